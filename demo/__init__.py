@@ -1,0 +1,1 @@
+"""The application: command line, window, HUD, observer view, lab and report."""

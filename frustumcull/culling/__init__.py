@@ -1,0 +1,1 @@
+"""Frustum, bounds, tree, clusters and depth pyramid: arrays in, arrays out, no OpenGL."""

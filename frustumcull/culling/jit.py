@@ -1,0 +1,16 @@
+"""The one set of options with which every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. Kernels check no bounds: validate before calling.
+
+    There is no `fastmath`, because an infinite far plane must compare as infinity.
+    """
+    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))

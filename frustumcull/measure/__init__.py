@@ -1,0 +1,1 @@
+"""Bench, verify and explain. They return data and print nothing."""

@@ -1,0 +1,1 @@
+"""Drawing with moderngl into any framebuffer. Nothing here knows a window."""

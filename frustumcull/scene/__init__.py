@@ -1,0 +1,1 @@
+"""Meshes, materials, placed objects, cameras and camera paths."""

@@ -1,0 +1,113 @@
+"""A camera: where it stands, where it looks, and its lens."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F64, real_array
+from frustumcull.culling.frustum import Frustum
+from frustumcull.errors import InputError
+from frustumcull.scene import transform
+from frustumcull.scene.material import Triple
+
+
+def triple(values: ArrayLike, name: str = "point") -> Triple:
+    """Three finite numbers, as a tuple of floats."""
+    x, y, z = real_array(values, name, (3,)).tolist()
+    return x, y, z
+
+
+@dataclass(frozen=True)
+class Camera:
+    """An immutable camera in world space; `dataclasses.replace` gives a changed one.
+
+    `fov` is vertical, in degrees. With `ortho_height`, the camera is orthographic and sees that
+    many units from bottom to top. The aspect ratio comes from whatever it is drawn into.
+    """
+
+    eye: Triple
+    target: Triple
+    fov: float = 60.0
+    near: float = 0.1
+    far: float = 1000.0
+    ortho_height: float | None = None
+    up: Triple = (0.0, 1.0, 0.0)
+
+    def __post_init__(self) -> None:
+        for name in ("eye", "target", "up"):
+            object.__setattr__(self, name, triple(getattr(self, name), name))
+        for name in ("fov", "near", "far"):
+            object.__setattr__(self, name, float(real_array(getattr(self, name), name, ())))
+        if not 0 < math.dist(self.eye, self.target) < math.inf:
+            raise InputError("the camera's eye and target must be two different points")
+        if not 0 < self.fov < 180:
+            raise InputError(f"fov must be between 0 and 180 degrees, not {self.fov:g}")
+        if not 0 < self.near < self.far:
+            raise InputError(
+                f"near must be above 0 and below far, but near is {self.near:g} "
+                f"and far is {self.far:g}"
+            )
+        if self.ortho_height is not None and not 0 < self.ortho_height < math.inf:
+            raise InputError(f"the orthographic height must be above 0, not {self.ortho_height:g}")
+
+    def moved(self, eye: ArrayLike, target: ArrayLike) -> "Camera":
+        """The same lens, somewhere else."""
+        return replace(self, eye=triple(eye, "eye"), target=triple(target, "target"))
+
+    @cached_property
+    def rotation(self) -> F64:
+        """The (4, 4) view matrix for points given relative to the eye.
+
+        Its first three rows are the camera's right, up and backward directions.
+        """
+        forward = np.subtract(self.target, self.eye) / math.dist(self.eye, self.target)
+        # Looking straight along `up` leaves the roll open, so the next choice settles it.
+        up = next(
+            choice
+            for choice in np.array([self.up, (0, 0, -1), (0, 1, 0)], np.float64)
+            if abs(choice @ forward) < (1 - 1e-12) * math.hypot(*choice)
+        )
+        return transform.look_along(forward, up)
+
+    @property
+    def forward(self) -> F64:
+        """The unit vector along which the camera looks."""
+        return -self.rotation[2, :3]
+
+    def view(self) -> F64:
+        """The (4, 4) world-to-eye matrix, for column vectors."""
+        view = self.rotation.copy()
+        view[:3, 3] = -view[:3, :3] @ self.eye
+        return view
+
+    def projection(self, aspect: float) -> F64:
+        """The (4, 4) eye-to-clip matrix, for column vectors."""
+        if self.ortho_height is None:
+            return transform.perspective(self.fov, aspect, self.near, self.far)
+        return transform.orthographic(self.ortho_height, aspect, self.near, self.far)
+
+    def frustum(self, aspect: float) -> Frustum:
+        """The six planes in world space."""
+        # Extracted around the eye and then moved, so that a distant eye costs no precision.
+        local = Frustum.from_matrix(self.projection(aspect) @ self.rotation, vectors="column")
+        planes = local.planes.copy()
+        planes[:, 3] -= planes[:, :3] @ self.eye
+        return Frustum(planes)
+
+    def half_height(self, distance: float) -> float:
+        """Half the height of the view, `distance` in front of the eye."""
+        if self.ortho_height is None:
+            return distance * math.tan(math.radians(self.fov) / 2)
+        return self.ortho_height / 2
+
+    def corners(self, aspect: float) -> F64:
+        """(8, 3) world-space corners: near then far, each anticlockwise from the bottom left."""
+        local = [
+            (x * aspect * self.half_height(distance), y * self.half_height(distance), -distance)
+            for distance in (self.near, self.far)
+            for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))
+        ]
+        return np.asarray(np.array(local) @ self.rotation[:3, :3] + self.eye)

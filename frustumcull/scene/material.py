@@ -1,0 +1,76 @@
+"""What a surface looks like, and the light it stands in."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F64, U8, real_array
+from frustumcull.errors import InputError
+
+Wrap = Literal["repeat", "clamp", "mirror"]
+Alpha = Literal["opaque", "mask", "blend"]
+Triple = tuple[float, float, float]
+
+
+def srgb_to_linear(values: ArrayLike) -> F64:
+    """Decode sRGB values from 0 to 1, as colour pickers and image files give them."""
+    encoded = np.asarray(values, np.float64)
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """An image and how to sample it.
+
+    `pixels` is (height, width, 4) uint8 sRGB with straight alpha. As in glTF, (u, v) = (0, 0) is
+    the first pixel of the first row. `smooth=False` keeps magnified pixels square.
+    """
+
+    pixels: U8
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    smooth: bool = True
+
+    def __post_init__(self) -> None:
+        pixels = self.pixels
+        if pixels.dtype != np.uint8 or pixels.shape[2:] != (4,) or not pixels.size:
+            raise InputError(
+                f"pixels must be (height, width, 4) uint8, not {pixels.shape} {pixels.dtype}"
+            )
+        if len(self.wrap) != 2 or not set(self.wrap) <= set(get_args(Wrap)):
+            raise InputError(f"wrap must be two of {get_args(Wrap)}, not {self.wrap!r}")
+
+
+@dataclass(frozen=True)
+class Material:
+    """A surface. `color` is linear RGBA, multiplied by the texture and the vertex colours.
+
+    With `alpha="mask"`, whatever has an alpha below `cutoff` is a hole.
+    """
+
+    color: tuple[float, float, float, float] = (0.8, 0.8, 0.8, 1.0)
+    texture: Texture | None = None
+    alpha: Alpha = "opaque"
+    cutoff: float = 0.5
+    double_sided: bool = False
+    unlit: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "color", tuple(real_array(self.color, "color", (4,)).tolist()))
+        real_array(self.cutoff, "cutoff", ())
+        if self.alpha not in get_args(Alpha):
+            raise InputError(f"alpha must be one of {get_args(Alpha)}, not {self.alpha!r}")
+
+
+@dataclass(frozen=True)
+class Sky:
+    """The background and the light, in linear RGB. Fog takes the colour of the sky behind it."""
+
+    zenith: Triple = (0.16, 0.36, 0.78)
+    horizon: Triple = (0.68, 0.78, 0.90)
+    nadir: Triple = (0.20, 0.24, 0.31)
+    sun_direction: Triple = (0.45, 0.72, 0.53)
+    sunlight: Triple = (0.82, 0.75, 0.63)
+    light_from_above: Triple = (0.36, 0.42, 0.52)
+    light_from_below: Triple = (0.20, 0.18, 0.16)

@@ -1,0 +1,120 @@
+"""Camera paths, and the JSON file that stores one."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F64, real_array
+from frustumcull.errors import InputError, LoadError
+from frustumcull.files import write_whole
+
+FORMAT_VERSION = 1
+
+
+class CameraPath:
+    """Keys that a camera passes through smoothly: `times` (K,) in seconds, `eyes` and `targets`.
+
+    Between keys it follows a cubic that never overshoots on any axis (Fritsch and Butland's
+    slopes), so two equal keys hold the camera still, and a turn does not swing into a wall.
+    """
+
+    def __init__(self, times: ArrayLike, eyes: ArrayLike, targets: ArrayLike) -> None:
+        self.times = real_array(times, "times", (None,)).copy()
+        self.eyes = real_array(eyes, "eyes", (len(self.times), 3)).copy()
+        self.targets = real_array(targets, "targets", (len(self.times), 3)).copy()
+        if not len(self.times):
+            raise InputError("a camera path needs at least one key")
+        if len(early := np.flatnonzero(self.times[1:] <= self.times[:-1])):
+            raise InputError(f"key {early[0] + 1}: its time must be later than the key before")
+        if len(blind := np.flatnonzero((self.eyes == self.targets).all(axis=1))):
+            raise InputError(f"key {blind[0]}: its eye and target are the same point")
+        with np.errstate(all="ignore"):
+            self._values = np.hstack([self.eyes, self.targets - self.eyes])
+            self._slopes = _monotone_slopes(self.times, self._values)
+            if not np.isfinite(self._slopes.sum() * (self.end - self.start)):
+                raise InputError("the keys are too far apart, or too close in time, to join")
+
+    @property
+    def start(self) -> float:
+        return float(self.times[0])
+
+    @property
+    def end(self) -> float:
+        return float(self.times[-1])
+
+    def sample_times(self, count: int) -> list[float]:
+        """`count` evenly spaced times, both ends included."""
+        return [float(time) for time in np.linspace(self.start, self.end, count)]
+
+    def at(self, time: float) -> tuple[F64, F64]:
+        """The eye and the target. Before the first key and after the last, they stand still."""
+        if not self.start < time < self.end:
+            key = 0 if time <= self.start else -1
+            return self.eyes[key].copy(), self.targets[key].copy()
+        key = int(np.searchsorted(self.times, time, side="right")) - 1
+        span = self.times[key + 1] - self.times[key]
+        t = (time - self.times[key]) / span
+        value = (
+            self._values[key]
+            + t * t * (3 - 2 * t) * (self._values[key + 1] - self._values[key])
+            + t * (1 - t) * span * ((1 - t) * self._slopes[key] - t * self._slopes[key + 1])
+        )
+        eye, target = value[:3], value[:3] + value[3:]
+        if (eye == target).all():  # An about-turn takes the target through the eye.
+            target = eye + self._values[key, 3:]
+        return eye, target
+
+    @classmethod
+    def load(cls, path: str | Path) -> "CameraPath":
+        """Read a path file. Raises `LoadError`, naming the file and the cause."""
+        try:
+            if not Path(path).is_file():
+                raise InputError("there is no such file")
+            return cls._from_document(json.loads(Path(path).read_bytes()))
+        except OSError as error:
+            raise LoadError(f"{path}: {error.strerror}") from error
+        except InputError as error:
+            raise LoadError(f"{path}: {error}") from error
+        except (ValueError, RecursionError) as error:
+            raise LoadError(f"{path}: not valid JSON: {error}") from error
+
+    @classmethod
+    def _from_document(cls, document: object) -> "CameraPath":
+        if not isinstance(document, dict) or not isinstance(document.get("keys"), list):
+            raise InputError('a camera path is a JSON object with "version" and a list of "keys"')
+        if document.get("version") != FORMAT_VERSION:
+            raise InputError(
+                f'"version" is {json.dumps(document.get("version"))}, '
+                f"but this release reads version {FORMAT_VERSION}"
+            )
+        columns: dict[str, list[F64]] = {"time": [], "eye": [], "target": []}
+        for number, key in enumerate(document["keys"]):
+            for name, column in columns.items():
+                if not isinstance(key, dict) or name not in key:
+                    raise InputError(f'key {number} has no "{name}"')
+                shape = () if name == "time" else (3,)
+                column.append(real_array(key[name], f'"{name}" of key {number}', shape))
+        return cls(*columns.values())
+
+    def save(self, path: str | Path) -> None:
+        """Write the path file, one key to a line, whole or not at all."""
+        keys = ",\n".join(
+            json.dumps({"time": time, "eye": eye, "target": target})
+            for time, eye, target in zip(
+                self.times.tolist(), self.eyes.tolist(), self.targets.tolist(), strict=True
+            )
+        )
+        write_whole(Path(path), f'{{"version": {FORMAT_VERSION}, "keys": [\n{keys}\n]}}\n'.encode())
+
+
+def _monotone_slopes(times: F64, values: F64) -> F64:
+    if len(times) == 1:
+        return np.zeros_like(values)
+    spans = np.diff(times)[:, None]
+    secants = np.diff(values, axis=0) / spans
+    before, after = secants[:-1], secants[1:]
+    weight = (spans[:-1] + 2 * spans[1:]) / (3 * (spans[:-1] + spans[1:]))
+    inner = np.where(before * after > 0, 1 / (weight / before + (1 - weight) / after), 0)
+    return np.vstack([secants[:1], inner, secants[-1:]])

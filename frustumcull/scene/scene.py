@@ -1,0 +1,208 @@
+"""A scene: meshes, and the objects that place them in the world."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from frustumcull.arrays import F64, I32, U8, Vectors, column_matrices, index_array, real_array
+from frustumcull.culling.bounds import transform_spheres
+from frustumcull.culling.culler import Culler
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
+from frustumcull.scene import framing
+from frustumcull.scene.camera import Camera
+from frustumcull.scene.material import Sky
+from frustumcull.scene.mesh import Mesh
+from frustumcull.scene.path import CameraPath
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+# Shaders square lengths in float32, which overflows not far above this.
+_LARGEST_COORDINATE = 1e18
+# Placed vertices that `extent` holds at a time.
+_EXTENT_BATCH = 1 << 20
+
+
+class Watcher(Protocol):
+    def objects_moved(self, indices: I32) -> None: ...
+
+
+def _read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Scene:
+    """Objects, numbered from 0. Object `i` is `meshes[mesh_ids[i]]` placed by `matrices[i]`.
+
+    `matrices` is (N, 4, 4) and affine, and `vectors` says whether they act on "column" or "row"
+    vectors. `colors` is (N, 3) linear RGB from 0 to 1, multiplied into each object's materials.
+
+    The arrays `mesh_ids`, `matrices` (kept as (N, 3, 4), for column vectors), `tints` (the
+    colours' square roots as bytes), and the world-space min/max spheres `centers` and `radii` are
+    read-only. `move` is the one way to change them, so bounds cannot go stale.
+
+    These attributes are the author's to set:
+
+    - `tour`, a `CameraPath`, and `lens`, a `Camera` that gives the tour its fov, near and far.
+      Left alone, they are worked out from the scene's size.
+    - `animation`, a function of the scene and the time in seconds that calls `move`.
+    - `sky`; `ground`, the height of the ground if there is one; `viewpoints`, named cameras.
+    - `observed`: whether a viewer should open on the second camera's view.
+    - `warnings`: what a loader found and left out.
+    """
+
+    def __init__(
+        self,
+        meshes: Sequence[Mesh],
+        mesh_ids: ArrayLike,
+        matrices: ArrayLike,
+        *,
+        vectors: Vectors,
+        names: Sequence[str] | None = None,
+        colors: ArrayLike | None = None,
+        name: str = "scene",
+    ) -> None:
+        self.name = name
+        self.meshes = tuple(meshes)
+        ids = index_array(mesh_ids, "mesh_ids", (None,), len(self.meshes))
+        check_limit(len(ids), MAX_OBJECTS, "objects")
+        parts = [part for mesh in self.meshes for part in mesh.parts]
+        check_limit(sum(len(part.triangles) for part in parts), MAX_TRIANGLES, "stored triangles")
+        check_limit(sum(len(part.positions) for part in parts), MAX_VERTICES, "stored vertices")
+        if names is not None and len(names) != len(ids):
+            raise InputError(f"there are {len(names)} names for {len(ids)} objects")
+        self._names = names
+        self.mesh_ids = _read_only(ids.copy())
+        self.mesh_triangles = np.array([mesh.triangle_count for mesh in self.meshes], np.int64)
+        self.triangle_count = int(self.mesh_triangles[ids].sum())
+        self.tints = _read_only(_tints(colors, len(ids)))
+
+        low = np.array([mesh.min for mesh in self.meshes]).reshape(-1, 3)
+        high = np.array([mesh.max for mesh in self.meshes]).reshape(-1, 3)
+        _check_range(low, high)
+        self._mesh_centers, self._mesh_halves = (low + high) / 2, (high - low) / 2
+        self._mesh_radii = np.linalg.norm(self._mesh_halves, axis=1)
+        self._matrices, self._centers, self._radii = self._placed(ids, matrices, vectors)
+        self.matrices = _read_only(self._matrices)
+        self.centers = _read_only(self._centers)
+        self.radii = _read_only(self._radii)
+        self.largest_radius = float(self._radii.max(initial=0))
+        self._watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
+
+        self.animation: Callable[[Scene, float], None] | None = None
+        self.sky = Sky()
+        self.ground: float | None = None
+        self.viewpoints: dict[str, Camera] = {}
+        self.observed = False
+        self.warnings: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self.mesh_ids)
+
+    def name_of(self, index: int) -> str:
+        """The object's name. One that was given none is called after its mesh and its number."""
+        given = self._names[index] if self._names is not None else ""
+        return given or f"{self.meshes[self.mesh_ids[index]].name or 'object'} {index}"
+
+    @cached_property
+    def culler(self) -> Culler:
+        """The hierarchy over the objects' spheres, built when first asked for."""
+        return Culler(self._centers, self._radii)
+
+    def move(self, indices: ArrayLike, matrices: ArrayLike, *, vectors: Vectors) -> None:
+        """Give the objects `indices` (K,) new `matrices` (K, 4, 4). Their bounds follow."""
+        moved = index_array(indices, "indices", (None,), len(self))
+        placed, centers, radii = self._placed(self.mesh_ids[moved], matrices, vectors)
+        self._matrices[moved], self._centers[moved], self._radii[moved] = placed, centers, radii
+        self.largest_radius = float(radii.max(initial=self.largest_radius))
+        if "culler" in self.__dict__:
+            self.culler.update(moved, centers, radii)
+        for watcher in self._watchers:
+            watcher.objects_moved(moved)
+
+    def watch(self, watcher: Watcher) -> None:
+        """Tell `watcher` of every move, for as long as it lives."""
+        self._watchers.add(watcher)
+
+    def set_time(self, seconds: float) -> None:
+        """Put whatever the scene animates where it is at that moment."""
+        if self.animation is not None:
+            self.animation(self, seconds)
+
+    @cached_property
+    def tour(self) -> CameraPath:
+        return framing.orbit(*self.rough_extent)
+
+    @cached_property
+    def lens(self) -> Camera:
+        return framing.lens_for(*self.rough_extent)
+
+    def camera_at(self, seconds: float) -> Camera:
+        """The camera at that moment of the tour."""
+        return self.lens.moved(*self.tour.at(seconds))
+
+    def boxes(self, indices: I32) -> tuple[F64, F64]:
+        """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""
+        halves = self._mesh_halves[self.mesh_ids[indices]]
+        reach = np.einsum("nij,nj->ni", np.abs(self._matrices[indices, :, :3]), halves)
+        return self._centers[indices] - reach, self._centers[indices] + reach
+
+    @cached_property
+    def rough_extent(self) -> tuple[F64, F64]:
+        """A box around every object with triangles, as they stood when first asked for."""
+        solid = np.flatnonzero(self.mesh_triangles[self.mesh_ids]).astype(np.int32)
+        if not len(solid):
+            return np.full(3, -1.0), np.full(3, 1.0)
+        low, high = self.boxes(solid)
+        return low.min(axis=0), high.max(axis=0)
+
+    def extent(self) -> tuple[F64, F64] | None:
+        """The exact minimum and maximum over the placed triangles' vertices, if there are any."""
+        solid = np.flatnonzero(self.mesh_triangles[self.mesh_ids]).astype(np.int32)
+        if not len(solid):
+            return None
+        # Only an object whose box reaches past the innermost face of all others can be extreme.
+        low, high = self.boxes(solid)
+        solid = solid[((low <= high.min(axis=0)) | (high >= low.max(axis=0))).any(axis=1)]
+        solid = solid[np.argsort(self.mesh_ids[solid], kind="stable")]
+        lows, highs = [], []
+        for copies in np.split(solid, np.flatnonzero(np.diff(self.mesh_ids[solid])) + 1):
+            for part in self.meshes[self.mesh_ids[copies[0]]].parts:
+                step = max(1, _EXTENT_BATCH // len(part.positions))
+                for start in range(0, len(copies), step):
+                    matrices = self._matrices[copies[start : start + step]]
+                    turned = matrices[:, :, :3] @ part.positions.T
+                    lows.append((turned.min(axis=2) + matrices[:, :, 3]).min(axis=0))
+                    highs.append((turned.max(axis=2) + matrices[:, :, 3]).max(axis=0))
+        return np.min(lows, axis=0), np.max(highs, axis=0)
+
+    def _placed(self, ids: I32, matrices: ArrayLike, vectors: Vectors) -> tuple[F64, F64, F64]:
+        full = column_matrices(matrices, "matrices", (len(ids), 4, 4), vectors)
+        if np.abs(full[:, 3] - (0, 0, 0, 1)).max(initial=0) > 1e-6:
+            raise InputError(
+                f"matrices must be affine; check that they really act on {vectors} vectors"
+            )
+        _check_range(full)
+        centers, radii = transform_spheres(
+            self._mesh_centers[ids], self._mesh_radii[ids], full, vectors="column"
+        )
+        _check_range(centers, radii)
+        return full[:, :3].copy(), centers, radii
+
+
+def _check_range(*arrays: F64) -> None:
+    if any(max(a.max(initial=0), -a.min(initial=0)) > _LARGEST_COORDINATE for a in arrays):
+        raise InputError(f"a coordinate or scale is past the limit of {_LARGEST_COORDINATE:g}")
+
+
+def _tints(colors: ArrayLike | None, count: int) -> U8:
+    if colors is None:
+        return np.full((count, 3), 255, np.uint8)
+    linear = real_array(colors, "colors", (count, 3)).clip(0, 1)
+    return np.rint(np.sqrt(linear) * 255).astype(np.uint8)

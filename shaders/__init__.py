@@ -1,0 +1,1 @@
+"""All GLSL, read with `importlib.resources`."""
