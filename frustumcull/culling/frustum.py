@@ -1,0 +1,271 @@
+"""The six planes of a view, and the tests of spheres and boxes against them.
+
+Planes are taken from a matrix as in G. Gribb and K. Hartmann, "Fast Extraction of Viewing Frustum
+Planes from the World-View-Projection Matrix", 2001.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F64, U8, Vectors, column_matrices, real_array
+from frustumcull.culling.bounds import sphere_arrays
+from frustumcull.culling.jit import kernel
+from frustumcull.culling.readonly import read_only
+from frustumcull.errors import InputError
+
+PLANE_NAMES = ("near", "far", "left", "right", "top", "bottom")
+
+# Eight units in the last place: twice the worst rounding of a signed distance.
+TOLERANCE = 2.0**-49
+
+Depth = Literal["-1..1", "0..1", "1..0"]
+_Rows = Sequence[Sequence[float]]
+
+_OPEN = (0.0, 0.0, 0.0, math.inf)
+# Each plane as a combination of clip-space x, y, z and w.
+_SIDES = [(1, 0, 0, 1), (-1, 0, 0, 1), (0, -1, 0, 1), (0, 1, 0, 1)]
+_CLIP_PLANES = {
+    "-1..1": np.array([(0, 0, 1, 1), (0, 0, -1, 1), *_SIDES], np.float64),
+    "0..1": np.array([(0, 0, 1, 0), (0, 0, -1, 1), *_SIDES], np.float64),
+    "1..0": np.array([(0, 0, -1, 1), (0, 0, 1, 0), *_SIDES], np.float64),
+}
+
+
+class Verdict(IntEnum):
+    """Where a bound lies, relative to a frustum."""
+
+    OUTSIDE = 0
+    PARTIAL = 1
+    INSIDE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Why one sphere got its verdict.
+
+    `plane` names the first plane that the sphere is wholly outside, and is None if it is kept.
+    `distances` is (6,): the centre's signed distances, in plane order.
+    """
+
+    verdict: Verdict
+    plane: str | None
+    distances: F64
+
+
+class Frustum:
+    """Six half-spaces: near, far, left, right, top and bottom. It cannot be changed.
+
+    `planes` is (6, 4): an inward normal `n` of any length and an offset `d`, with `n·p + d ≥ 0`
+    inside. (0, 0, 0, inf) is a plane that culls nothing, such as an infinite far plane.
+
+    Every test is conservative: touching counts as visible, and rounding errs towards keeping.
+    """
+
+    __slots__ = ("_padded", "_planes")
+
+    def __init__(self, planes: ArrayLike) -> None:
+        self._set(_plane_rows(planes), 0.0)
+
+    @classmethod
+    def from_matrix(
+        cls, view_projection: ArrayLike, *, vectors: Vectors, depth: Depth = "-1..1"
+    ) -> "Frustum":
+        """The volume that a (4, 4) matrix maps into clip space.
+
+        `vectors` is "column" if the matrix is used as `M @ v`, and "row" for `v @ M`, as pyrr's
+        are. `depth` is the clip depth from near to far: "1..0" is reversed Z.
+        """
+        matrix = column_matrices(view_projection, "view_projection", (4, 4), vectors)
+        if not isinstance(depth, str) or depth not in _CLIP_PLANES:
+            raise InputError(f'depth must be "-1..1", "0..1" or "1..0", not {depth!r}')
+        rows = matrix.tolist()
+        _check_volume(rows, -1 if depth == "-1..1" else 0)
+        frustum = cls.__new__(cls)
+        frustum._set(_CLIP_PLANES[depth].dot(matrix).tolist(), math.hypot(*rows[3][:3]))
+        return frustum
+
+    def _set(self, rows: _Rows, source: float) -> None:
+        """Normalise `rows`, whose normals are differences of vectors about `source` long."""
+        planes, errors = [], []
+        for name, (x, y, z, d) in zip(PLANE_NAMES, rows, strict=True):
+            length = math.hypot(x, y, z)
+            if length > TOLERANCE * source and d / length < math.inf:
+                planes.append((x / length, y / length, z / length, d / length))
+                # A far plane is the small difference of two rows, which magnifies their rounding.
+                errors.append(TOLERANCE * max(1.0, source / length))
+            elif d == math.inf or (d > 0 and (length or source or name == "far")):
+                planes.append(_OPEN)
+                errors.append(TOLERANCE)
+            else:
+                raise InputError(f"the {name} plane has no normal, so the frustum has no volume")
+        # An offset near zero still carries the rounding of the eye's position. At most three
+        # planes meet at the origin, so the third largest offset shows how large that is.
+        reach = sorted([abs(d) if d < math.inf else 0.0 for _, _, _, d in planes])[3]
+        self._planes = np.array(planes)
+        self._padded = self._planes.copy()
+        self._padded[:, 3] = [
+            d + error * (abs(d) + reach) for (_, _, _, d), error in zip(planes, errors, strict=True)
+        ]
+        self._planes.setflags(write=False)
+        self._padded.setflags(write=False)
+
+    @property
+    def planes(self) -> F64:
+        """(6, 4) float64, read-only: unit inward normals and offsets, in plane order."""
+        return self._planes
+
+    @property
+    def padded_planes(self) -> F64:
+        """`planes`, each moved outwards by its own rounding error. The tests use these."""
+        return self._padded
+
+    def __repr__(self) -> str:
+        return f"Frustum({self._planes.tolist()})"
+
+    def translated(self, offset: ArrayLike) -> "Frustum":
+        """This frustum, moved by the (3,) `offset`.
+
+        Far from the origin, building a frustum around the eye and then moving it is much more
+        precise than putting the eye's position into the matrix.
+        """
+        shift = real_array(offset, "offset", (3,))
+        along = self._planes[:, :3].dot(shift)
+        planes, padded = self._planes.copy(), self._padded.copy()
+        planes[:, 3] -= along
+        padded[:, 3] -= along - TOLERANCE * math.hypot(*shift.tolist())
+        moved = Frustum.__new__(Frustum)
+        moved._planes, moved._padded = read_only(planes), read_only(padded)
+        return moved
+
+    def signed_distances(self, points: ArrayLike) -> F64:
+        """(..., 6) distances of the (..., 3) `points` from the planes; positive is inside."""
+        try:
+            leading = (None,) * (np.ndim(points) - 1)
+        except ValueError as error:
+            raise InputError("points must be a regular array of numbers") from error
+        checked = real_array(points, "points", (*leading, 3) if np.size(points) else (None, 3))
+        return checked @ self._planes[:, :3].T + self._planes[:, 3]
+
+    def classify_spheres(self, centers: ArrayLike, radii: ArrayLike) -> U8:
+        """(N,) `Verdict` values for (N, 3) `centers` and (N,) `radii`. A point has radius 0.
+
+        A sphere is outside when some distance is < −r, and inside when all are ≥ r. One just off
+        an edge or a corner may be called partial.
+        """
+        return _sphere_verdicts(self._padded, *sphere_arrays(centers, radii))
+
+    def classify_boxes(self, mins: ArrayLike, maxs: ArrayLike) -> U8:
+        """(N,) `Verdict` values for axis-aligned boxes with (N, 3) corners `mins` and `maxs`.
+
+        A box is outside when all its corners are outside one plane.
+        """
+        low = real_array(mins, "mins", (None, 3))
+        high = real_array(maxs, "maxs", (len(low), 3))
+        if (low > high).any():
+            raise InputError("each of mins must be at most the matching one of maxs")
+        verdicts = np.empty(len(low), np.uint8)
+        _classify_boxes(self._padded, read_only(low), read_only(high), verdicts)
+        return verdicts
+
+    def explain(self, center: ArrayLike, radius: float = 0.0) -> Explanation:
+        """The verdict of `classify_spheres` on one sphere, and the reason for it."""
+        point = real_array(center, "center", (3,))
+        sphere = sphere_arrays(point[None], real_array(radius, "radius", ())[None])
+        verdicts = [
+            Verdict(_sphere_verdicts(read_only(np.tile(plane, (6, 1))), *sphere)[0])
+            for plane in self._padded
+        ]
+        verdict = min(verdicts)
+        plane = PLANE_NAMES[verdicts.index(verdict)] if verdict is Verdict.OUTSIDE else None
+        return Explanation(verdict, plane, self.signed_distances(point))
+
+
+def _plane_rows(planes: ArrayLike) -> _Rows:
+    """`planes` as six lists of numbers, all finite but for offsets of +inf."""
+    try:
+        array = np.array(planes)
+    except (ValueError, TypeError) as error:
+        raise InputError("planes must be a regular array of numbers") from error
+    unbounded = []
+    if array.shape == (6, 4) and array.dtype.kind == "f":
+        unbounded = [i for i, d in enumerate(array[:, 3].tolist()) if d == math.inf]
+        for i in unbounded:
+            array[i, 3] = 0
+    rows: list[list[float]] = real_array(array, "planes", (6, 4)).tolist()
+    for i in unbounded:
+        rows[i][3] = math.inf
+    return rows
+
+
+def _check_volume(rows: _Rows, lowest_depth: int) -> None:
+    """Refuse a matrix that is singular, or that maps no point into the clip volume."""
+    # Scaling a row changes no sign below, and keeps the products in range.
+    lengths = [math.hypot(*row[:3]) or abs(row[3]) or 1.0 for row in rows]
+    x, y, z, w = [[v / length for v in row] for row, length in zip(rows, lengths, strict=True)]
+    # Over the determinant, these cofactors are the last row of the inverse.
+    cofactors = _triple(z, y, w), _triple(x, z, w), _triple(y, x, w), _triple(x, y, z)
+    terms = [row[3] * cofactor for row, cofactor in zip((x, y, z, w), cofactors, strict=True)]
+    determinant = sum(terms)
+    noise = TOLERANCE / 4
+    if max(map(abs, cofactors)) <= noise or abs(determinant) <= noise * sum(map(abs, terms)):
+        raise InputError("view_projection is singular, so it bounds no volume")
+    # The volume is empty unless some corner of the clip cube comes from a point with w > 0.
+    sign = math.copysign(lengths[3], determinant)
+    a, b, c, d = [k * (sign / length) for k, length in zip(cofactors, lengths, strict=True)]
+    if abs(a) + abs(b) + max(c, c * lowest_depth) + d <= 0:
+        raise InputError("view_projection bounds no volume: it puts every point outside the view")
+
+
+def _triple(a: Sequence[float], b: Sequence[float], c: Sequence[float]) -> float:
+    return (
+        a[0] * (b[1] * c[2] - b[2] * c[1])
+        + a[1] * (b[2] * c[0] - b[0] * c[2])
+        + a[2] * (b[0] * c[1] - b[1] * c[0])
+    )
+
+
+def _sphere_verdicts(planes: F64, centers: F64, radii: F64) -> U8:
+    verdicts = np.empty(len(radii), np.uint8)
+    _classify_spheres(planes, centers.reshape(-1), radii, verdicts)
+    return verdicts
+
+
+@kernel
+def sphere_verdict(planes: F64, x: float, y: float, z: float, radius: float) -> int:
+    """The `Verdict` value of one sphere against padded `planes`. For use inside kernels."""
+    nearest = math.inf
+    for p in range(6):
+        distance = planes[p, 0] * x + planes[p, 1] * y + planes[p, 2] * z + planes[p, 3]
+        nearest = distance if distance < nearest else nearest
+    nearest += TOLERANCE * (abs(x) + abs(y) + abs(z) + radius)
+    return 2 - (nearest < radius) - (nearest < -radius)
+
+
+@kernel
+def _classify_spheres(planes: F64, centers: F64, radii: F64, verdicts: U8) -> None:
+    # The centres come flat, because the loop only vectorises when their stride is a constant.
+    for i in range(len(radii)):
+        x, y, z = centers[3 * i], centers[3 * i + 1], centers[3 * i + 2]
+        verdicts[i] = sphere_verdict(planes, x, y, z, radii[i])
+
+
+@kernel
+def _classify_boxes(planes: F64, mins: F64, maxs: F64, verdicts: U8) -> None:
+    for i in range(len(verdicts)):
+        outside = crossed = False
+        for p in range(6):
+            least = most = planes[p, 3]
+            for axis in range(3):
+                a, b = planes[p, axis] * mins[i, axis], planes[p, axis] * maxs[i, axis]
+                low, high = min(a, b), max(a, b)
+                least += low + TOLERANCE * abs(low)
+                most += high + TOLERANCE * abs(high)
+            outside |= most < 0
+            crossed |= least < 0
+        verdicts[i] = 0 if outside else 2 - crossed
