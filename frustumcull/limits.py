@@ -8,6 +8,13 @@ MAX_OBJECTS = 10_000_000
 MAX_TRIANGLES = 100_000_000
 MAX_VERTICES = 50_000_000
 MAX_IMAGE_SIDE = 8192
+# The stored triangles' limit takes 4.7 GiB as binary STL.
+MAX_FILE_BYTES = 8 << 30
+# Ear clipping takes cubic time on a polygon that crosses itself, so its size must be bounded.
+MAX_CONCAVE_CORNERS = 10_000
+# One 16K texture, and 4 GiB of decoded pixels for all the files opened together.
+MAX_TEXTURE_PIXELS = 16384 * 16384
+MAX_SCENE_PIXELS = 1 << 30
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

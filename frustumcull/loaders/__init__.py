@@ -1,19 +1,145 @@
-"""Files in, a Scene out."""
+"""Files in, a Scene out. A format's reader is imported when a file first needs it."""
 
-from collections.abc import Sequence
-from os import PathLike
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from numbers import Integral
+from pathlib import Path
 
-from frustumcull.errors import LoadError
+import numpy as np
+
+from frustumcull.errors import InputError, LoadError
+from frustumcull.limits import MAX_OBJECTS, check_limit
+from frustumcull.loaders.source import Batch, Source
+from frustumcull.scene import compose
 from frustumcull.scene.scene import Scene
 
-SUFFIXES = (".gltf", ".glb", ".obj", ".stl", ".ply", ".off", ".3mf")
+__all__ = ["SUFFIXES", "load"]
+
+Location = str | os.PathLike[str]
+
+_READERS = {
+    ".gltf": "gltf",
+    ".glb": "gltf",
+    ".obj": "obj",
+    ".stl": "stl",
+    ".ply": "ply",
+    ".off": "off",
+    ".3mf": "threemf",
+}
+SUFFIXES = tuple(_READERS)
+_EXPORT_FIRST = {
+    ".fbx": "FBX",
+    ".blend": "Blender",
+    ".dae": "COLLADA",
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "USD"),
+    **dict.fromkeys((".step", ".stp"), "STEP"),
+}
 
 
 def load(
-    source: str | PathLike[str] | Sequence[str | PathLike[str]],
-    *,
-    up: str = "y",
-    objects: int | None = None,
+    source: Location | Iterable[Location], *, up: str = "y", objects: int | None = None
 ) -> Scene:
-    """Open a model file, a folder of them, or several of either, as one scene."""
-    raise LoadError(f"{source}: there is no reader for this format")
+    """Open a model file, a folder of them, or several of either, as one scene.
+
+    Every file keeps its own coordinates, so the parts of an assembly meet. With `objects`, that
+    many copies in all are scattered over the ground instead. `up="z"` stands up models whose
+    vertical axis is +Z. Whatever could not be drawn is named in the scene's `warnings`.
+
+    Raises `LoadError`, naming the file and the cause, or `InputError` for a bad argument.
+    """
+    if up not in ("y", "z", "Y", "Z"):
+        raise InputError(f'up must be "y" or "z", not {up!r}')
+    if objects is not None:
+        if not isinstance(objects, Integral) or isinstance(objects, bool) or objects < 1:
+            raise InputError(f"objects must be a whole number of at least 1, not {objects!r}")
+        check_limit(objects, MAX_OBJECTS, "objects")
+    given = _paths(source)
+    more = f" and {len(given) - 1} more" if len(given) > 1 else ""
+
+    with Batch() as batch:
+        scenes = []
+        for path in _model_files(given, batch):
+            with _blaming(str(path)):
+                scene = _read(Source(path, batch))
+                scenes.append(compose.stand_up(scene) if up in ("z", "Z") else scene)
+    with _blaming(f"{given[0]}{more}"):
+        if objects is not None:
+            scene = compose.scatter(scenes, int(objects))
+        else:
+            scene = compose.merge(scenes)
+    scene.name = (given[0].name.strip(".") or given[0].resolve().name) + more
+    scene.warnings = batch.warnings()
+    if objects is None and compose.piled_up(scenes):
+        scene.warnings.append(
+            f"The {len(scenes)} models overlap at the origin, where their files put them. "
+            "Give a number of objects to scatter them."
+        )
+    return scene
+
+
+def _paths(source: Location | Iterable[Location]) -> list[Path]:
+    single = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
+    given: list[object] = [source] if single else [*source]  # type: ignore[misc]
+    paths = [Path(item) for item in given if isinstance(item, str | os.PathLike) and item != ""]
+    if not given or len(paths) < len(given):
+        raise InputError(f"give a path to a file or folder, or a list of them, not {source!r:.80}")
+    return paths
+
+
+@contextmanager
+def _blaming(culprit: str) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong with it."""
+    try:
+        # Numbers that overflow are refused where they end up, so NumPy need not print about them.
+        with np.errstate(all="ignore"):
+            yield
+    except InputError as error:
+        raise LoadError(f"{culprit}: {error}") from error
+    except OSError as error:
+        raise LoadError(f"{culprit}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise LoadError(f"{culprit}: there is not enough memory to open it") from error
+
+
+def _model_files(given: list[Path], batch: Batch) -> list[Path]:
+    files = []
+    for path in given:
+        with _blaming(str(path)):
+            files += _folder_models(path, batch) if path.is_dir() else [path]
+    return files
+
+
+def _folder_models(folder: Path, batch: Batch) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if path.suffix.lower() in _READERS:
+                found.append(path)
+            elif path.suffix.lower() in _EXPORT_FIRST:
+                batch.leave_out("files to export as glTF first", path.name)
+    if not found:
+        raise InputError(
+            f"the folder has no {', '.join(SUFFIXES)} file; export other formats as glTF"
+        )
+    return found
+
+
+def _read(source: Source) -> Scene:
+    suffix = source.path.suffix.lower()
+    if suffix in _EXPORT_FIRST:
+        raise InputError(f"{_EXPORT_FIRST[suffix]} files are not read; export it as glTF (.glb)")
+    if suffix not in _READERS:
+        raise InputError(f"unknown kind of file; the name must end in {', '.join(SUFFIXES)}")
+    head = source.read(64)
+    if not head:
+        raise InputError("the file is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise InputError("it is a Git LFS pointer, not the model; run `git lfs pull`")
+    scene: Scene = import_module(f"{__name__}.{_READERS[suffix]}").read(source)
+    scene.name = source.path.stem
+    if not scene.triangle_count:
+        source.leave_out("files with no triangles")
+    return scene

@@ -1,0 +1,38 @@
+"""A glTF camera, placed by its node, as one of ours."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from frustumcull.arrays import F64
+from frustumcull.errors import InputError
+from frustumcull.loaders.gltf import schema
+from frustumcull.scene.camera import Camera, triple
+
+# The near plane of a camera that sets none, as a share of the far plane's distance.
+_NEAR_SHARE = 1e-4
+
+
+def viewpoint(declared: schema.Camera, world: F64, low: F64, high: F64) -> Camera:
+    """The camera that the (4, 4) `world` places, in a scene that spans `low` to `high`.
+
+    An infinite far plane is put well behind the scene. Raises `InputError` if it cannot see.
+    """
+    lens = declared.perspective or declared.orthographic
+    if lens is None:
+        raise InputError("the camera has no projection")
+    eye, forward = world[:3, 3], -world[:3, 2] / np.linalg.norm(world[:3, 2])
+    # The target lies about as deep as the scene, so that orbiting it keeps the scene in view.
+    depth = max(math.dist(eye, (low + high) / 2), math.dist(low, high) / 2) or 1.0
+    far = lens.zfar or 8 * depth
+    camera = Camera(
+        triple(eye),
+        triple(eye + forward * depth),
+        near=lens.znear if lens.znear > 0 else far * _NEAR_SHARE,
+        far=far,
+        up=triple(world[:3, 1] / np.linalg.norm(world[:3, 1])),
+    )
+    if isinstance(lens, schema.Perspective):
+        return replace(camera, fov=math.degrees(lens.yfov))
+    return replace(camera, ortho_height=2 * abs(lens.ymag))

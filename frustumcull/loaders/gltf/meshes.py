@@ -1,0 +1,200 @@
+"""glTF meshes to ours, with morph targets and skins baked in at their stored pose."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from frustumcull.arrays import F64, I64
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
+from frustumcull.loaders.gltf import schema
+from frustumcull.loaders.gltf.accessors import Accessors, Rows, Values
+from frustumcull.loaders.gltf.draco import DracoDecoder
+from frustumcull.loaders.gltf.materials import Materials
+from frustumcull.loaders.gltf.schema import pick
+from frustumcull.loaders.source import Source
+from frustumcull.loaders.surfaces import make_part, vertex_numbers
+from frustumcull.scene.mesh import Mesh, Part
+
+_POINTS, _TRIANGLES, _STRIP = 0, 4, 5
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A mesh as one node shows it.
+
+    A skinned one has its (J, 4, 4) `joints`, each from the bind pose to world space, and the
+    node's own (4, 4) `world` matrix, for the vertices that no joint moves.
+    """
+
+    mesh: int
+    weights: tuple[float, ...] = ()
+    joints: F64 | None = None
+    world: F64 | None = None
+
+
+class Meshes:
+    """Builds the meshes of one document."""
+
+    def __init__(self, source: Source, document: schema.Document, accessors: Accessors) -> None:
+        self._source, self._document, self._accessors = source, document, accessors
+        self._materials = Materials(source, document, accessors)
+
+    def check_size(self, poses: Iterable[Pose]) -> None:
+        """Refuse poses that would together be past the limits, going by their declared counts."""
+        triangles = vertices = 0
+        for pose in poses:
+            for primitive in pick(self._document.meshes, pose.mesh, "mesh").primitives:
+                if primitive.mode >= _TRIANGLES and "POSITION" in primitive.attributes:
+                    stored, corners = self._counts(primitive)
+                    triangles += corners // 3 if primitive.mode == _TRIANGLES else corners - 2
+                    vertices += min(stored, corners)
+            check_limit(triangles, MAX_TRIANGLES, "stored triangles")
+            check_limit(vertices, MAX_VERTICES, "stored vertices")
+
+    def build(self, pose: Pose) -> Mesh:
+        mesh = self._document.meshes[pose.mesh]
+        parts = []
+        for primitive in mesh.primitives:
+            if primitive.mode < _TRIANGLES:
+                self._source.leave_out("points" if primitive.mode == _POINTS else "lines")
+            elif "POSITION" not in primitive.attributes:
+                self._source.leave_out("primitives with no positions")
+            else:
+                try:
+                    parts.append(self._part(primitive, pose, pose.weights or mesh.weights))
+                except InputError as error:
+                    raise InputError(f"mesh {pose.mesh}: {error}") from error
+        return Mesh(parts, name=mesh.name or "")
+
+    def _counts(self, primitive: schema.Primitive) -> tuple[int, int]:
+        """The declared numbers of vertices and of indices."""
+        vertices = self._accessors.declared(primitive.attributes["POSITION"]).count
+        if primitive.indices is None:
+            return vertices, vertices
+        return vertices, self._accessors.declared(primitive.indices).count
+
+    def _part(self, primitive: schema.Primitive, pose: Pose, weights: tuple[float, ...]) -> Part:
+        vertices = _Vertices(self._accessors, primitive, weights)
+        draco = primitive.extensions.draco if primitive.extensions else None
+        if draco:
+            corners, vertices.unpacked = self._unpack(primitive, draco)
+        vertices.count = len(vertices.stored("POSITION", 3).stored)
+        if not draco:
+            corners = np.arange(vertices.count if primitive.indices is None else 0)
+            if primitive.indices is not None:
+                corners = self._accessors.values(primitive.indices, "indices", 1).stored
+        corners = vertex_numbers(corners.reshape(-1), vertices.count)
+        # Primitives may share one large vertex array, and each should pay only for what it uses.
+        if len(corners) < vertices.count:
+            vertices.rows, corners = np.unique(corners, return_inverse=True)
+        triangles = _triangles(corners, _TRIANGLES if draco else primitive.mode)
+
+        surface = self._materials.surface(primitive)
+        positions = vertices.morphed("POSITION", 3)
+        normals = vertices.morphed("NORMAL", 3) if "NORMAL" in primitive.attributes else None
+        uvs = colors = None
+        if surface.uv_attribute:
+            uvs = surface.mapped(vertices.morphed(surface.uv_attribute, 2))
+        if "COLOR_0" in primitive.attributes:
+            given = vertices.morphed("COLOR_0", 3, 4)
+            colors = np.ones((len(given), 4))
+            colors[:, : given.shape[1]] = given.clip(0, 1)
+        if pose.joints is not None and pose.world is not None:
+            matrices = vertices.skin_matrices(len(positions), pose.joints, pose.world)
+            positions, normals = _deformed(matrices, positions, normals)
+            # The node's mirroring still decides which side is the front, though it moves nothing.
+            if np.linalg.det(pose.world) < 0:
+                triangles = triangles[:, ::-1]
+        return make_part(
+            positions, triangles, surface.material, normals=normals, uvs=uvs, colors=colors
+        )
+
+    def _unpack(
+        self, primitive: schema.Primitive, draco: schema.Draco
+    ) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
+        batch = self._source.batch
+        data = bytes(self._accessors.view(draco.buffer_view))
+        if batch.draco is None:
+            batch.draco = DracoDecoder()
+            batch.callback(batch.draco.close)
+        ids, size = list(draco.attributes.values()), sum(self._counts(primitive))
+        faces, *arrays = batch.draco.decode(data, ids, size)
+        return faces, dict(zip(draco.attributes, arrays, strict=True))
+
+
+class _Vertices:
+    """One primitive's attributes, at the `rows` that its triangles use."""
+
+    def __init__(
+        self, accessors: Accessors, primitive: schema.Primitive, weights: tuple[float, ...]
+    ) -> None:
+        self._accessors, self._primitive, self._weights = accessors, primitive, weights
+        self.unpacked: dict[str, NDArray[Any]] = {}
+        self.count: int | None = None
+        self.rows: Rows = slice(None)
+
+    def stored(self, name: str, *widths: int) -> Values:
+        index = self._primitive.attributes[name]
+        if name not in self.unpacked:
+            return self._accessors.values(index, name, *widths, count=self.count)
+        array = self.unpacked[name]
+        if array.shape[1] not in widths or array.dtype.kind not in "iuf":
+            raise InputError(f"its Draco data has the wrong type for {name}")
+        return Values(array, self._accessors.declared(index).normalized)
+
+    def morphed(self, name: str, *widths: int) -> F64:
+        stored = self.stored(name, *widths)
+        if name == "COLOR_0":  # Whole numbers here are always normalised, whatever the file says.
+            stored = stored._replace(normalized=True)
+        values = stored.floats(self.rows)
+        for weight, target in zip(self._weights, self._primitive.targets, strict=False):
+            if weight and name in target:
+                role = f"{name} of a morph target"
+                shift = self._accessors.values(target[name], role, *widths, count=self.count)
+                width = min(values.shape[1], shift.stored.shape[1])
+                values[:, :width] += weight * shift.floats(self.rows)[:, :width]
+        return values
+
+    def skin_matrices(self, size: int, joints: F64, world: F64) -> F64:
+        """Each vertex's (3, 4) blend of its joints' matrices."""
+        blend, total = np.zeros((size, 3, 4)), np.zeros(size)
+        for number in count():
+            names = (f"JOINTS_{number}", f"WEIGHTS_{number}")
+            if not all(name in self._primitive.attributes for name in names):
+                break
+            ids, weights = (self.stored(name, 4) for name in names)
+            shares = weights.floats(self.rows)
+            # Exporters leave anything in the slots that have no weight.
+            used = np.where(shares != 0, ids.stored[self.rows], 0)
+            if not ((used >= 0) & (used < len(joints))).all():
+                raise InputError(f"a joint index is out of range for a skin of {len(joints)}")
+            for joint, share in zip(used.astype(np.int64).T, shares.T, strict=True):
+                blend += joints[joint, :3] * share[:, None, None]
+                total += share
+        # Dividing by the sum takes out the error of quantised weights.
+        return np.where(total[:, None, None] == 0, world[:3], blend / total[:, None, None])
+
+
+def _deformed(matrices: F64, positions: F64, normals: F64 | None) -> tuple[F64, F64 | None]:
+    x, y, z, shift = matrices.transpose(2, 0, 1)
+    moved = x * positions[:, :1] + y * positions[:, 1:2] + z * positions[:, 2:] + shift
+    if normals is None:
+        return moved, None
+    # The cofactors are the inverse transpose up to a scale, and exist for a flattening joint too.
+    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=2)
+    signs = np.where(np.einsum("ni,ni->n", x, cofactors[:, :, 0]) < 0, -1, 1)
+    return moved, np.einsum("nij,nj->ni", cofactors, normals) * signs[:, None]
+
+
+def _triangles(corners: I64, mode: int) -> I64:
+    if mode == _TRIANGLES:
+        return corners[: len(corners) // 3 * 3].reshape(-1, 3)
+    steps = np.arange(len(corners) - 2)
+    if mode == _STRIP:
+        return corners[np.stack([steps, steps + 1 + steps % 2, steps + 2 - steps % 2], axis=1)]
+    return corners[np.stack([steps + 1, steps + 2, steps * 0], axis=1)]

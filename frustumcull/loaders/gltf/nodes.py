@@ -1,0 +1,85 @@
+"""The node hierarchy: which nodes are shown, in what order, and where."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+
+from frustumcull.arrays import F64, I64
+from frustumcull.errors import InputError
+from frustumcull.loaders.gltf.schema import Node, pick
+from frustumcull.scene.transform import transforms
+
+
+def parents_of(nodes: Sequence[Node]) -> I64:
+    """Each node's parent, or −1 for a root. Refuses a hierarchy that is not a forest."""
+    children = np.fromiter(chain.from_iterable(node.children for node in nodes), np.int64)
+    counts = np.fromiter((len(node.children) for node in nodes), np.int64, len(nodes))
+    if len(children):
+        pick(nodes, int(children.max()), "node")
+    owners = np.repeat(np.arange(len(nodes)), counts)
+    parents = np.full(len(nodes), -1)
+    parents[children] = owners
+    if len(shared := children[parents[children] != owners]):
+        raise InputError(f"node {shared[0]} has two parents, or is part of a cycle")
+    return parents
+
+
+def world_matrices(nodes: Sequence[Node], parents: I64) -> F64:
+    """Every node's (4, 4) matrix to world space. Refuses cycles."""
+    matrices = _local_matrices(nodes)
+    # Each round joins a node to the ancestor it has reached, which doubles its reach. So a chain
+    # of n nodes takes log n rounds, and whatever has not met a root by then is on a cycle.
+    reached = parents.copy()
+    climbing = np.flatnonzero(reached >= 0)
+    for _ in range(len(nodes).bit_length()):
+        ancestors = reached[climbing]
+        matrices[climbing] = matrices[ancestors] @ matrices[climbing]
+        reached[climbing] = reached[ancestors]
+        climbing = climbing[reached[climbing] >= 0]
+    if len(climbing):
+        raise InputError(f"node {reached[climbing[0]]} is its own ancestor: the nodes form a cycle")
+    return matrices
+
+
+def depth_first(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
+    """The visible nodes under `roots`, each once, with parents before their children."""
+    if roots:
+        pick(nodes, max(roots), "node")
+    order, seen, stack = [], bytearray(len(nodes)), list(reversed(roots))
+    while stack:
+        index = stack.pop()
+        node = nodes[index]
+        visibility = node.extensions and node.extensions.visibility
+        if not seen[index] and (not visibility or visibility.visible):
+            seen[index] = True
+            order.append(index)
+            stack += node.children[::-1]
+    return order
+
+
+def _rows(values: Iterable[Sequence[float]], width: int, name: str) -> F64:
+    rows = np.fromiter(chain.from_iterable(values), np.float64).reshape(-1, width)
+    if not np.isfinite(rows).all():
+        raise InputError(f"a node's {name} is NaN or infinite")
+    return rows
+
+
+def _local_matrices(nodes: Sequence[Node]) -> F64:
+    matrices = transforms(
+        _rows((node.translation for node in nodes), 3, "translation"),
+        rotation=_rows((node.rotation for node in nodes), 4, "rotation"),
+        scale=_rows((node.scale for node in nodes), 3, "scale"),
+    )
+    given = [index for index, node in enumerate(nodes) if node.matrix]
+    stored = _rows((node.matrix for node in nodes if node.matrix), 16, "matrix")
+    stored = stored.reshape(-1, 4, 4).swapaxes(1, 2)
+    # Some exporters write a scale of zero as sixteen zeros.
+    skewed = (np.abs(stored[:, 3] - (0, 0, 0, 1)) > 1e-5).any(axis=1) & stored.any(axis=(1, 2))
+    if skewed.any():
+        raise InputError(
+            f"the matrix of node {given[skewed.argmax()]} is not affine; "
+            "glTF stores matrices column by column"
+        )
+    matrices[given, :3] = stored[:, :3]
+    return matrices

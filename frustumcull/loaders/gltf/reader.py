@@ -1,0 +1,165 @@
+"""From a document's nodes to the objects and viewpoints of a Scene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from frustumcull.arrays import F64, I64
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_OBJECTS, check_limit
+from frustumcull.loaders.gltf import container, schema
+from frustumcull.loaders.gltf.accessors import Accessors
+from frustumcull.loaders.gltf.cameras import viewpoint
+from frustumcull.loaders.gltf.meshes import Meshes, Pose
+from frustumcull.loaders.gltf.nodes import depth_first, parents_of, world_matrices
+from frustumcull.loaders.gltf.schema import pick
+from frustumcull.loaders.source import Source
+from frustumcull.scene.compose import Names
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.transform import transforms
+
+_INSTANCE_ATTRIBUTES = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
+
+
+def read(source: Source) -> Scene:
+    document, binary = container.parse(source)
+    if not document.nodes and not document.scenes:  # A library of meshes, with nothing placed.
+        document.nodes = tuple(schema.Node(mesh=index) for index in range(len(document.meshes)))
+    nodes = document.nodes
+    accessors = Accessors(source, document, binary)
+    parents = parents_of(nodes)
+    world = world_matrices(nodes, parents)
+    shown = depth_first(nodes, _roots(source, document, parents))
+    placed = [index for index in shown if nodes[index].mesh is not None]
+
+    instanced = {
+        place: extensions.instancing.attributes
+        for place, index in enumerate(placed)
+        if (extensions := nodes[index].extensions)
+        and extensions.instancing
+        and extensions.instancing.attributes
+    }
+    copies = np.ones(len(placed), np.int64)
+    for place, attributes in instanced.items():
+        copies[place] = accessors.declared(next(iter(attributes.values()))).count
+    check_limit(int(copies.sum()), MAX_OBJECTS, "objects")
+
+    poses, pose_ids = _poses(document, accessors, placed, world)
+    builder = Meshes(source, document, accessors)
+    builder.check_size(poses)
+    own = world[placed]
+    # A skinned mesh is baked in world space: its joints place it, and its node does not.
+    own[np.array([pose.joints is not None for pose in poses], np.bool_)[pose_ids]] = np.eye(4)
+    instances = {
+        place: _instances(accessors, attributes, int(copies[place]))
+        for place, attributes in instanced.items()
+    }
+    matrices, starts = np.repeat(own, copies, axis=0), np.cumsum(copies) - copies
+    while instances:
+        place, local = instances.popitem()
+        np.matmul(own[place], local, out=matrices[starts[place] : starts[place] + len(local)])
+    if not np.isfinite(matrices).all():
+        raise InputError("a transform is NaN or infinite")
+
+    scene = Scene(
+        [builder.build(pose) for pose in poses],
+        np.repeat(pose_ids, copies),
+        matrices,
+        vectors="column",
+        names=_names([nodes[index].name or "" for index in placed], starts, copies),
+    )
+    _add_viewpoints(source, document, scene, shown, world)
+    return scene
+
+
+def _roots(source: Source, document: schema.Document, parents: I64) -> Sequence[int]:
+    """The roots of the scene that the file names, or else of its first, or else all roots."""
+    if not document.scenes:
+        return np.flatnonzero(parents < 0).tolist()  # type: ignore[no-any-return]
+    chosen = pick(document.scenes, document.scene or 0, "scene")
+    for number, other in enumerate(document.scenes):
+        if other is not chosen and other.nodes:
+            source.leave_out("other scenes", other.name or f"scene {number} of {source.path.name}")
+    return chosen.nodes
+
+
+def _poses(
+    document: schema.Document, accessors: Accessors, placed: list[int], world: F64
+) -> tuple[list[Pose], I64]:
+    """The distinct poses that the `placed` nodes show, and which one each node shows."""
+    poses: list[Pose] = []
+    numbers: dict[object, int] = {}
+    skins: dict[int, F64] = {}
+    ids = []
+    for index in placed:
+        node = document.nodes[index]
+        assert node.mesh is not None
+        key: object = (node.mesh, node.weights)
+        if node.skin is not None:
+            key = (key, node.skin, world[index].tobytes())
+        if key not in numbers:
+            numbers[key] = len(poses)
+            if node.skin is None:
+                poses.append(Pose(node.mesh, node.weights))
+            else:
+                if node.skin not in skins:
+                    skin = pick(document.skins, node.skin, "skin")
+                    skins[node.skin] = _joint_matrices(skin, accessors, world)
+                poses.append(Pose(node.mesh, node.weights, skins[node.skin], world[index]))
+        ids.append(numbers[key])
+    return poses, np.array(ids, np.int64)
+
+
+def _joint_matrices(skin: schema.Skin, accessors: Accessors, world: F64) -> F64:
+    pick(range(len(world)), max(skin.joints, default=0), "joint node")
+    joints = world[list(skin.joints)]
+    if skin.inverse_bind_matrices is None:
+        return joints
+    stored = accessors.values(skin.inverse_bind_matrices, "inverse bind matrices", 16)
+    if len(stored.stored) < len(joints):
+        raise InputError("a skin has more joints than inverse bind matrices")
+    return joints @ stored.floats(slice(len(joints))).reshape(-1, 4, 4).swapaxes(1, 2)
+
+
+def _instances(accessors: Accessors, attributes: dict[str, int], count: int) -> F64:
+    """The (count, 4, 4) matrices of EXT_mesh_gpu_instancing, in the node's own space."""
+    first = next(iter(attributes))
+    accessors.values(attributes[first], first, 1, 2, 3, 4, 16)  # Shows that the count is real.
+    columns = []
+    for name, default in _INSTANCE_ATTRIBUTES.items():
+        values = np.broadcast_to(np.array(default, np.float64), (count, len(default)))
+        if name in attributes:
+            values = accessors.values(attributes[name], name, len(default), count=count).floats()
+            if not np.isfinite(values).all():
+                raise InputError(f"an instance's {name.lower()} is NaN or infinite")
+        columns.append(values)
+    return transforms(columns[0], rotation=columns[1], scale=columns[2])
+
+
+def _names(node_names: list[str], starts: I64, copies: I64) -> Sequence[str]:
+    """The nodes' names, with a number after those of instances."""
+    if (copies == 1).all():
+        return node_names
+
+    def name_of(index: int) -> str:
+        place = int(np.searchsorted(starts, index, side="right")) - 1
+        name = node_names[place]
+        return f"{name} {index - starts[place]}" if name and copies[place] > 1 else name
+
+    return Names(int(copies.sum()), name_of)
+
+
+def _add_viewpoints(
+    source: Source, document: schema.Document, scene: Scene, shown: list[int], world: F64
+) -> None:
+    for index in shown:
+        node = document.nodes[index]
+        if node.camera is not None:
+            declared = pick(document.cameras, node.camera, "camera")
+            name = node.name or declared.name or f"camera {len(scene.viewpoints)}"
+            if name in scene.viewpoints:
+                name = f"{name} (node {index})"
+            try:
+                scene.viewpoints[name] = viewpoint(declared, world[index], *scene.rough_extent)
+            except InputError:
+                source.leave_out("cameras that cannot be used", name)

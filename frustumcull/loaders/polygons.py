@@ -1,0 +1,81 @@
+"""Polygons to triangles. A polygon of n corners always gives n − 2, with its own winding."""
+
+import mapbox_earcut
+import numpy as np
+
+from frustumcull.arrays import F64, I64
+from frustumcull.limits import MAX_CONCAVE_CORNERS, MAX_TRIANGLES, check_limit
+
+_BLOCK_CORNERS = 1 << 16
+# A corner that bends inwards by less than this share of the polygon's area is rounding error.
+_STRAIGHT = 1e-9
+
+
+def ramps(lengths: I64) -> I64:
+    """0 up to each length, end to end: (2, 3) gives 0, 1, 0, 1, 2."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def triangle_faces(sizes: I64) -> I64:
+    """For each triangle that `triangulate` gives, the number of its polygon."""
+    return np.repeat(np.arange(len(sizes)), np.maximum(sizes - 2, 0))
+
+
+def triangulate(positions: F64, corners: I64, sizes: I64) -> I64:
+    """(T, 3) places in `corners`, polygon by polygon.
+
+    `corners` (C,) holds every polygon's valid indices into the finite `positions`, end to end, and
+    `sizes` (P,) says how many each has. Polygons of fewer than three give nothing.
+    """
+    yields = np.maximum(sizes - 2, 0)
+    check_limit(int(yields.sum()), MAX_TRIANGLES, "stored triangles")
+    if (sizes == 3).all():
+        return np.arange(len(corners)).reshape(-1, 3)
+    first_corners, first_triangles = np.cumsum(sizes) - sizes, np.cumsum(yields) - yields
+    triangles = np.empty((yields.sum(), 3), np.int64)
+    for size in np.unique(sizes[sizes >= 3]).tolist():
+        alike = np.flatnonzero(sizes == size)
+        step = max(1, _BLOCK_CORNERS // size)
+        for start in range(0, len(alike), step):
+            some = alike[start : start + step, None]
+            local = _split(positions[corners[first_corners[some] + np.arange(size)]])
+            rows = first_triangles[some] + np.arange(size - 2)
+            triangles[rows] = local + first_corners[some, None]
+    return triangles
+
+
+def _split(polygons: F64) -> I64:
+    """(P, n − 2, 3) corner numbers for (P, n, 3) polygons."""
+    count, size = polygons.shape[:2]
+    spokes = np.arange(1, size - 1)
+    fan = np.stack([np.zeros_like(spokes), spokes, spokes + 1], axis=1)
+    result = np.tile(fan, (count, 1, 1))
+    if size == 3:
+        return result
+    polygons = polygons - polygons[:, :1]
+    blades = np.cross(polygons[:, 1:-1], polygons[:, 2:])
+    normals = blades.sum(axis=1)
+    # A fan covers the polygon exactly when none of its blades faces backwards.
+    facing = np.einsum("pki,pi->pk", blades, normals)
+    folded = np.flatnonzero(facing.min(axis=1) < -_STRAIGHT * facing.sum(axis=1))
+    if size == 4:
+        result[folded] = (fan + 1) % 4
+    elif len(folded):
+        check_limit(size, MAX_CONCAVE_CORNERS, "corners in one concave polygon")
+        for index in folded:
+            result[index] = _clip_ears(polygons[index], normals[index])
+    return result
+
+
+def _clip_ears(polygon: F64, normal: F64) -> I64:
+    axis = int(np.abs(normal).argmax())
+    across = [(axis + 1) % 3, (axis + 2) % 3]
+    flat = np.ascontiguousarray(polygon[:, across if normal[axis] > 0 else across[::-1]])
+    ears = mapbox_earcut.triangulate_float64(flat, np.array([len(flat)], np.uint32)).reshape(-1, 3)
+    u, v = (flat[ears[:, 1:]] - flat[ears[:, :1]]).transpose(1, 2, 0)
+    if (u[0] * v[1] - u[1] * v[0]).sum() < 0:
+        ears = ears[:, ::-1]
+    # Earcut drops corners that lie in line. They come back as triangles of no area.
+    result = np.zeros((len(flat) - 2, 3), np.int64)
+    result[: len(ears)] = ears[: len(result)]
+    return result

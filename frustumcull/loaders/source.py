@@ -1,0 +1,115 @@
+"""A model file on disk, the files it refers to, and what the files of one load share."""
+
+import re
+import stat
+import unicodedata
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from frustumcull.arrays import U8
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_FILE_BYTES, check_limit
+from frustumcull.scene.material import Texture
+
+if TYPE_CHECKING:
+    from frustumcull.loaders.gltf.draco import DracoDecoder
+
+# A level can lack a hundred textures, and the warning must still be read at a glance.
+_NAMES_LISTED = 8
+# A URL, or a Windows share, which the system would fetch over the network.
+_REMOTE = re.compile(r"[a-z][a-z0-9+.-]+://|//", re.IGNORECASE)
+
+
+def file_size(path: Path) -> int:
+    """The size of a regular file. Pipes and devices are refused unopened: they may never end."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, ValueError) as error:
+        raise InputError("there is no such file") from error
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("it is not a regular file")
+    check_limit(status.st_size, MAX_FILE_BYTES, "bytes")
+    return status.st_size
+
+
+def read_file(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
+    """Up to `most` bytes from the start of a regular file."""
+    size = min(most, file_size(path))
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+class Batch(ExitStack):
+    """What the files opened together share, so that a kit's one texture is decoded once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.images: dict[bytes, U8] = {}
+        self.pixel_count = 0
+        self.textures: dict[object, Texture] = {}
+        self.draco: DracoDecoder | None = None
+        self._listings: dict[Path, dict[str, Path]] = {}
+        self._left_out: dict[str, dict[str, None]] = {}
+
+    def leave_out(self, kind: str, name: str) -> None:
+        """Record that `name`, one of a `kind` (a plural), will not be drawn."""
+        self._left_out.setdefault(kind, {})[name] = None
+
+    def warnings(self) -> list[str]:
+        """One sentence that names all that was left out, or none."""
+        clauses = []
+        for kind, names in self._left_out.items():
+            rest = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+            clauses.append(f"{kind} ({', '.join(list(names)[:_NAMES_LISTED])}{rest})")
+        return [f"Not drawn: {'; '.join(clauses)}."] if clauses else []
+
+    def entry(self, folder: Path, name: str) -> Path | None:
+        """The entry of `folder` that Windows or macOS would take `name` to mean."""
+        try:
+            if (folder / name).exists():
+                return folder / name
+            if folder not in self._listings:
+                self._listings[folder] = {_folded(p.name): p for p in sorted(folder.iterdir())}
+        except OSError:
+            return None
+        return self._listings[folder].get(_folded(name))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class Source:
+    """One model file. Readers raise `InputError` with the cause, and `load` adds the file."""
+
+    def __init__(self, path: Path, batch: Batch) -> None:
+        self.path = path
+        self.batch = batch
+        self.size = file_size(path)
+
+    def read(self, most: int = MAX_FILE_BYTES) -> bytes:
+        """The file, or its first `most` bytes."""
+        return read_file(self.path, most)
+
+    def leave_out(self, kind: str, name: str = "") -> None:
+        """Record something that will not be drawn, under `name` or else this file's name."""
+        self.batch.leave_out(kind, name or self.path.name)
+
+    def find(self, reference: str, folder: Path | None = None) -> Path | None:
+        """The local file that `reference` means, seen from `folder` or else from the model.
+
+        Backslashes and letter case are forgiven. So is a path from the author's own machine,
+        where the file now lies beside the model or in its `textures` folder.
+        """
+        reference = reference.replace("\\", "/")
+        if _REMOTE.match(reference) or not reference.strip("/"):
+            return None
+        steps = Path(reference).parts
+        for route in (steps, steps[-1:], ("textures", *steps[-1:])):
+            place: Path | None = folder or self.path.parent
+            for step in route:
+                place = place and self.batch.entry(place, step)
+            if place is not None:
+                return place
+        return None

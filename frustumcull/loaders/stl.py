@@ -1,0 +1,66 @@
+"""STL, text and binary. The whole file is one object, however many solids it has."""
+
+import codecs
+
+import numpy as np
+
+from frustumcull.arrays import F32, F64
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_TRIANGLES, check_limit
+from frustumcull.loaders.polygons import triangulate
+from frustumcull.loaders.source import Source
+from frustumcull.loaders.surfaces import make_part, one_object, plain_material
+from frustumcull.loaders.text import Lines
+from frustumcull.scene.scene import Scene
+
+_HEADER_BYTES = 84
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+
+
+def read(source: Source) -> Scene:
+    head = source.read(_HEADER_BYTES)
+    count = int.from_bytes(head[80:], "little")
+    # A binary header may say "solid" too, but four letters never spell a count within the limit.
+    binary = len(head) == _HEADER_BYTES and head[-1] < ord("\t")
+    text_head = head.removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    says_text = text_head.startswith((b"solid", b"#")) and (
+        not binary or source.size < _HEADER_BYTES + _FACET.itemsize * count
+    )
+    is_text = (says_text and b"\0" not in head) or head.startswith(codecs.BOM_UTF16_LE + b"s\0")
+    corners = _text_corners(source) if is_text else _binary_corners(source, count)
+    triangles = np.arange(len(corners)).reshape(-1, 3)
+    return one_object(source, make_part(corners, triangles, plain_material(), weld=True))
+
+
+def _binary_corners(source: Source, count: int) -> F32:
+    if source.size < _HEADER_BYTES:
+        raise InputError('it does not start with "solid", and is too short to be a binary STL')
+    room = (source.size - _HEADER_BYTES) // _FACET.itemsize
+    if count > room or (room and not count):
+        raise InputError(
+            f"its header counts {count:,} triangles, but its bytes hold {room:,}: "
+            "it is truncated, or not STL"
+        )
+    check_limit(count, MAX_TRIANGLES, "stored triangles")
+    if count < room:
+        source.leave_out("bytes after the last counted triangle")
+    return np.frombuffer(source.read(), _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3)
+
+
+def _text_corners(source: Source) -> F64:
+    lines = Lines(source.read())
+    rows, ends = lines.starting(b"vertex"), lines.starting(b"endfacet")
+    closings = np.concatenate([lines.starting(b"endsolid"), lines.starting(b"end")])
+    if closings.max(initial=-1) < max(rows.max(initial=0), lines.starting(b"solid").max(initial=0)):
+        raise InputError('it is truncated: the last solid has no "endsolid" line')
+    positions, table = lines.points(rows, len(b"vertex"))
+    lines.require(rows, table.counts == 3, "a vertex has three numbers")
+    lines.require(rows, rows < ends.max(initial=0), 'the facet has no "endfacet" line')
+    sizes = np.diff(np.searchsorted(rows, ends), prepend=0)
+    lines.require(ends, sizes >= 3, "the facet has fewer than three vertices")
+    # Two facets run together would be read as one polygon, with triangles the file never had.
+    starts = lines.starting(b"facet")
+    lines.require(
+        starts[1:], np.diff(np.searchsorted(ends, starts)) > 0, 'an "endfacet" is missing'
+    )
+    return positions[triangulate(positions, np.arange(len(rows)), sizes).ravel()]

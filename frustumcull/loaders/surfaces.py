@@ -1,0 +1,170 @@
+"""A file's vertices and triangles to a Part that is cheap to draw."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from frustumcull.arrays import F64, I64
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_VERTICES, check_limit
+from frustumcull.loaders.source import Source
+from frustumcull.scene.material import Material, Texture, srgb_to_linear
+from frustumcull.scene.mesh import Mesh, Part
+from frustumcull.scene.scene import Scene
+
+# Normals stored as bytes are up to 0.4 degrees out, and so small a turn does not show in shading.
+_SAME_DIRECTION = math.cos(math.radians(0.5))
+_BLOCK = 1 << 14
+_FIRST_LOOK = 64
+# 2⁶⁴ divided by the golden ratio: multiplying by it spreads every bit into the high ones.
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def plain_material(*, colored: bool = False, texture: Texture | None = None) -> Material:
+    """The material of a format that has none: grey, or white under colours or a texture."""
+    if colored or texture:
+        return Material((1, 1, 1, 1), texture, double_sided=True)
+    return Material(double_sided=True)
+
+
+def linear_colors(rgb: NDArray[Any], full: float | None = None) -> F64:
+    """(N, 3) sRGB colours to opaque linear (N, 4).
+
+    `full` is the value for white. By default it is 1, or 255 if the values go well past 1.
+    """
+    colors = np.ones((len(rgb), 4))
+    full = full or (255 if rgb.max(initial=0) >= 2 else 1)
+    if rgb.dtype == np.uint8:
+        colors[:, :3] = srgb_to_linear(np.arange(256) / full)[rgb]
+    else:
+        colors[:, :3] = srgb_to_linear((rgb / full).clip(0, 1))
+    return colors
+
+
+def top_down(uvs: F64) -> F64:
+    """(N, 2) texture coordinates from the bottom left corner to ours, from the top left."""
+    return np.asarray(uvs * (1, -1) + (0, 1))
+
+
+def finite_positions(positions: NDArray[Any]) -> F64:
+    """(V, 3) positions as float64, refused if any is not finite."""
+    if not np.isfinite(positions).all():
+        raise InputError("a position is NaN or infinite")
+    return np.ascontiguousarray(positions, np.float64)
+
+
+def vertex_numbers(values: NDArray[Any], count: int) -> I64:
+    """`values` as indices, refused unless each is a whole number from 0 to `count` − 1."""
+    for extreme in (values.min(), values.max()) if values.size else ():
+        if not 0 <= extreme < count:
+            raise InputError(f"vertex index {extreme:.0f} is out of range for {count:,} vertices")
+    numbers = values.astype(np.int64)
+    if values.dtype.kind == "f" and (numbers != values).any():
+        raise InputError("a vertex index is not a whole number")
+    return numbers
+
+
+def distinct_rows(*tables: NDArray[Any]) -> tuple[I64, I64]:
+    """Merge equal rows of the (N, k) `tables`, read side by side, in their order of first use.
+
+    Gives the rows to keep, and for every row its place among those. Unequal rows are never merged.
+    """
+    count = len(tables[0])
+    keys = np.zeros(count, np.uint64)
+    for start in range(0, count, _BLOCK):
+        key = keys[start : start + _BLOCK]
+        for table in tables:
+            block = table[start : start + _BLOCK] + 0  # Makes −0 and 0 the same bits.
+            for column in block.view(f"u{block.itemsize}").T:
+                key ^= (key >> 29) ^ column
+                key *= _SCRAMBLE
+                key ^= key >> 32
+                key *= _SCRAMBLE
+    # With the row's number in the low bits, a plain sort does the work of a far slower argsort.
+    rows = np.arange(count)
+    bits = count.bit_length()
+    keys = keys >> bits << bits | rows.view(np.uint64)
+    keys.sort()
+    order = (keys & ((1 << bits) - 1)).view(np.int64)
+    fresh = np.ones(count, np.bool_)
+    fresh[1:] = (keys[1:] ^ keys[:-1]) >> bits != 0
+    firsts = np.empty(count, np.int64)
+    firsts[order] = order[fresh][np.cumsum(fresh) - 1]
+    for table in tables:
+        collided = np.flatnonzero(table.take(firsts, axis=0) != table) // table.shape[1]
+        firsts[collided] = collided
+    kept = firsts == rows
+    return np.flatnonzero(kept), (np.cumsum(kept) - 1)[firsts]
+
+
+def make_part(
+    positions: NDArray[Any],
+    triangles: I64,
+    material: Material,
+    *,
+    normals: F64 | None = None,
+    uvs: F64 | None = None,
+    colors: F64 | None = None,
+    weld: bool = False,
+) -> Part:
+    """A Part from (V, k) vertex arrays and (T, 3) valid indices.
+
+    Normals that only repeat the faces' are dropped. Then, or if `weld` is set, equal vertices are
+    merged. Broken normals, uvs and colours are mended, since they cannot move a triangle.
+    """
+    if normals is not None:
+        normals = _useful_normals(finite_positions(positions), triangles, normals)
+        weld = weld or normals is None
+    extras = {
+        name: values if np.isfinite(values.astype(np.float32)).all() else _mended(values)
+        for name, values in (("normals", normals), ("uvs", uvs), ("colors", colors))
+        if values is not None
+    }
+    if weld:
+        kept, places = distinct_rows(positions, *extras.values())
+        positions, triangles = positions[kept], places[triangles]
+        extras = {name: values[kept] for name, values in extras.items()}
+    check_limit(len(positions), MAX_VERTICES, "stored vertices")
+    return Part(finite_positions(positions), triangles, material=material, **extras)
+
+
+def one_object(source: Source, part: Part) -> Scene:
+    """The scene of a file that is a single mesh, which takes the file's name."""
+    name = source.path.stem
+    return Scene([Mesh(part, name=name)], [0], [np.eye(4)], vectors="column", names=[name])
+
+
+def _mended(values: F64) -> F64:
+    return np.where(np.abs(values) < _FLOAT32_MAX, values, 0)
+
+
+def _lengths(vectors: F64) -> F64:
+    return np.asarray(np.sqrt(np.einsum("ni,ni->n", vectors, vectors)))
+
+
+def _face_normals(positions: F64, triangles: I64) -> F64:
+    corners = positions[triangles]
+    u, v = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    return np.asarray(u[:, [1, 2, 0]] * v[:, [2, 0, 1]] - u[:, [2, 0, 1]] * v[:, [1, 2, 0]])
+
+
+def _useful_normals(positions: F64, triangles: I64, normals: F64) -> F64 | None:
+    """Unit normals, or None if flat shading would look the same."""
+    normals = normals / _lengths(normals)[:, None]
+    # A smooth mesh gives itself away in its first few triangles.
+    for some in np.split(triangles, range(_FIRST_LOOK, len(triangles), _BLOCK)):
+        faces = _face_normals(positions, some)
+        along = np.einsum("tki,ti->tk", normals[some], faces)
+        if (along < _SAME_DIRECTION * _lengths(faces)[:, None]).any():
+            break
+    else:
+        return None
+    if np.isnan(normals).any():
+        around = np.zeros_like(normals)
+        np.add.at(around, triangles, _face_normals(positions, triangles)[:, None])
+        around = np.nan_to_num(around / _lengths(around)[:, None], nan=3**-0.5)
+        normals = np.where(np.isnan(normals).any(axis=1, keepdims=True), around, normals)
+    return normals

@@ -1,0 +1,200 @@
+"""New scenes from old ones: stood upright, merged, or scattered. Meshes are shared, not copied."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import overload
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_OBJECTS, check_limit
+from frustumcull.scene.camera import Camera, triple
+from frustumcull.scene.mesh import Mesh
+from frustumcull.scene.path import CameraPath
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.transform import quaternions, transforms
+
+_Z_TO_Y = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+# A scattered copy stays within this share of its square cell. The rest is lanes for the tour.
+_FILLED = 0.88
+# In cells: the longest side of the tour, and the farthest the camera sees (some 1,500 copies).
+_TOUR_SIDE = 24
+_VIEW_DISTANCE = 40
+_SECONDS_PER_CELL = 0.6
+_SHORTEST_TOUR = 16.0
+
+
+class Names(Sequence[str]):
+    """`count` names that `name_of` makes when asked, so that millions of copies hold no strings."""
+
+    def __init__(self, count: int, name_of: Callable[[int], str]) -> None:
+        self._indices, self._name_of = range(count), name_of
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        if isinstance(index, slice):
+            return [self._name_of(number) for number in self._indices[index]]
+        return self._name_of(self._indices[index])
+
+
+def stand_up(scene: Scene) -> Scene:
+    """The scene and its viewpoints, turned about X so that what was +Z is +Y."""
+    turned = Scene(
+        scene.meshes,
+        scene.mesh_ids,
+        _Z_TO_Y @ _square(scene),
+        vectors="column",
+        names=Names(len(scene), scene.name_of),
+        colors=_colors(scene),
+        name=scene.name,
+    )
+    for name, camera in scene.viewpoints.items():
+        eye, target, up = map(triple, [camera.eye, camera.target, camera.up] @ _Z_TO_Y[:3, :3].T)
+        turned.viewpoints[name] = replace(camera, eye=eye, target=target, up=up)
+    return turned
+
+
+def merge(scenes: Sequence[Scene]) -> Scene:
+    """All the scenes' objects, in order, each where it was. One scene is returned as it is.
+
+    Objects and viewpoints are called "scene/name", and a scene's only object just "scene".
+    """
+    if len(scenes) == 1:
+        return scenes[0]
+    starts = np.cumsum([0, *map(len, scenes)])
+    check_limit(int(starts[-1]), MAX_OBJECTS, "objects")
+    meshes, ids = _pooled(scenes)
+
+    def name_of(index: int) -> str:
+        owner = int(np.searchsorted(starts, index, side="right")) - 1
+        return _member_name(scenes[owner], scenes[owner].name, index - starts[owner])
+
+    merged = Scene(
+        meshes,
+        np.concatenate(ids),
+        np.concatenate([_square(scene) for scene in scenes]),
+        vectors="column",
+        names=Names(starts[-1], name_of),
+        colors=np.concatenate([_colors(scene) for scene in scenes]),
+    )
+    for scene in scenes:
+        merged.viewpoints |= {f"{scene.name}/{name}": at for name, at in scene.viewpoints.items()}
+    return merged
+
+
+def piled_up(scenes: Sequence[Scene]) -> bool:
+    """Whether the scenes look like a kit: many, and nearly all standing over the origin."""
+    boxes = [scene.rough_extent for scene in scenes[: 0 if len(scenes) < 5 else None]]
+    over = sum(bool((low[::2] <= 0).all() and (high[::2] >= 0).all()) for low, high in boxes)
+    return over > 0.8 * len(scenes)
+
+
+def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
+    """`count` copies in all, shared evenly among the scenes that have triangles.
+
+    Each copy is a whole scene, standing on y = 0 in a cell of its own and turned about Y. Cells
+    fit the widest scene, so the density does not depend on `count`. The tour flies low along the
+    lanes between cells. Objects are called "scene copy/name", with copies numbered from 0.
+    """
+    scenes = [scene for scene in scenes if scene.triangle_count][:count]
+    if not scenes:
+        raise InputError("there are no triangles to scatter")
+    rounds, extra = divmod(count, len(scenes))
+    total = rounds * sum(map(len, scenes)) + sum(map(len, scenes[:extra]))
+    check_limit(total, MAX_OBJECTS, "objects")
+
+    low, high = np.array([scene.extent() for scene in scenes]).swapaxes(0, 1)
+    sizes = high - low
+    widths = np.hypot(sizes[:, 0], sizes[:, 2])
+    # A pole or a single point has no width, but still needs room around it.
+    cell = max(widths.max(), sizes[:, 1].max() / 4) / _FILLED or 1.0
+    side = math.isqrt(count - 1) + 1
+    rng = np.random.default_rng(seed)
+    cells = np.stack(np.divmod(rng.permutation(side * side)[:count], side), axis=1)
+    slack = np.resize(cell * _FILLED - widths, count)[:, None]
+    spots = np.zeros((count, 3))
+    spots[:, ::2] = (cells + (1 - side) / 2) * cell + slack * rng.uniform(-0.5, 0.5, (count, 2))
+    placements = transforms(spots, rotation=quaternions((0, 1, 0), rng.uniform(0, 360, count)))
+
+    meshes, own_ids = _pooled(scenes)
+    starts = np.cumsum([0, *map(len, scenes)])
+    ids, matrices = np.empty(total, np.int32), np.empty((total, 4, 4))
+    for kind, scene in enumerate(scenes):
+        grounded = _square(scene)
+        grounded[:, :3, 3] -= low[kind] + sizes[kind] * (0.5, 0, 0.5)
+        own = placements[kind :: len(scenes)]
+        rows = np.arange(len(own))[:, None] * starts[-1] + np.arange(*starts[kind : kind + 2])
+        ids[rows], matrices[rows] = own_ids[kind], own[:, None] @ grounded
+    del placements, own
+
+    def name_of(index: int) -> str:
+        lap, within = divmod(index, int(starts[-1]))
+        kind = int(np.searchsorted(starts, within, side="right")) - 1
+        copy = f"{scenes[kind].name} {lap * len(scenes) + kind}"
+        return _member_name(scenes[kind], copy, within - starts[kind])
+
+    colors = np.concatenate([_colors(scene) for scene in scenes])
+    scattered = Scene(
+        meshes,
+        ids,
+        matrices,
+        vectors="column",
+        names=Names(total, name_of),
+        colors=None if (colors == 1).all() else np.resize(colors, (total, 3)),
+    )
+    scattered.ground = 0.0
+    height = min(max(float(np.median(sizes[:, 1])), 0.4 * cell), 1.5 * cell)
+    scattered.tour = _lane_tour(side, cell, height)
+    far = cell * min(max(side, 10), _VIEW_DISTANCE)
+    scattered.lens = Camera((0, 0, 1), (0, 0, 0), near=cell / 40, far=far)
+    return scattered
+
+
+def _lane_tour(side: int, cell: float, height: float) -> CameraPath:
+    """One lap of a square of lanes about the middle of a grid `side` cells across."""
+    small = side < 6
+    # The lap and the grid are both odd or both even, which puts the lap on the cells' borders.
+    length = side + 2 if small else min(side // 2, _TOUR_SIDE)
+    length += (side - length) % 2
+    leg = np.arange(length) - length / 2 + 0.5j * length
+    lap = np.roll(np.concatenate([leg * (-1j) ** turn for turn in range(4)]), -(length // 4))
+    # There is nothing ahead in a small grid, so the camera circles it and looks inwards.
+    gaze = lap * 0 if small else np.roll(lap, -2) * 0.9
+    eyes, targets = (
+        np.stack([points.real * cell, np.full(len(points), y), points.imag * cell], axis=1)
+        for points, y in ((np.append(lap, lap[0]), height), (np.append(gaze, gaze[0]), height / 2))
+    )
+    seconds = max(_SHORTEST_TOUR, len(lap) * _SECONDS_PER_CELL)
+    return CameraPath(np.linspace(0, seconds, len(eyes)), eyes, targets)
+
+
+def _square(scene: Scene) -> F64:
+    matrices = np.zeros((len(scene), 4, 4))
+    matrices[:, :3], matrices[:, 3, 3] = scene.matrices, 1
+    return matrices
+
+
+def _colors(scene: Scene) -> F64:
+    return np.square(scene.tints / 255)
+
+
+def _pooled(scenes: Sequence[Scene]) -> tuple[list[Mesh], list[I32]]:
+    """All the scenes' meshes, and each scene's mesh ids among them."""
+    meshes: list[Mesh] = []
+    ids = []
+    for scene in scenes:
+        ids.append(scene.mesh_ids + len(meshes))
+        meshes += scene.meshes
+    return meshes, ids
+
+
+def _member_name(scene: Scene, prefix: str, index: int) -> str:
+    return prefix if len(scene) == 1 else f"{prefix}/{scene.name_of(index)}"

@@ -1,0 +1,40 @@
+"""The public sample models, against values from other libraries."""
+
+import json
+
+import numpy as np
+
+import frustumcull as fc
+
+
+def test_every_model_has_the_expected_triangles_and_bounds(models):
+    wrong = []
+    for name, expected in json.loads((models / "expected.json").read_text()).items():
+        scene = fc.load(models / name)
+        extent = scene.extent()
+        if expected["min"] is None:
+            same_box = extent is None
+        else:
+            box = np.array([expected["min"], expected["max"]])
+            same_box = np.abs(np.array(extent) - box).max() <= 1e-5 * np.abs(box).max()
+        if scene.triangle_count != expected["triangles"] or not same_box:
+            wrong.append(name)
+    assert wrong == []
+
+
+def test_objects_are_kept_apart(models):
+    assert len(fc.load(models / "scenes/many-cubes/many-cubes.gltf")) == 501
+    assert len(fc.load(models / "obj/hundred_cubes/hundred_cubes.obj")) == 100
+
+
+def test_a_level_opens_without_its_textures(models):
+    (warning,) = fc.load(models / "scenes/pandora/pandora.obj").warnings
+    assert "missing textures" in warning
+    assert len(warning) < 400
+
+
+def test_a_kit_scatters_with_its_one_texture_shared(models):
+    scene = fc.load(models / "kits/kaykit-city", objects=500)
+    assert len({part.material.texture for mesh in scene.meshes for part in mesh.parts}) == 1
+    assert scene.name == "kaykit-city"
+    assert scene.warnings == []
