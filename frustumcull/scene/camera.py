@@ -89,13 +89,17 @@ class Camera:
             return transform.perspective(self.fov, aspect, self.near, self.far)
         return transform.orthographic(self.ortho_height, aspect, self.near, self.far)
 
+    def relative_planes(self, aspect: float) -> F64:
+        """The (6, 4) planes of the projection, for points given relative to the eye."""
+        # The sides do not depend on near and far, which a matrix holds badly when far/near is huge.
+        sides = replace(self, near=1.0, far=2.0).projection(aspect) @ self.rotation
+        planes = Frustum.from_matrix(sides, vectors="column").planes.copy()
+        planes[:2, 3] = -self.near, self.far
+        return planes
+
     def frustum(self, aspect: float) -> Frustum:
         """The six planes in world space."""
-        # Extracted around the eye and then moved, so that a distant eye costs no precision.
-        local = Frustum.from_matrix(self.projection(aspect) @ self.rotation, vectors="column")
-        planes = local.planes.copy()
-        planes[:, 3] -= planes[:, :3] @ self.eye
-        return Frustum(planes)
+        return Frustum(self.relative_planes(aspect)).translated(self.eye)
 
     def half_height(self, distance: float) -> float:
         """Half the height of the view, `distance` in front of the eye."""

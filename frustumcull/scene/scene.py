@@ -3,14 +3,15 @@
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, I32, U8, Vectors, column_matrices, index_array, real_array
 from frustumcull.culling.bounds import transform_spheres
 from frustumcull.culling.culler import Culler
+from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.scene import framing
@@ -18,8 +19,6 @@ from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Sky
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.path import CameraPath
-
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 # Shaders square lengths in float32, which overflows not far above this.
 _LARGEST_COORDINATE = 1e18
@@ -29,12 +28,6 @@ _EXTENT_BATCH = 1 << 20
 
 class Watcher(Protocol):
     def objects_moved(self, indices: I32) -> None: ...
-
-
-def _read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 class Scene:
@@ -78,10 +71,10 @@ class Scene:
         if names is not None and len(names) != len(ids):
             raise InputError(f"there are {len(names)} names for {len(ids)} objects")
         self._names = names
-        self.mesh_ids = _read_only(ids.copy())
+        self.mesh_ids = read_only(ids.copy())
         self.mesh_triangles = np.array([mesh.triangle_count for mesh in self.meshes], np.int64)
         self.triangle_count = int(self.mesh_triangles[ids].sum())
-        self.tints = _read_only(_tints(colors, len(ids)))
+        self.tints = read_only(_tints(colors, len(ids)))
 
         low = np.array([mesh.min for mesh in self.meshes]).reshape(-1, 3)
         high = np.array([mesh.max for mesh in self.meshes]).reshape(-1, 3)
@@ -89,9 +82,9 @@ class Scene:
         self._mesh_centers, self._mesh_halves = (low + high) / 2, (high - low) / 2
         self._mesh_radii = np.linalg.norm(self._mesh_halves, axis=1)
         self._matrices, self._centers, self._radii = self._placed(ids, matrices, vectors)
-        self.matrices = _read_only(self._matrices)
-        self.centers = _read_only(self._centers)
-        self.radii = _read_only(self._radii)
+        self.matrices = read_only(self._matrices)
+        self.centers = read_only(self._centers)
+        self.radii = read_only(self._radii)
         self.largest_radius = float(self._radii.max(initial=0))
         self._watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
 

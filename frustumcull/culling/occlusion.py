@@ -1,0 +1,182 @@
+"""Which units of placed meshes could show past a depth pyramid.
+
+A unit (see `items`) is a whole object, or one cluster of an object that is worth splitting.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F32, F64, I64
+from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
+from frustumcull.culling.frustum import sphere_verdict
+from frustumcull.culling.items import UNIT_SHIFT, WHOLE, Objects
+from frustumcull.culling.jit import kernel
+from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize
+from frustumcull.culling.pyramid import ROUNDING, Pyramid, box_visible, footprint, row_lengths
+
+
+class Sight(NamedTuple):
+    """One frame's camera, as the occlusion test needs it."""
+
+    planes: F64  # (6, 4), world space, padded
+    window: F64  # (4, 4), from world space to (x·w, y·w, depth·w, w)
+    lengths: F64  # (4,), from `row_lengths`
+    eye: F64  # (3,)
+    # (M,): an object is split into clusters when its radius is more than this share of its
+    # distance from the eye. It is 0 for meshes that are always split, and inf for never.
+    split_above: F64
+
+    @classmethod
+    def of(cls, planes: F64, window: F64, eye: F64, split_above: F64) -> "Sight":
+        """`window` takes points relative to `eye`."""
+        from_world = window.copy()
+        from_world[:, 3] -= window[:, :3] @ eye
+        return cls(planes, from_world, row_lengths(window), eye, split_above)
+
+
+def units_in_view(objects: Objects, geometry: Geometry, sight: Sight, units: I64) -> I64:
+    """Those of an earlier frame's `units` that are in the frustum and still of the right grain."""
+    kept = np.empty_like(units)
+    return kept[: _in_view(objects, geometry, sight, units, np.empty((6, 4)), kept)]
+
+
+def visible_units(
+    objects: Objects, geometry: Geometry, sight: Sight, pyramid: Pyramid, units: I64
+) -> I64:
+    """Whatever of `units` is in the frustum and not hidden, in order, split to the right grain."""
+    kept = np.empty(len(units) + 16384, np.int64)
+    scratch = np.empty((6, 4)), np.empty((4, 4))
+    while (count := _visible(objects, geometry, sight, pyramid, units, *scratch, kept)) > len(kept):
+        kept = np.empty(count, np.int64)
+    return kept[:count]
+
+
+def unit_footprints(objects: Objects, geometry: Geometry, sight: Sight, units: I64) -> F64:
+    """(K, 5): the `footprint` that each unit is tested by."""
+    footprints = np.empty((len(units), 5))
+    _footprints(objects, geometry, sight, units, np.empty((4, 4)), footprints)
+    return footprints
+
+
+@kernel
+def _distance(centers: F64, index: int, eye: F64) -> float:
+    """The object's distance from the eye along the three axes, which is never too short."""
+    return (
+        abs(centers[index, 0] - eye[0])
+        + abs(centers[index, 1] - eye[1])
+        + abs(centers[index, 2] - eye[2])
+    )
+
+
+@kernel
+def _error(centers: F64, radii: F64, index: int, eye: F64) -> float:
+    """How far the shader, or float64 far from the origin, may misplace one of its vertices."""
+    from_origin = abs(eye[0]) + abs(eye[1]) + abs(eye[2])
+    return ROUNDING * (_distance(centers, index, eye) + 4 * radii[index] + ROUNDING * from_origin)
+
+
+@kernel
+def _in_view(
+    objects: Objects, geometry: Geometry, sight: Sight, units: I64, local: F64, kept: I64
+) -> int:
+    mesh_ids, matrices, centers, radii = objects
+    planes, _, _, eye, split_above = sight
+    size, current, mesh, verdict, split = 0, -1, np.int64(0), OUTSIDE, False
+    for unit in units:
+        index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
+        if index != current:
+            current, mesh = index, np.int64(mesh_ids[index])
+            x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
+            verdict = sphere_verdict(planes, x, y, z, radii[index])
+            split = radii[index] > split_above[mesh] * _distance(centers, index, eye)
+            if verdict != OUTSIDE and verdict != INSIDE:
+                localize(matrices, geometry.mesh_origins, index, mesh, planes, local)
+                verdict = box_verdict(local, geometry.mesh_boxes, mesh)
+        if verdict == OUTSIDE or split == (node == WHOLE):
+            continue
+        if verdict == INSIDE or not split or box_verdict(local, geometry.node_boxes, node):
+            kept[size] = unit
+            size += 1
+    return size
+
+
+@kernel
+def _visible(
+    objects: Objects,
+    geometry: Geometry,
+    sight: Sight,
+    pyramid: Pyramid,
+    units: I64,
+    local: F64,
+    to_window: F64,
+    kept: I64,
+) -> int:
+    mesh_ids, matrices, centers, radii = objects
+    _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins = geometry
+    planes, window, lengths, eye, split_above = sight
+    size, current, mesh, verdict, error = 0, -1, np.int64(0), OUTSIDE, 0.0
+    for unit in units:
+        index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
+        if index != current:
+            current, mesh = index, np.int64(mesh_ids[index])
+            x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
+            verdict = sphere_verdict(planes, x, y, z, radii[index])
+            if verdict != OUTSIDE and verdict != INSIDE:
+                localize(matrices, origins, index, mesh, planes, local)
+                verdict = box_verdict(local, mesh_boxes, mesh)
+            localize(matrices, origins, index, mesh, window, to_window)
+            error = _error(centers, radii, index, eye)
+        if verdict == OUTSIDE or mesh_nodes[mesh] == mesh_nodes[mesh + 1]:
+            continue
+        end = node + 1
+        if node == WHOLE:
+            center, half = _box(mesh_boxes, mesh)
+            if not box_visible(pyramid, to_window, lengths, error, center, half):
+                continue
+            if radii[index] > split_above[mesh] * _distance(centers, index, eye):
+                node, end = mesh_nodes[mesh], mesh_nodes[mesh + 1]
+            else:
+                if size < len(kept):
+                    kept[size] = unit
+                size += 1
+                continue
+        while node < end:
+            center, half = _box(node_boxes, node)
+            if (verdict == INSIDE or box_verdict(local, node_boxes, node)) and box_visible(
+                pyramid, to_window, lengths, error, center, half
+            ):
+                if nodes[node, COUNT] <= CLUSTER_SIZE:
+                    if size < len(kept):
+                        kept[size] = index << UNIT_SHIFT | node + 1
+                    size += 1
+                node += 1
+            else:
+                node = nodes[node, SKIP]
+    return size
+
+
+@kernel
+def _footprints(
+    objects: Objects, geometry: Geometry, sight: Sight, units: I64, to_window: F64, out: F64
+) -> None:
+    mesh_ids, matrices, centers, radii = objects
+    for k in range(len(units)):
+        index, node = units[k] >> UNIT_SHIFT, (units[k] & 0xFFFFFFFF) - 1
+        mesh = np.int64(mesh_ids[index])
+        localize(matrices, geometry.mesh_origins, index, mesh, sight.window, to_window)
+        center, half = (
+            _box(geometry.mesh_boxes, mesh) if node == WHOLE else _box(geometry.node_boxes, node)
+        )
+        error = _error(centers, radii, index, sight.eye)
+        out[k, 0], out[k, 1], out[k, 2], out[k, 3], out[k, 4] = footprint(
+            to_window, sight.lengths, error, center, half
+        )
+
+
+@kernel
+def _box(boxes: F32, row: int) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
+    return (
+        (np.float64(boxes[row, 0]), np.float64(boxes[row, 1]), np.float64(boxes[row, 2])),
+        (np.float64(boxes[row, 3]), np.float64(boxes[row, 4]), np.float64(boxes[row, 5])),
+    )

@@ -1,0 +1,123 @@
+"""The structs and constants that Python and GLSL share, each defined once, here.
+
+Shaders get them from `#include "layout"`. Block members are scalars, or four wide and aligned, so
+NumPy's packing is also std140's and std430's.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from frustumcull.culling import objects, pyramid
+
+VERTEX = np.dtype(
+    [
+        ("position", "f4", 3),
+        ("owner", "u4"),  # the object, for meshes that are drawn without instancing
+        ("normal", "i2", 4),
+        ("uv", "f4", 2),
+        ("color", "u2", 4),  # linear, with the material's colour multiplied in
+    ]
+)
+# The same for moderngl, which hands whole numbers to a float attribute unscaled.
+VERTEX_FORMAT = "3f4 1u4 4i2 2f4 4u2"
+
+VIEW = np.dtype(
+    [
+        ("to_clip", "f4", (4, 4)),  # from a point relative to the eye, stored by rows
+        ("eye_high", "f4", 4),  # the eye is the sum of two float32s
+        ("eye_low", "f4", 4),
+        ("forward", "f4", 4),  # w is the far distance
+        ("across", "f4", 4),  # from the middle of the sky to its right edge, one unit ahead
+        ("upward", "f4", 4),
+        ("zenith", "f4", 4),
+        ("horizon", "f4", 4),
+        ("nadir", "f4", 4),
+        ("sun_direction", "f4", 4),
+        ("sunlight", "f4", 4),
+        ("light_from_above", "f4", 4),
+        ("light_from_below", "f4", 4),
+        ("fog", "f4", 4),  # where it starts, as a share of far; 1 if orthographic
+    ]
+)
+
+SIGHT = np.dtype(
+    [
+        ("planes", "f4", (6, 4)),  # relative to the eye
+        ("window", "f4", (4, 4)),
+        ("lengths", "f4", 4),
+        ("picture", "i4", 4),  # width, height, the number of levels, and the frame's number
+        ("levels", "i4", (16, 4)),  # offset, width and height
+    ]
+)
+
+CHUNK = np.dtype([("center", "f4", 4), ("reach", "f4", 4)])
+UNIT = np.dtype([("object", "u4"), ("chunk", "u4")])
+COMMAND = np.dtype(
+    [("count", "u4"), ("instances", "u4"), ("first", "u4"), ("base_vertex", "u4"), ("base", "u4")]
+)
+TALLY = np.dtype(
+    [
+        ("groups_x", "u4"),  # the first three are an indirect dispatch
+        ("groups_y", "u4"),
+        ("groups_z", "u4"),
+        ("in_view", "u4"),
+        ("objects_in_view", "u4"),
+        ("objects_drawn", "u4"),
+        ("objects_partial", "u4"),
+        ("triangles_low", "u4"),
+        ("triangles_high", "u4"),
+    ]
+)
+
+# The attribute location of `owner`, which instanced draws point at a list of ids.
+OWNER = 1
+# Uniform block bindings and texture units.
+VIEW_BINDING, SIGHT_BINDING = 0, 1
+IMAGE_UNIT, PLACEMENT_UNIT = 0, 1
+
+# An object's placement is four RGBA32F texels: three rows of its matrix, then the low halves of
+# its translation and its tint.
+PLACEMENT_TEXELS = 4
+PLACEMENTS_PER_ROW = 1024
+
+# Level 0 of a pyramid that the GPU reduces covers 2**shift pixels each way.
+READ_BACK_SHIFT = 2
+COMPUTE_SHIFT = 1
+GROUP_SIZE = 64
+MAX_GROUPS = 65535
+
+_STRUCTS = {"View": VIEW, "Sight": SIGHT, "Chunk": CHUNK, "Unit": UNIT}
+_STRUCTS |= {"Command": COMMAND, "Tally": TALLY}
+_CONSTANTS: dict[str, float] = {
+    "AT_OWNER": OWNER,
+    "PLACEMENT_TEXELS": PLACEMENT_TEXELS,
+    "PLACEMENTS_PER_ROW": PLACEMENTS_PER_ROW,
+    "READ_BACK_SHIFT": READ_BACK_SHIFT,
+    "COMPUTE_SHIFT": COMPUTE_SHIFT,
+    "GROUP_SIZE": GROUP_SIZE,
+    "MAX_GROUPS": MAX_GROUPS,
+    "OUTSIDE": objects.OUTSIDE,
+    "PARTIAL": objects.PARTIAL,
+    "INSIDE": objects.INSIDE,
+    "ROUNDING": pyramid.ROUNDING,
+    "DEPTH_MARGIN": pyramid.DEPTH_MARGIN,
+    "PIXEL_MARGIN": pyramid.PIXEL_MARGIN,
+    "OVERSHOOT": pyramid.OVERSHOOT,
+}
+
+
+def _member(name: str, field: np.dtype[Any]) -> str:
+    if not field.shape:
+        return f"{ {'f': 'float', 'i': 'int', 'u': 'uint'}[field.kind] } {name};"
+    vector = field.base.kind.replace("f", "") + "vec4"
+    return f"{vector} {name}{''.join(f'[{n}]' for n in field.shape[:-1])};"
+
+
+def declarations() -> str:
+    """All of the above that shaders use, as GLSL."""
+    lines = [f"#define {name} {value!r}" for name, value in _CONSTANTS.items()]
+    for name, struct in _STRUCTS.items():
+        members = " ".join(_member(member, struct[member]) for member in struct.names or ())
+        lines.append(f"struct {name} {{ {members} }};")
+    return "\n".join(lines)

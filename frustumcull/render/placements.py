@@ -1,0 +1,129 @@
+"""The objects' matrices and tints, in a float texture that is uploaded once and then patched."""
+
+import moderngl
+import numpy as np
+
+from frustumcull.arrays import F32, F64, I32, U8
+from frustumcull.culling.jit import kernel
+from frustumcull.errors import CapabilityError
+from frustumcull.render.context import Owner
+from frustumcull.render.layout import PLACEMENT_TEXELS, PLACEMENTS_PER_ROW
+from frustumcull.render.programs import Programs, set_uniforms
+from frustumcull.scene.scene import Scene
+
+_ROWS_AT_A_TIME = 64
+# Rewriting whole rows beats scattering single objects until it sends this many times more.
+_ROW_WASTE = 8
+
+
+class Placements(Owner):
+    """`version` counts the uploads that moved something. `mirrored` is whether any object is, or
+    ever was, mirrored."""
+
+    def __init__(self, programs: Programs, scene: Scene, origins: F64) -> None:
+        super().__init__()
+        ctx = programs.ctx
+        self._programs, self._scene, self._origins = programs, scene, origins
+        rows = max(1, -(-len(scene) // PLACEMENTS_PER_ROW))
+        size = (PLACEMENTS_PER_ROW * PLACEMENT_TEXELS, rows)
+        if max(size) > ctx.info["GL_MAX_TEXTURE_SIZE"]:
+            raise CapabilityError(f"this driver's textures cannot hold {len(scene):,} objects")
+        self.texture = self.own(ctx.texture(size, 4, dtype="f4"))
+        self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
+        self.version = 0
+        self.mirrored = False
+        self._moved: list[I32] = []
+        self._waiting = 0
+        self._scatterer: tuple[moderngl.Framebuffer, moderngl.Buffer, moderngl.VertexArray] | None
+        self._scatterer = None
+        self._write_rows(0, rows)
+        scene.watch(self)
+
+    def objects_moved(self, indices: I32) -> None:
+        self._moved.append(indices.copy())
+        self._waiting += len(indices) + 1
+        # A scene may move for a long time with no frame drawn.
+        if self._waiting > 2 * len(self._scene) + 1:
+            self._moved = [np.unique(np.concatenate(self._moved))]
+            self._waiting = len(self._moved[0])
+
+    def upload(self) -> None:
+        """Send the objects that have moved since the last call, and no others."""
+        moved = np.concatenate([np.empty(0, np.int32), *self._moved])
+        self._moved, self._waiting = [], 0
+        if not len(moved):
+            return
+        self.version += 1
+        first, last = int(moved.min()) // PLACEMENTS_PER_ROW, int(moved.max()) // PLACEMENTS_PER_ROW
+        if (last - first) * PLACEMENTS_PER_ROW <= _ROW_WASTE * len(moved):
+            self._write_rows(first, last + 1)
+        else:
+            self._scatter(moved)
+
+    def _records(self, indices: I32, length: int) -> F32:
+        records = np.zeros((length, PLACEMENT_TEXELS, 4), np.float32)
+        scene = self._scene
+        self.mirrored |= _pack(
+            scene.mesh_ids, scene.matrices, scene.tints, self._origins, indices, records
+        )
+        return records
+
+    def _write_rows(self, start: int, stop: int) -> None:
+        for row in range(start, stop, _ROWS_AT_A_TIME):
+            rows = min(_ROWS_AT_A_TIME, stop - row)
+            first, length = row * PLACEMENTS_PER_ROW, rows * PLACEMENTS_PER_ROW
+            indices = np.arange(first, min(first + length, len(self._scene)), dtype=np.int32)
+            self.texture.write(self._records(indices, length), (0, row, self.texture.width, rows))
+
+    def _scatter(self, indices: I32) -> None:
+        """Draw each changed texel as a point."""
+        ctx = self._programs.ctx
+        if self._scatterer is None:
+            program = self._programs.get("scatter.vert", "scatter.frag")
+            set_uniforms(program, size=self.texture.size)
+            buffer = self.own(ctx.buffer(reserve=20, dynamic=True))
+            array = self.own(ctx.vertex_array(program, [(buffer, "4f 1u", "value", "texel")]))
+            self._scatterer = self.own(ctx.framebuffer([self.texture])), buffer, array
+        framebuffer, buffer, array = self._scatterer
+        points = np.empty((len(indices), PLACEMENT_TEXELS, 5), np.uint32)
+        points[..., :4] = self._records(indices, len(indices)).view(np.uint32)
+        points[..., 4] = indices[:, None] * PLACEMENT_TEXELS + np.arange(PLACEMENT_TEXELS)
+        buffer.orphan(points.nbytes)
+        buffer.write(points)
+        framebuffer.use()
+        ctx.enable_only(moderngl.PROGRAM_POINT_SIZE)
+        array.render(moderngl.POINTS, vertices=len(indices) * PLACEMENT_TEXELS)
+
+
+@kernel
+def is_mirrored(m: F64, i: int) -> bool:
+    """Whether matrix `i` of `m` turns a mesh inside out, and so reverses its winding."""
+    determinant = (
+        m[i, 0, 0] * (m[i, 1, 1] * m[i, 2, 2] - m[i, 1, 2] * m[i, 2, 1])
+        + m[i, 0, 1] * (m[i, 1, 2] * m[i, 2, 0] - m[i, 1, 0] * m[i, 2, 2])
+        + m[i, 0, 2] * (m[i, 1, 0] * m[i, 2, 1] - m[i, 1, 1] * m[i, 2, 0])
+    )
+    return bool(determinant < 0)
+
+
+@kernel
+def _pack(
+    mesh_ids: I32, matrices: F64, tints: U8, origins: F64, indices: I32, records: F32
+) -> bool:
+    """Fill `records` as placement.glsl reads them, and say whether any is mirrored."""
+    any_mirrored = False
+    for k in range(len(indices)):
+        index = np.int64(indices[k])
+        tint = 1
+        for row in range(3):
+            offset = matrices[index, row, 3]
+            for axis in range(3):
+                records[k, row, axis] = matrices[index, row, axis]
+                offset += matrices[index, row, axis] * origins[mesh_ids[index], axis]
+            records[k, row, 3] = offset
+            records[k, 3, row] = offset - records[k, row, 3]
+            tint += np.int64(tints[index, row]) << 8 * row
+        mirrored = is_mirrored(matrices, index)
+        records[k, 3, 3] = -tint if mirrored else tint
+        any_mirrored |= mirrored
+    return any_mirrored

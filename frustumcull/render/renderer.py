@@ -1,0 +1,139 @@
+"""The renderer: a scene, a camera and a mode in; a picture and its counts out."""
+
+import time
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Self
+
+import moderngl
+
+from frustumcull.arrays import I32, U8
+from frustumcull.errors import CapabilityError, InputError
+from frustumcull.render.context import Owner, is_software
+from frustumcull.render.frame import Frame
+from frustumcull.render.modes import DEFAULT_MODE, MODES
+from frustumcull.render.modes.base import Mode
+from frustumcull.render.painter import Painter
+from frustumcull.render.stage import Output, Stage
+from frustumcull.render.target import Target
+from frustumcull.render.view import View
+from frustumcull.scene.camera import Camera
+from frustumcull.scene.scene import Scene
+
+Paint = tuple[float, float, float, float]
+
+
+def check_mode(ctx: moderngl.Context, name: str) -> None:
+    """Refuse a mode that does not exist, or that `ctx` cannot run."""
+    if name not in MODES:
+        raise InputError(f"there is no mode {name!r}; choose from {', '.join(MODES)}")
+    if missing := MODES[name].lacks(ctx):
+        raise CapabilityError(f"mode {name} needs {missing}")
+
+
+class Renderer(Owner):
+    """Draws a `Scene` with the caller's own moderngl context, which must be OpenGL 3.3 or later.
+
+    `antialias` smooths edges when a picture is handed over. It is on by default, except on a
+    software rasteriser. Call `release`, or use `with`, to free the OpenGL objects.
+    """
+
+    def __init__(
+        self,
+        ctx: moderngl.Context,
+        scene: Scene,
+        *,
+        mode: str = DEFAULT_MODE,
+        antialias: bool | None = None,
+    ) -> None:
+        super().__init__()
+        check_mode(ctx, mode)
+        self.ctx, self.scene, self.mode = ctx, scene, mode
+        self.antialias = not is_software(ctx) if antialias is None else antialias
+        self.stage = self.own(Stage(ctx, scene))
+        self.target = self.own(Target(self.stage.programs, (1, 1)))
+        self._modes: dict[str, Mode] = {}
+        self._sketcher = self.own(Painter(self.stage))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.release()
+
+    def render(self, camera: Camera, framebuffer: moderngl.Framebuffer | None = None) -> Frame:
+        """Cull and draw into the viewport of `framebuffer`, by default the one that is bound."""
+        output = framebuffer or self.ctx.fbo
+        if output is None:
+            raise InputError("no framebuffer is bound: pass one, or use draw() and picture()")
+        frame = self.draw(camera, output.viewport[2:])
+        self.target.present(output, antialias=self.antialias)
+        return frame
+
+    def draw(self, camera: Camera, size: tuple[int, int], *, mode: str | None = None) -> Frame:
+        """Cull and draw into the renderer's own `target`, in `mode` or else in `self.mode`."""
+        name = mode or self.mode
+        culling, target = self._mode(name), self._target(size)
+        start = time.perf_counter()
+        view, painter = View(self.scene, camera, target.size), culling.painter
+        with self.stage.drawing(view):
+            painter.begin(view, target)
+            result = culling.draw(view)
+            painter.finish()
+        return Frame(
+            name, painter, result, (time.perf_counter() - start - painter.gl_seconds) * 1e3
+        )
+
+    def picture(self) -> U8:
+        """What `draw` last drew, as (height, width, 3) sRGB bytes, top row first."""
+        return self.target.read_color()
+
+    def redraw(self, frame: Frame, camera: Camera, target: Target, *, fog: bool = True) -> None:
+        """Draw exactly what `frame` drew, as another camera sees it."""
+        with self.stage.drawing(View(self.scene, camera, target.size), fog=fog):
+            frame.painter.repeat(target)
+
+    def sketch(
+        self,
+        layers: Iterable[tuple[I32, Paint]],
+        camera: Camera,
+        target: Target,
+        *,
+        clear: bool = True,
+        sky: bool = True,
+        fog: bool = True,
+    ) -> None:
+        """Draw lists of items with no culling, each painted over in a colour.
+
+        A paint is linear RGB and how much of it covers the surface's own colour, from 0 to 1.
+        """
+        view, painter = View(self.scene, camera, target.size), self._sketcher
+        with self.stage.drawing(view, fog=fog):
+            painter.begin(view, target, clear=clear)
+            painter.finish(sky=sky)
+            for items, self.stage.paint in layers:
+                painter.begin(view, target, clear=False)
+                painter.draw(items, Output.PAINT)
+                painter.finish(Output.PAINT, sky=False)
+
+    def install(self, name: str, mode: Mode | None) -> None:
+        """Use `mode` wherever `name` is asked for. None brings the standard one back."""
+        if name in self._modes:
+            self.disown(self._modes.pop(name))
+        if mode is not None:
+            self._modes[name] = self.own(mode)
+
+    def _mode(self, name: str) -> Mode:
+        if name not in self._modes:
+            check_mode(self.ctx, name)
+            self.install(name, MODES[name](self.stage))
+        return self._modes[name]
+
+    def _target(self, size: tuple[int, int]) -> Target:
+        if self.target.size != tuple(size):
+            resized = Target(self.stage.programs, (size[0], size[1]))
+            self.disown(self.target)
+            self.target = self.own(resized)
+        return self.target

@@ -1,0 +1,131 @@
+"""A scene as OpenGL holds it, and the state that each kind of draw needs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+
+import moderngl
+import numpy as np
+from PIL import Image
+
+from frustumcull.culling.items import Objects
+from frustumcull.render import layout
+from frustumcull.render.context import Owner, is_software
+from frustumcull.render.placements import Placements
+from frustumcull.render.pool import Pool, State
+from frustumcull.render.programs import Programs, set_uniforms
+from frustumcull.render.view import View
+from frustumcull.scene.material import Texture
+from frustumcull.scene.scene import Scene
+
+_FRAMEBUFFER_SRGB = 0x8DB9
+_CLIP_DISTANCE0 = 0x3000
+_SRGB8_ALPHA8 = 0x8C43
+
+
+class Output(Enum):
+    """What a fragment writes. See mesh.frag."""
+
+    COLOR = "WRITE_COLOR"
+    PAINT = "WRITE_PAINT"
+    IDENTITY = "WRITE_IDENTITY"
+    CENSUS = "WRITE_CENSUS"
+
+
+class Stage(Owner):
+    """Everything that all modes share: geometry, placements, textures and programs."""
+
+    def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
+        super().__init__()
+        self.ctx, self.scene = ctx, scene
+        self.objects = Objects(scene.mesh_ids, scene.matrices, scene.centers, scene.radii)
+        self.pool = Pool(scene)
+        self.geometry = self.pool.geometry
+        self.programs = self.own(Programs(ctx))
+        self.placements = self.own(Placements(self.programs, scene, self.geometry.mesh_origins))
+        self.vertex_buffer = self.own(self._static(self.pool.vertices))
+        self.index_buffer = self.own(self._static(self.geometry.triangles))
+        self._view_block = self.own(ctx.buffer(reserve=layout.VIEW.itemsize, dynamic=True))
+        images = {state.texture for state in self.pool.states if state.texture is not None}
+        self._textures = {image: self.own(self._upload(image)) for image in images}
+        self.paint = (0.0, 0.0, 0.0, 0.0)
+
+    def _static(self, array: np.ndarray) -> moderngl.Buffer:
+        return self.ctx.buffer(array.view(np.uint8) if len(array) else bytes(4))
+
+    def _upload(self, image: Texture) -> moderngl.Texture:
+        picture = Image.fromarray(image.pixels)
+        longest = self.ctx.info["GL_MAX_TEXTURE_SIZE"]
+        picture = picture.resize((min(picture.width, longest), min(picture.height, longest)))
+        texture = self.ctx.texture(
+            picture.size, 4, picture.tobytes(), internal_format=_SRGB8_ALPHA8
+        )
+        texture.build_mipmaps()
+        software = is_software(self.ctx)
+        # Reading two levels doubles the cost of a textured pixel when the CPU draws it.
+        smaller = moderngl.LINEAR_MIPMAP_NEAREST if software else moderngl.LINEAR_MIPMAP_LINEAR
+        texture.filter = (smaller, moderngl.LINEAR if image.smooth else moderngl.NEAREST)
+        texture.anisotropy = 1 if software or not image.smooth else 8
+        texture.repeat_x, texture.repeat_y = (wrap == "repeat" for wrap in image.wrap)
+        return texture
+
+    @contextmanager
+    def drawing(self, view: View, *, fog: bool = True) -> Iterator[None]:
+        """Set up for drawing `view`. Afterwards the caller's framebuffer is bound again, nothing is
+        enabled, and the depth, blend and winding settings are OpenGL's defaults."""
+        ctx, previous = self.ctx, self.ctx.fbo
+        self.placements.upload()
+        self.placements.texture.use(layout.PLACEMENT_UNIT)
+        self._view_block.orphan()
+        self._view_block.write(view.uniforms(fog=fog))
+        self._view_block.bind_to_uniform_block(layout.VIEW_BINDING)
+        ctx.enable_direct(_FRAMEBUFFER_SRGB)
+        ctx.cull_face, ctx.blend_equation = "back", moderngl.FUNC_ADD
+        try:
+            yield
+        finally:
+            ctx.disable_direct(_FRAMEBUFFER_SRGB)
+            ctx.enable_only(moderngl.NOTHING)
+            ctx.depth_func, ctx.front_face, ctx.blend_func = "<", "ccw", moderngl.DEFAULT_BLENDING
+            if previous is not None and not isinstance(previous.mglo, moderngl.InvalidObject):
+                previous.use()
+
+    @contextmanager
+    def meshes(self) -> Iterator[None]:
+        """Clip at the far plane. Other shaders write no clip distance, so it must not stay on."""
+        self.ctx.enable_direct(_CLIP_DISTANCE0)
+        try:
+            yield
+        finally:
+            self.ctx.disable_direct(_CLIP_DISTANCE0)
+
+    def apply(self, number: int, mirrored: bool, output: Output) -> moderngl.Program:
+        """Set OpenGL up for one of the pool's states, and return the program that draws it."""
+        state = self.pool.states[number]
+        program = self.programs.get("mesh.vert", "mesh.frag", *_defines(state, output))
+        self.ctx.front_face = "cw" if mirrored else "ccw"
+        (self.ctx.disable if state.double_sided else self.ctx.enable)(moderngl.CULL_FACE)
+        if state.texture is not None:
+            self._textures[state.texture].use(layout.IMAGE_UNIT)
+            set_uniforms(program, mirror=[wrap == "mirror" for wrap in state.texture.wrap])
+        set_uniforms(program, cutoff=state.cutoff, paint=self.paint)
+        return program
+
+    def vertex_array(
+        self, program: moderngl.Program, vertices: moderngl.Buffer, indices: moderngl.Buffer
+    ) -> moderngl.VertexArray:
+        """A new array, which the caller owns, that reads `vertices` in the pool's layout."""
+        content = [(vertices, layout.VERTEX_FORMAT, *(layout.VERTEX.names or ()))]
+        return self.ctx.vertex_array(program, content, indices, skip_errors=True)
+
+
+def _defines(state: State, output: Output) -> list[str]:
+    shaded = output in (Output.COLOR, Output.PAINT)
+    flags = {
+        "TEXTURED": state.texture is not None and (shaded or state.alpha != "opaque"),
+        "MASKED": state.alpha == "mask",
+        "BLENDED": state.alpha == "blend",
+        "SMOOTH": state.smooth and shaded,
+        "UNLIT": state.unlit and output is Output.COLOR,
+    }
+    return [output.value, *(name for name, wanted in flags.items() if wanted)]

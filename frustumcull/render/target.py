@@ -1,0 +1,60 @@
+"""The single-sample colour and depth buffers that a frame is drawn into."""
+
+import moderngl
+import numpy as np
+
+from frustumcull.arrays import U8, U32
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_IMAGE_SIDE
+from frustumcull.render.context import Owner
+from frustumcull.render.layout import IMAGE_UNIT
+from frustumcull.render.programs import Programs
+
+_SRGB8_ALPHA8 = 0x8C43
+
+
+def check_size(ctx: moderngl.Context, size: tuple[int, int]) -> None:
+    longest = min(MAX_IMAGE_SIDE, ctx.info["GL_MAX_TEXTURE_SIZE"])
+    if len(size) != 2 or not all(1 <= side <= longest for side in size):
+        shown = "×".join(map(str, size))
+        raise InputError(f"a picture's sides must be from 1 to {longest} pixels, not {shown}")
+
+
+class Target(Owner):
+    """Resolved multisample depth is not safe to cull against, so edges are smoothed afterwards."""
+
+    def __init__(self, programs: Programs, size: tuple[int, int]) -> None:
+        super().__init__()
+        ctx = programs.ctx
+        check_size(ctx, size)
+        self._programs, self.size = programs, size
+        self.color = self.own(ctx.texture(size, 4, internal_format=_SRGB8_ALPHA8))
+        self.color.repeat_x = self.color.repeat_y = False
+        self.depth = self.own(ctx.depth_texture(size))
+        self.depth.compare_func = ""
+        self.depth.filter = (moderngl.NEAREST, moderngl.NEAREST)
+        self.framebuffer = self.own(ctx.framebuffer([self.color], self.depth))
+
+    def present(self, framebuffer: moderngl.Framebuffer, *, antialias: bool = False) -> None:
+        """Stretch the picture over the viewport of `framebuffer`, as sRGB, and leave it bound."""
+        framebuffer.use()
+        self._programs.ctx.enable_only(moderngl.NOTHING)
+        self.color.use(IMAGE_UNIT)
+        self._programs.fill("present.frag", *(["ANTIALIAS"] if antialias else []))
+
+    def read_color(self) -> U8:
+        """(height, width, 3) sRGB, top row first."""
+        return read_picture(self.framebuffer)
+
+    def read_depth(self, into: U32 | None = None) -> U32:
+        """(height, width), bottom row first, where 2³² − 1 is the farthest."""
+        depth = np.empty(self.size[::-1], np.uint32) if into is None else into
+        self.framebuffer.read_into(depth, components=1, attachment=-1, dtype="u4")
+        return depth
+
+
+def read_picture(framebuffer: moderngl.Framebuffer) -> U8:
+    """The viewport of any framebuffer as (height, width, 3) bytes, top row first."""
+    viewport = framebuffer.viewport
+    pixels = np.frombuffer(framebuffer.read(viewport, components=4), np.uint8)
+    return pixels.reshape(viewport[3], viewport[2], 4)[::-1, :, :3].copy()

@@ -1,0 +1,78 @@
+"""One camera at one picture size: what the shaders draw with, and what the cullers test against."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from frustumcull.arrays import F64
+from frustumcull.culling.frustum import Frustum
+from frustumcull.culling.pyramid import ROUNDING
+from frustumcull.render.layout import VIEW
+from frustumcull.scene.camera import Camera
+from frustumcull.scene.scene import Scene
+
+# Fog begins at this share of the far distance, and is complete at the far plane.
+_FOG_START = 0.55
+_SKY_FIELDS = (
+    *("zenith", "horizon", "nadir"),
+    *("sun_direction", "sunlight", "light_from_above", "light_from_below"),
+)
+
+
+class View:
+    """`frustum` is the camera's, widened by as much as the shader's float32 can err.
+
+    Clipping at z = w would misplace the far plane by about 2⁻²³·far²/near, which is several units
+    at everyday settings. So the projection reaches twice as far as the camera does, and the shader
+    cuts at the true far plane with a clip distance, whose error is a few times 2⁻²³·far.
+    """
+
+    def __init__(self, scene: Scene, camera: Camera, size: tuple[int, int]) -> None:
+        self.scene, self.camera, self.size = scene, camera, size
+        self.aspect = size[0] / size[1]
+        self.eye = np.array(camera.eye)
+        projection = replace(camera, far=2 * camera.far).projection(self.aspect)
+        # Like the planes below, this matrix takes points relative to the eye.
+        self.to_clip = projection @ camera.rotation
+        self.relative_planes = self._padded_planes()
+        self.frustum = Frustum(self.relative_planes).translated(self.eye)
+
+    @property
+    def window(self) -> F64:
+        """(4, 4): from a point relative to the eye to (x·w, y·w, depth·w, w), x and y in pixels."""
+        window = self.to_clip.copy()
+        window[:3] = (window[:3] + window[3]) * np.array([[*self.size, 1]]).T / 2
+        return window
+
+    def _padded_planes(self) -> F64:
+        camera = self.camera
+        planes = camera.relative_planes(self.aspect)
+        # A vertex's error grows with its distance, so the sides lean out, and with the size of
+        # its object, so every plane steps out.
+        corner = camera.half_height(camera.far) * math.hypot(1, self.aspect)
+        planes[2:, :3] += 2 * ROUNDING * camera.forward * math.hypot(1, corner / camera.far)
+        step = 4 * self.scene.largest_radius + camera.near + camera.half_height(camera.near)
+        planes[:, 3] += 2 * ROUNDING * (step + ROUNDING * math.hypot(*camera.eye))
+        planes[1, 3] += 2 * ROUNDING * (camera.far + corner)
+        if camera.ortho_height is not None:
+            planes[0, 3] += 4 * ROUNDING * camera.far
+        return planes
+
+    def uniforms(self, *, fog: bool = True) -> bytes:
+        """The contents of the `View` block."""
+        camera = self.camera
+        block = np.zeros((), VIEW)
+        block["to_clip"] = self.to_clip
+        block["eye_high"][:3] = self.eye
+        block["eye_low"][:3] = self.eye - block["eye_high"][:3]
+        block["forward"] = (*camera.forward, camera.far)
+        parallel = camera.ortho_height is not None
+        slope = 0.0 if parallel else camera.half_height(1)
+        block["across"] = camera.rotation[0] * slope * self.aspect
+        block["upward"] = camera.rotation[1] * slope
+        for name in _SKY_FIELDS:
+            block[name][:3] = getattr(self.scene.sky, name)
+        block["sun_direction"] /= np.linalg.norm(block["sun_direction"]) or 1
+        block["fog"][:2] = (_FOG_START, parallel) if fog else (2, parallel)
+        return block.tobytes()

@@ -1,0 +1,48 @@
+#version 330 core
+#include "placement.glsl"
+
+in vec3 position;
+layout(location = AT_OWNER) in uint owner;
+in vec3 normal;
+in vec2 uv;
+in vec4 color;
+
+// Every variant of this shader must put a vertex on exactly the same pixel and depth.
+invariant gl_Position;
+
+out vec3 place;  // relative to the eye, in units of the far distance
+out vec4 albedo;
+#ifdef SMOOTH
+out vec3 smooth_normal;
+#endif
+#ifdef TEXTURED
+out vec2 texture_uv;
+#endif
+#if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
+flat out uint object;
+#endif
+
+void main() {
+    Placement placement = placement_of(owner);
+    vec4 point = vec4(position * placement.turn + placement.offset, 1.0);
+    gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
+    gl_ClipDistance[0] = view.forward.w - dot(point.xyz, view.forward.xyz);
+
+    place = point.xyz / view.forward.w;
+    uint code = uint(abs(placement.code)) - 1u;
+    vec3 tint = vec3(uvec3(code, code >> 8, code >> 16) & 255u) / 255.0;
+    albedo = color * vec4(tint * tint, 1.0) / 65535.0;
+#ifdef SMOOTH
+    // The cofactor matrix turns normals rightly under any scale, up to the determinant's sign.
+    mat3 m = placement.turn;
+    vec3 turned = normal * mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
+    vec3 size = abs(turned);
+    smooth_normal = turned * (sign(placement.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
+#endif
+#ifdef TEXTURED
+    texture_uv = uv;
+#endif
+#if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
+    object = owner;
+#endif
+}

@@ -1,0 +1,43 @@
+#version 330 core
+
+uniform sampler2D image;
+in vec2 screen_uv;
+out vec4 result;
+
+vec3 at(vec2 uv) {
+    return textureLod(image, uv, 0.0).rgb;
+}
+
+#ifdef ANTIALIAS
+float brightness(vec2 uv) {
+    return sqrt(dot(at(uv), vec3(0.3, 0.6, 0.1)));
+}
+
+// Blurs along an edge and never across it, in the manner of FXAA (T. Lottes, 2009).
+vec3 smoothed() {
+    vec2 pixel = 1.0 / vec2(textureSize(image, 0));
+    vec4 around = vec4(
+        brightness(screen_uv + pixel * vec2(-0.5, -0.5)), brightness(screen_uv + pixel * vec2(0.5, -0.5)),
+        brightness(screen_uv + pixel * vec2(-0.5, 0.5)), brightness(screen_uv + pixel * vec2(0.5, 0.5)));
+    float darkest = min(min(around.x, around.y), min(around.z, around.w));
+    float lightest = max(max(around.x, around.y), max(around.z, around.w));
+    if (lightest - darkest < 0.03) return at(screen_uv);
+    vec2 along = vec2(dot(around, vec4(1, 1, -1, -1)), dot(around, vec4(-1, 1, -1, 1)));
+    // The nearer an edge is to an axis, the longer its steps, and the farther the blur must reach.
+    vec2 reach = clamp(along / (min(abs(along.x), abs(along.y)) + 0.02), -3.0, 3.0) * pixel;
+    vec3 narrow = (at(screen_uv - reach * 0.2) + at(screen_uv + reach * 0.2)) * 0.5;
+    vec3 wide = narrow * 0.5 + (at(screen_uv - reach * 0.6) + at(screen_uv + reach * 0.6)) * 0.25;
+    float level = sqrt(dot(wide, vec3(0.3, 0.6, 0.1)));
+    return level < darkest || level > lightest ? narrow : wide;
+}
+#endif
+
+void main() {
+#ifdef ANTIALIAS
+    vec3 linear = smoothed();
+#else
+    vec3 linear = at(screen_uv);
+#endif
+    vec3 curve = 1.055 * pow(linear, vec3(1.0 / 2.4)) - 0.055;
+    result = vec4(mix(curve, linear * 12.92, lessThan(linear, vec3(0.0031308))), 1.0);
+}
