@@ -1,0 +1,67 @@
+"""The textbook picture: one object inside the frustum, one partly inside and one outside."""
+
+import numpy as np
+
+import frustumcull as fc
+
+from ._shapes import Shape, icosphere, lathe, mesh, moved, painted, quads, rectangle
+
+OBJECTS = 4
+_FOV = 36.0
+_EYE = (0.0, 2.2, 0.0)
+_SECONDS = 24
+# Far enough each way to bring the outer objects wholly in, and to lose the middle one.
+_SWEEP_DEGREES = 36
+_TILE = 2.0
+_GROUND_SIDE = 52
+
+
+def build(objects: int = OBJECTS) -> fc.Scene:
+    """At time 0 and 16:9, the cone is outside, the ring inside, and the ball cut in half."""
+    if objects != OBJECTS:
+        raise fc.InputError(
+            f"trio is always {OBJECTS} objects, the ground and three things on it; "
+            "city and field can have any number"
+        )
+    edge = np.tan(np.radians(_FOV / 2)) * 16 / 9
+    meshes = [
+        mesh("ground", _chequerboard()),
+        mesh("ring", _ring(), smooth=True),
+        mesh("ball", painted(icosphere(4) * 2.2, 0x2FB5A3), smooth=True),
+        mesh("cone", lathe([(1.7, 0), (0, 4)], 48, 0x9B6BD6)),
+    ]
+    places = [(0, 0, -10), (-1.6, 1.85, -11.5), (11.5 * edge, 2.2, -11.5), (-10.5, 0.01, -8)]
+    scene = fc.Scene(
+        meshes,
+        range(OBJECTS),
+        fc.transforms(places),
+        vectors="column",
+        names=[each.name for each in meshes],
+        name="trio",
+    )
+    phases = np.linspace(0, 1, 49)
+    yaw = np.radians(_SWEEP_DEGREES) * np.sin(2 * np.pi * phases)
+    targets = _EYE + 10 * np.column_stack([np.sin(yaw), np.zeros_like(yaw), -np.cos(yaw)])
+    scene.tour = fc.CameraPath(phases * _SECONDS, np.tile(_EYE, (len(phases), 1)), targets)
+    scene.lens = fc.Camera(_EYE, (0, 2.2, -10), fov=_FOV, near=1.5, far=25)
+    scene.sky = fc.Sky(nadir=(0.52, 0.58, 0.68))
+    scene.ground = 0.0
+    scene.observed = True
+    return scene
+
+
+def _chequerboard() -> Shape:
+    count = round(_GROUND_SIDE / _TILE)
+    x, z = np.indices((count, count)).reshape(2, -1)
+    middles = (np.column_stack([x, x, z]) - (count - 1) / 2) * (_TILE, 0, _TILE)
+    colors = np.where((x + z) % 2, 0xB9BCC2, 0xA7ABB3)
+    return quads(middles[:, None] + rectangle(_TILE, 0, _TILE), colors[:, None])
+
+
+def _ring() -> Shape:
+    """A torus that stands on its rim."""
+    around, through = np.meshgrid(*(np.linspace(0, 2 * np.pi, n + 1) for n in (48, 20)))
+    reach = 1.35 + 0.5 * np.cos(through)
+    p = np.stack([reach * np.cos(around), reach * np.sin(around), 0.5 * np.sin(through)], axis=-1)
+    faces = np.stack([p[:-1, :-1], p[:-1, 1:], p[1:, 1:], p[1:, :-1]], axis=2)
+    return moved(quads(faces, 0xF0703C), turn=25)
