@@ -95,7 +95,7 @@ class Frustum:
         planes, errors = [], []
         for name, (x, y, z, d) in zip(PLANE_NAMES, rows, strict=True):
             length = math.hypot(x, y, z)
-            if length > TOLERANCE * source and d / length < math.inf:
+            if length > TOLERANCE * source and math.isfinite(d / length):
                 planes.append((x / length, y / length, z / length, d / length))
                 # A far plane is the small difference of two rows, which magnifies their rounding.
                 errors.append(TOLERANCE * max(1.0, source / length))
@@ -146,11 +146,11 @@ class Frustum:
     def signed_distances(self, points: ArrayLike) -> F64:
         """(..., 6) distances of the (..., 3) `points` from the planes; positive is inside."""
         try:
-            leading = (None,) * (np.ndim(points) - 1)
+            shape = np.shape(points)
         except ValueError as error:
             raise InputError("points must be a regular array of numbers") from error
-        checked = real_array(points, "points", (*leading, 3) if np.size(points) else (None, 3))
-        return checked @ self._planes[:, :3].T + self._planes[:, 3]
+        checked = real_array(points, "points", (None, 3) if shape == (0,) else (*shape[:-1], 3))
+        return np.asarray(checked @ self._planes[:, :3].T + self._planes[:, 3])
 
     def classify_spheres(self, centers: ArrayLike, radii: ArrayLike) -> U8:
         """(N,) `Verdict` values for (N, 3) `centers` and (N,) `radii`. A point has radius 0.
@@ -158,7 +158,7 @@ class Frustum:
         A sphere is outside when some distance is < −r, and inside when all are ≥ r. One just off
         an edge or a corner may be called partial.
         """
-        return _sphere_verdicts(self._padded, *sphere_arrays(centers, radii))
+        return sphere_verdicts(self._padded, *sphere_arrays(centers, radii))
 
     def classify_boxes(self, mins: ArrayLike, maxs: ArrayLike) -> U8:
         """(N,) `Verdict` values for axis-aligned boxes with (N, 3) corners `mins` and `maxs`.
@@ -178,7 +178,7 @@ class Frustum:
         point = real_array(center, "center", (3,))
         sphere = sphere_arrays(point[None], real_array(radius, "radius", ())[None])
         verdicts = [
-            Verdict(_sphere_verdicts(read_only(np.tile(plane, (6, 1))), *sphere)[0])
+            Verdict(sphere_verdicts(read_only(np.tile(plane, (6, 1))), *sphere)[0])
             for plane in self._padded
         ]
         verdict = min(verdicts)
@@ -230,7 +230,8 @@ def _triple(a: Sequence[float], b: Sequence[float], c: Sequence[float]) -> float
     )
 
 
-def _sphere_verdicts(planes: F64, centers: F64, radii: F64) -> U8:
+def sphere_verdicts(planes: F64, centers: F64, radii: F64) -> U8:
+    """(N,) `Verdict` values against padded `planes`, for arrays from `sphere_arrays`."""
     verdicts = np.empty(len(radii), np.uint8)
     _classify_spheres(planes, centers.reshape(-1), radii, verdicts)
     return verdicts
@@ -258,14 +259,15 @@ def _classify_spheres(planes: F64, centers: F64, radii: F64, verdicts: U8) -> No
 @kernel
 def _classify_boxes(planes: F64, mins: F64, maxs: F64, verdicts: U8) -> None:
     for i in range(len(verdicts)):
+        slack = 0.0
+        for axis in range(3):
+            slack += TOLERANCE * max(-mins[i, axis], maxs[i, axis])
         outside = crossed = False
         for p in range(6):
-            least = most = planes[p, 3]
+            least = most = planes[p, 3] + slack
             for axis in range(3):
                 a, b = planes[p, axis] * mins[i, axis], planes[p, axis] * maxs[i, axis]
-                low, high = min(a, b), max(a, b)
-                least += low + TOLERANCE * abs(low)
-                most += high + TOLERANCE * abs(high)
+                least, most = least + min(a, b), most + max(a, b)
             outside |= most < 0
             crossed |= least < 0
         verdicts[i] = 0 if outside else 2 - crossed

@@ -1,0 +1,178 @@
+"""The few vector operations that the tree's kernels need and numba cannot express.
+
+They are written in LLVM's target-independent form, so each becomes NEON on Arm and SSE or AVX on
+x86. They can be called only from kernels. Arrays must be contiguous, a position `at` counts
+elements from the array's start whatever its shape, and nothing checks bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+SPHERE_LANES = 32
+BOX_LANES = 8
+# `sphere_masks` drops this many low bits of its sums, so that its last steps take 16 bits a lane.
+SPHERE_SHIFT = 16
+
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_INT, _FLOAT = types.int64, types.float64
+_TWO_MASKS = types.UniTuple(_INT, 2)
+
+# For each 4-bit mask, the byte shuffle that brings the chosen int32 of four to the front.
+_CHOSEN = [sorted(range(4), key=lambda lane: not mask >> lane & 1) for mask in range(16)]
+_SHUFFLES = (4 * np.array(_CHOSEN)[:, :, None] + np.arange(4)).astype(np.uint8).reshape(16, 16)
+_BIT_COUNTS = np.array([mask.bit_count() for mask in range(16)], np.uint8)
+
+
+def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
+def _lower(result: Any, emit: Callable[..., Any], *arguments: Any) -> Any:
+    """A signature and its code generator. `emit` gets each array as a pointer to its data."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        plain = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        value = emit(builder, *plain)
+        return context.make_tuple(builder, result, value) if isinstance(value, list) else value
+
+    return result(*arguments), generate
+
+
+def _address(b: Any, data: Any, at: Any, vector: Any) -> Any:
+    return b.bitcast(b.gep(data, [at]), vector.as_pointer())
+
+
+def _load(b: Any, data: Any, at: Any, element: Any, lanes: int) -> Any:
+    return b.load(_address(b, data, at, ir.VectorType(element, lanes)), align=1)
+
+
+def _splat(b: Any, value: Any, lanes: int) -> Any:
+    first = b.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
+    return b.shuffle_vector(first, first, ir.VectorType(_I32, lanes)(None))
+
+
+def _table(b: Any, name: str, values: Any) -> Any:
+    data = cgutils.make_bytearray(values.tobytes())
+    table = b.module.globals.get(name) or cgutils.global_constant(b, name, data)
+    return b.bitcast(table, _I8.as_pointer())
+
+
+@_operation
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start loading the cache line that holds position `at`."""
+
+    def emit(b: Any, data: Any, at: Any) -> None:
+        address = _address(b, data, at, _I8)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
+        for_reading, nearest_cache, of_data = _I32(0), _I32(3), _I32(1)
+        b.call(function, [address, for_reading, nearest_cache, of_data])
+
+    return _lower(types.void, emit, array, _INT)
+
+
+@_operation
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The position of the lowest set bit of a `mask` that is not 0."""
+    return _lower(_INT, lambda b, mask: b.cttz(mask, cgutils.true_bit), _INT)
+
+
+@_operation
+def box_masks(_: Any, boxes: Any, at: Any, x: Any, y: Any, z: Any, d: Any) -> Any:
+    """Test 8 boxes, stored from `at` as (6, 8) float64 minima then maxima, against one plane.
+
+    Returns two masks with one byte for each box: 1 where it is wholly outside, and 1 where it is
+    not wholly inside. A NaN from an unbounded box counts as crossing the plane.
+    """
+
+    def emit(b: Any, data: Any, at: Any, x: Any, y: Any, z: Any, d: Any) -> list[Any]:
+        sums = []
+        for farthest in (">", "<="):
+            terms = []
+            for axis, weight in enumerate((x, y, z)):
+                use_maximum = b.fcmp_ordered(farthest, weight, weight.type(0))
+                row = b.select(use_maximum, _I64((axis + 3) * BOX_LANES), _I64(axis * BOX_LANES))
+                corners = _load(b, data, b.add(at, row), weight.type, BOX_LANES)
+                terms.append(b.fmul(corners, _splat(b, weight, BOX_LANES)))
+            sums.append(b.fadd(b.fadd(terms[0], terms[1]), terms[2]))
+        limit = _splat(b, b.fneg(d), BOX_LANES)
+        tests = b.fcmp_ordered("<", sums[0], limit), b.fcmp_unordered("<", sums[1], limit)
+        return [b.bitcast(b.zext(test, ir.VectorType(_I8, BOX_LANES)), _I64) for test in tests]
+
+    return _lower(_TWO_MASKS, emit, boxes, _INT, _FLOAT, _FLOAT, _FLOAT, _FLOAT)
+
+
+@_operation
+def sphere_masks(_: Any, packed: Any, at: Any, x: Any, y: Any, z: Any, d: Any, band: Any) -> Any:
+    """Test 32 spheres, stored from `at` as (4, 32) int16 rows X, Y, Z and R, against one plane.
+
+    A sphere's margin is `((x·X + y·Y + z·Z + d) >> SPHERE_SHIFT) + R`, and must fit in 16 bits.
+    Returns two masks with one bit for each sphere: margin ≥ 0, and 0 ≤ margin < `band`.
+    """
+
+    def emit(b: Any, data: Any, at: Any, x: Any, y: Any, z: Any, d: Any, band: Any) -> list[Any]:
+        def spread(value: Any) -> Any:
+            return _splat(b, value, SPHERE_LANES)
+
+        *centers, radii = (
+            _load(b, data, b.add(at, _I64(row * SPHERE_LANES)), _I16, SPHERE_LANES)
+            for row in range(4)
+        )
+        total = spread(b.trunc(d, _I32))
+        for row, weight in zip(centers, (x, y, z), strict=True):
+            weights = spread(b.trunc(weight, _I16))
+            total = b.add(total, b.mul(b.sext(row, total.type), b.sext(weights, total.type)))
+        margins = b.add(b.trunc(b.ashr(total, spread(_I32(SPHERE_SHIFT))), radii.type), radii)
+        tests = (
+            b.icmp_signed(">=", margins, spread(_I16(0))),
+            b.icmp_unsigned("<", margins, spread(b.trunc(band, _I16))),
+        )
+        return [b.zext(b.bitcast(test, ir.IntType(SPHERE_LANES)), _I64) for test in tests]
+
+    return _lower(_TWO_MASKS, emit, packed, _INT, _INT, _INT, _INT, _INT, _INT)
+
+
+@_operation
+def append_all(_: Any, values: Any, at: Any, out: Any, end: Any) -> Any:
+    """Copy the 32 int32 from `at` to `out[end:]`, and return the new end."""
+
+    def emit(b: Any, data: Any, at: Any, out: Any, end: Any) -> Any:
+        block = _load(b, data, at, _I32, SPHERE_LANES)
+        b.store(block, _address(b, out, end, block.type), align=1)
+        return b.add(end, _I64(SPHERE_LANES))
+
+    return _lower(_INT, emit, values, _INT, out, _INT)
+
+
+@_operation
+def append_chosen(_: Any, values: Any, at: Any, mask: Any, out: Any, end: Any) -> Any:
+    """As `append_all`, for only those whose bit of `mask` is set. `out` needs room for all 32."""
+
+    def emit(b: Any, data: Any, at: Any, mask: Any, out: Any, end: Any) -> Any:
+        shuffles = _table(b, "frustumcull.shuffles", _SHUFFLES)
+        bit_counts = _table(b, "frustumcull.bit_counts", _BIT_COUNTS)
+        for lane in map(_I64, range(0, SPHERE_LANES, 4)):
+            bits = b.and_(b.lshr(mask, lane), _I64(15))
+            source = _load(b, data, b.add(at, lane), _I8, 16)
+            order = _load(b, shuffles, b.mul(bits, _I64(16)), _I8, 16)
+            # LLVM turns these sixteen look-ups into one `tbl` or `pshufb`.
+            chosen = source.type(None)
+            for byte in map(_I32, range(16)):
+                value = b.extract_element(source, b.extract_element(order, byte))
+                chosen = b.insert_element(chosen, value, byte)
+            b.store(chosen, _address(b, out, end, chosen.type), align=1)
+            end = b.add(end, b.zext(b.load(b.gep(bit_counts, [bits])), _I64))
+        return end
+
+    return _lower(_INT, emit, values, _INT, _INT, out, _INT)
