@@ -16,6 +16,7 @@ from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import quaternions, transforms
 
 if TYPE_CHECKING:
+    from frustumcull.measure.explain import explain
     from frustumcull.render.context import headless_context
     from frustumcull.render.frame import Counts, Frame
     from frustumcull.render.renderer import Renderer
@@ -25,6 +26,7 @@ _LAZY = {
     "Counts": "render.frame",
     "Frame": "render.frame",
     "Renderer": "render.renderer",
+    "explain": "measure.explain",
     "headless_context": "render.context",
 }
 
@@ -48,6 +50,7 @@ __all__ = [
     "Texture",
     "Verdict",
     "bounding_sphere",
+    "explain",
     "headless_context",
     "load",
     "quaternions",

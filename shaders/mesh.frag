@@ -38,13 +38,15 @@ vec3 light() {
     vec3 normal = unit(cross(dFdx(place) * 1e4, dFdy(place) * 1e4));
 #endif
     vec3 ambient = mix(view.light_from_below.rgb, view.light_from_above.rgb, normal.y * 0.5 + 0.5);
+    // A little more from one side, so that walls in the shade still differ from each other.
+    ambient *= 1.0 + dot(normal, vec3(0.14, 0.0, -0.08));
     return ambient + view.sunlight.rgb * max(dot(normal, view.sun_direction.xyz), 0.0);
 #endif
 }
 
 #if defined(WRITE_IDENTITY)
 flat in uint object;
-out uint result;  // the object's number plus one
+out vec2 result;  // the object's number plus one, which float32 holds exactly
 #elif defined(WRITE_CENSUS)
 flat in uint object;
 out vec2 result;  // added up over a pixel: how many fragments, and a checksum of their objects
@@ -55,7 +57,7 @@ out vec4 result;
 void main() {
     vec4 color = surface();
 #if defined(WRITE_IDENTITY)
-    result = object + 1u;
+    result = vec2(object + 1u, 0.0);
 #elif defined(WRITE_CENSUS)
     result = vec2(1.0, float((object * 2654435761u) >> 22));
 #else

@@ -37,6 +37,12 @@ def is_software(ctx: moderngl.Context) -> bool:
     return any(name in driver_name(ctx).lower() for name in _SOFTWARE)
 
 
+def unbind(ctx: moderngl.Context) -> None:
+    """Bind the window's framebuffer, or none if there is no window."""
+    (ctx.screen or ctx.detect_framebuffer(0)).use()
+    ctx.fbo = ctx.screen
+
+
 class Releasable(Protocol):
     def release(self) -> None: ...
 
@@ -57,8 +63,15 @@ class Owner:
     def disown(self, resource: Releasable) -> None:
         """Release one resource now."""
         self._owned.remove(resource)
-        resource.release()
+        _free(resource)
 
     def release(self) -> None:
         while self._owned:
-            self._owned.pop().release()
+            _free(self._owned.pop())
+
+
+def _free(resource: Releasable) -> None:
+    # moderngl binds the current framebuffer again after many calls, even once it is gone.
+    if isinstance(resource, moderngl.Framebuffer) and resource.ctx.fbo is resource:
+        unbind(resource.ctx)
+    resource.release()

@@ -14,6 +14,7 @@ from frustumcull.render.frame import Frame
 from frustumcull.render.modes import DEFAULT_MODE, MODES
 from frustumcull.render.modes.base import Mode
 from frustumcull.render.painter import Painter
+from frustumcull.render.probe import Probe
 from frustumcull.render.stage import Output, Stage
 from frustumcull.render.target import Target
 from frustumcull.render.view import View
@@ -53,6 +54,7 @@ class Renderer(Owner):
         self.stage = self.own(Stage(ctx, scene))
         self.target = self.own(Target(self.stage.programs, (1, 1)))
         self._modes: dict[str, Mode] = {}
+        self._probe: Probe | None = None
         self._sketcher = self.own(Painter(self.stage))
 
     def __enter__(self) -> Self:
@@ -75,7 +77,7 @@ class Renderer(Owner):
     def draw(self, camera: Camera, size: tuple[int, int], *, mode: str | None = None) -> Frame:
         """Cull and draw into the renderer's own `target`, in `mode` or else in `self.mode`."""
         name = mode or self.mode
-        culling, target = self._mode(name), self._target(size)
+        culling, target = self.mode_named(name), self._target(size)
         start = time.perf_counter()
         view, painter = View(self.scene, camera, target.size), culling.painter
         with self.stage.drawing(view):
@@ -85,6 +87,20 @@ class Renderer(Owner):
         return Frame(
             name, painter, result, (time.perf_counter() - start - painter.gl_seconds) * 1e3
         )
+
+    def settle(self, camera: Camera, size: tuple[int, int], *, mode: str | None = None) -> Frame:
+        """As `draw`, for a camera that has been there for two frames already."""
+        for _ in range(2 if self.mode_named(mode or self.mode).remembers else 0):
+            self.draw(camera, size, mode=mode)
+        return self.draw(camera, size, mode=mode)
+
+    def probe(self, frame: Frame) -> Probe:
+        """The means to ask `frame` which object is in a pixel, and the like."""
+        if self._probe is None or self._probe.size != frame.size:
+            if self._probe is not None:
+                self.disown(self._probe)
+            self._probe = self.own(Probe(self.stage, frame.size))
+        return self._probe
 
     def picture(self) -> U8:
         """What `draw` last drew, as (height, width, 3) sRGB bytes, top row first."""
@@ -125,7 +141,7 @@ class Renderer(Owner):
         if mode is not None:
             self._modes[name] = self.own(mode)
 
-    def _mode(self, name: str) -> Mode:
+    def mode_named(self, name: str) -> Mode:
         if name not in self._modes:
             check_mode(self.ctx, name)
             self.install(name, MODES[name](self.stage))

@@ -10,7 +10,7 @@ from PIL import Image
 
 from frustumcull.culling.items import Objects
 from frustumcull.render import layout
-from frustumcull.render.context import Owner, is_software
+from frustumcull.render.context import Owner, is_software, unbind
 from frustumcull.render.placements import Placements
 from frustumcull.render.pool import Pool, State
 from frustumcull.render.programs import Programs, set_uniforms
@@ -87,7 +87,9 @@ class Stage(Owner):
             ctx.disable_direct(_FRAMEBUFFER_SRGB)
             ctx.enable_only(moderngl.NOTHING)
             ctx.depth_func, ctx.front_face, ctx.blend_func = "<", "ccw", moderngl.DEFAULT_BLENDING
-            if previous is not None and not isinstance(previous.mglo, moderngl.InvalidObject):
+            if previous is None or isinstance(previous.mglo, moderngl.InvalidObject):
+                unbind(ctx)
+            else:
                 previous.use()
 
     @contextmanager

@@ -104,6 +104,11 @@ class Scene:
         return given or f"{self.meshes[self.mesh_ids[index]].name or 'object'} {index}"
 
     @cached_property
+    def names(self) -> list[str]:
+        """Every object's name, made when first asked for."""
+        return [self.name_of(index) for index in range(len(self))]
+
+    @cached_property
     def culler(self) -> Culler:
         """The hierarchy over the objects' spheres, built when first asked for."""
         return Culler(self._centers, self._radii)
@@ -145,6 +150,14 @@ class Scene:
         halves = self._mesh_halves[self.mesh_ids[indices]]
         reach = np.einsum("nij,nj->ni", np.abs(self._matrices[indices, :, :3]), halves)
         return self._centers[indices] - reach, self._centers[indices] + reach
+
+    def box_corners(self, indices: I32) -> F64:
+        """(K, 8, 3) corners of those objects' placed mesh boxes. Bits 0, 1 and 2 of a corner's
+        number say whether it is at the mesh's greatest x, y and z."""
+        signs = (np.arange(8)[:, None] >> np.arange(3) & 1) * 2 - 1
+        local = signs * self._mesh_halves[self.mesh_ids[indices], None]
+        turned = local @ self._matrices[indices, :, :3].swapaxes(1, 2)
+        return np.asarray(turned + self._centers[indices, None])
 
     @cached_property
     def rough_extent(self) -> tuple[F64, F64]:

@@ -14,6 +14,9 @@ from frustumcull.render.view import View
 class Mode(Owner, ABC):
     """Decides what to draw, and hands it to its own `painter`."""
 
+    # Whether a frame's work depends on the frames before it. Its picture never does.
+    remembers = False
+
     def __init__(self, stage: Stage) -> None:
         super().__init__()
         self.stage = stage

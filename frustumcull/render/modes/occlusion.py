@@ -38,6 +38,8 @@ def split_thresholds(stage: Stage) -> F64:
 
 
 class Occlusion(Mode):
+    remembers = True
+
     def __init__(self, stage: Stage, *, reduced: bool | None = None) -> None:
         super().__init__(stage)
         software = is_software(stage.ctx)

@@ -1,0 +1,74 @@
+"""The sphere test broken on purpose, in three classic ways. The library never runs this itself."""
+
+from typing import Protocol
+
+import numpy as np
+
+from frustumcull.arrays import F64, U8
+from frustumcull.culling.frustum import PLANE_NAMES, Frustum, Verdict
+from frustumcull.errors import InputError
+
+FAULTS = {
+    "flip-left": "the left plane's normal points outward",
+    "unnormalized": "the planes are not normalised",
+    "center-only": "distances are compared with 0 in place of −r",
+}
+
+
+class SphereTest(Protocol):
+    """Six planes and a rule for spheres, sound or not."""
+
+    @property
+    def planes(self) -> F64: ...
+
+    def classify(self, centers: F64, radii: F64) -> U8:
+        """(N,) `Verdict` values."""
+
+    def culled_by(self, center: F64, radius: float) -> str | None:
+        """The first plane that the sphere fails, if any."""
+
+
+class SoundTest:
+    """The library's own test."""
+
+    def __init__(self, frustum: Frustum) -> None:
+        self._frustum, self.planes = frustum, frustum.planes
+
+    def classify(self, centers: F64, radii: F64) -> U8:
+        return self._frustum.classify_spheres(centers, radii)
+
+    def culled_by(self, center: F64, radius: float) -> str | None:
+        return self._frustum.explain(center, radius).plane
+
+
+class FaultyTest:
+    """The textbook test with one mistake in it. `view_projection` acts on column vectors."""
+
+    def __init__(self, view_projection: F64, fault: str) -> None:
+        check_fault(fault)
+        x, y, z, w = view_projection
+        self.planes: F64 = np.array([w + z, w - z, w + x, w - x, w - y, w + y])
+        if fault != "unnormalized":
+            self.planes /= np.linalg.norm(self.planes[:, :3], axis=1, keepdims=True)
+        if fault == "flip-left":
+            self.planes[PLANE_NAMES.index("left")] *= -1
+        self._uses_radius = fault != "center-only"
+
+    def _by_plane(self, centers: F64, radii: F64) -> U8:
+        distances = self.planes[:, :3] @ centers.T + self.planes[:, 3:]
+        # Touching still counts as visible, so that the fault is the only thing wrong.
+        distances += 1e-12 * np.abs(self.planes[:, 3:])
+        reach = radii * self._uses_radius
+        return np.asarray((distances >= -reach).astype(np.uint8) + (distances >= reach))
+
+    def classify(self, centers: F64, radii: F64) -> U8:
+        return np.asarray(self._by_plane(centers, radii).min(axis=0))
+
+    def culled_by(self, center: F64, radius: float) -> str | None:
+        verdicts = self._by_plane(center[None], np.array([radius]))[:, 0]
+        return PLANE_NAMES[verdicts.argmin()] if verdicts.min() == Verdict.OUTSIDE else None
+
+
+def check_fault(fault: str) -> None:
+    if fault not in FAULTS:
+        raise InputError(f"there is no fault {fault!r}; choose from {', '.join(FAULTS)}")

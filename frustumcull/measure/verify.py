@@ -1,0 +1,167 @@
+"""Checking that a mode draws the same picture as `off`: depth, colour and object identity."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from frustumcull.arrays import F32, I32, U8, Mask
+from frustumcull.culling.items import ITEM_COUNT, ITEM_OBJECT
+from frustumcull.render.frame import Frame
+from frustumcull.render.probe import NOTHING
+from frustumcull.render.renderer import Renderer
+from frustumcull.scene.camera import Camera
+
+
+class Capture:
+    """What the renderer has just drawn, read back. Rows run from the top."""
+
+    def __init__(self, renderer: Renderer, frame: Frame) -> None:
+        self.frame, self.probe = frame, renderer.probe(frame)
+        self.color = renderer.target.read_color()
+        self.depth = renderer.target.read_depth()[::-1]
+        self.objects = self.probe.identities(frame)
+
+    @cached_property
+    def census(self) -> F32:
+        return self.probe.census(self.frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One frame against the same frame unculled. The masks are (height, width)."""
+
+    frame: Frame
+    unculled: U8
+    culled: U8
+    wrong: Mask
+    tied: Mask
+    missing: I32  # the objects that should have shown in a wrong pixel
+
+    @cached_property
+    def wrong_pixels(self) -> int:
+        return int(np.count_nonzero(self.wrong))
+
+    @property
+    def tied_pixels(self) -> int:
+        return int(np.count_nonzero(self.tied))
+
+
+def compare(reference: Capture, capture: Capture) -> Comparison:
+    """Sort the pixels that differ into tied and wrong.
+
+    A pixel is tied only if both frames drew the very same two or more opaque fragments at its
+    depth, and the same blended ones in front, so that nothing but their order can differ.
+    """
+    moved = capture.depth != reference.depth
+    replaced = capture.objects != reference.objects
+    channels = capture.color != reference.color
+    differs = moved | replaced | channels[..., 0] | channels[..., 1] | channels[..., 2]
+    tied, missing = np.zeros_like(differs), np.empty(0, np.int32)
+    if differs.any():
+        agree = capture.census == reference.census
+        tied = differs & ~moved & agree.all(axis=2) & (reference.census[..., 0] >= 2)
+        lost = np.setdiff1d(reference.objects[(moved | replaced) & ~tied], [NOTHING])
+        unblended = differs & ~agree[..., 2:].all(axis=2)
+        suspects = _not_all_drawn(reference.frame.painter.blended_items, capture.frame)
+        blended = reference.probe.showing_through(reference.frame, suspects, unblended)
+        missing = np.union1d(lost, blended).astype(np.int32)
+    return Comparison(capture.frame, reference.color, capture.color, differs & ~tied, tied, missing)
+
+
+def _not_all_drawn(blended: I32, frame: Frame) -> I32:
+    """Those of the scene's `blended` items whose objects lost blended triangles in `frame`."""
+    drawn, length = frame.painter.blended_items, len(frame.view.scene)
+    has, got = (np.bincount(i[:, ITEM_OBJECT], i[:, ITEM_COUNT], length) for i in (blended, drawn))
+    return blended[(got < has)[blended[:, ITEM_OBJECT]]]
+
+
+def check_frame(
+    renderer: Renderer, camera: Camera, size: tuple[int, int], modes: Iterable[str]
+) -> dict[str, Comparison]:
+    """Draw one view unculled and then in each mode. The last mode's picture is left in place."""
+    reference = Capture(renderer, renderer.draw(camera, size, mode="off"))
+    return {
+        mode: compare(reference, Capture(renderer, renderer.draw(camera, size, mode=mode)))
+        for mode in modes
+    }
+
+
+@dataclass
+class Tally:
+    """One mode's results over many frames."""
+
+    frames: int = 0
+    wrong_pixels: int = 0
+    tied_pixels: int = 0
+    missing: set[int] = field(default_factory=set)
+
+
+@dataclass
+class Verification:
+    """`worst` is the comparison with the most wrong pixels, drawn at `worst_time`."""
+
+    names: Callable[[int], str]
+    modes: dict[str, Tally]
+    worst: Comparison | None = None
+    worst_time: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        return not any(tally.wrong_pixels for tally in self.modes.values())
+
+    def add(self, time: float, comparisons: dict[str, Comparison]) -> None:
+        for mode, comparison in comparisons.items():
+            tally = self.modes[mode]
+            tally.frames += 1
+            tally.wrong_pixels += comparison.wrong_pixels
+            tally.tied_pixels += comparison.tied_pixels
+            tally.missing.update(comparison.missing.tolist())
+            if self.worst is None or comparison.wrong_pixels > self.worst.wrong_pixels:
+                self.worst, self.worst_time = comparison, time
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "modes": {
+                mode: {
+                    "frames": tally.frames,
+                    "wrong_pixels": tally.wrong_pixels,
+                    "tied_pixels": tally.tied_pixels,
+                    "missing_objects": [self.names(index) for index in sorted(tally.missing)],
+                }
+                for mode, tally in self.modes.items()
+            },
+        }
+
+
+def verify(
+    renderer: Renderer,
+    modes: Sequence[str],
+    *,
+    frames: int = 16,
+    size: tuple[int, int] = (1280, 720),
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Verification:
+    """Compare `modes` with `off` at evenly spaced times along the scene's tour.
+
+    Each view is checked as a cut from the one before. The frame after it is checked too, since
+    that is when an occlusion culler drops the most, and the worse of the two is what counts.
+    """
+    scene = renderer.scene
+    result = Verification(scene.name_of, {mode: Tally() for mode in modes})
+    for done, time in enumerate(scene.tour.sample_times(frames)):
+        progress(done, frames)
+        scene.set_time(time)
+        camera = scene.camera_at(time)
+        reference = Capture(renderer, renderer.draw(camera, size, mode="off"))
+        for mode in result.modes:
+            looks = [
+                compare(reference, Capture(renderer, renderer.draw(camera, size, mode=mode)))
+                for _ in range(2 if renderer.mode_named(mode).remembers else 1)
+            ]
+            result.add(time, {mode: max(looks, key=lambda look: look.wrong_pixels)})
+    progress(frames, frames)
+    return result
