@@ -10,6 +10,8 @@ MAX_VERTICES = 50_000_000
 MAX_IMAGE_SIDE = 8192
 # The stored triangles' limit takes 4.7 GiB as binary STL.
 MAX_FILE_BYTES = 8 << 30
+# A day of camera keys at ten a second.
+MAX_PATH_BYTES = 128 << 20
 # Ear clipping takes cubic time on a polygon that crosses itself, so its size must be bounded.
 MAX_CONCAVE_CORNERS = 10_000
 # One 16K texture, and 4 GiB of decoded pixels for all the files opened together.

@@ -140,6 +140,6 @@ def _read(source: Source) -> Scene:
         raise InputError("it is a Git LFS pointer, not the model; run `git lfs pull`")
     scene: Scene = import_module(f"{__name__}.{_READERS[suffix]}").read(source)
     scene.name = source.path.stem
-    if not scene.triangle_count:
+    if not scene.triangle_count and not source.incomplete:
         source.leave_out("files with no triangles")
     return scene

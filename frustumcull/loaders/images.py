@@ -91,7 +91,7 @@ def with_opacity(source: Source, pixels: U8 | None, cover: U8) -> U8:
         joined = np.full_like(cover, 255) if pixels is None else pixels.copy()
         opacity = Image.fromarray(cover[..., 3 if has_alpha else 1].copy())
         # A colour map named again as the opacity map means its alpha, even where it has none.
-        joined[..., 3] = 255 if pixels is cover else opacity.resize(joined.shape[1::-1])
+        joined[..., 3] = 255 if pixels is cover else np.asarray(opacity.resize(joined.shape[1::-1]))
         source.batch.images[key] = joined
         source.batch.pixel_count += joined.size // 4
     return source.batch.images[key]

@@ -282,7 +282,7 @@ def _unstrip(strips: _Property) -> NDArray[Any]:
     steps = places - np.maximum.accumulate(np.where(inside, 0, places + 1))
     last = places[inside & (steps >= 2)]
     odd = steps[last] % 2
-    return values[np.stack([last - 2 + odd, last - 1 - odd, last], axis=1).ravel()]
+    return values.take(np.stack([last - 2 + odd, last - 1 - odd, last], axis=1)).ravel()
 
 
 def _texture(source: Source, names: list[str]) -> Texture | None:

@@ -87,6 +87,7 @@ class Source:
         self.path = path
         self.batch = batch
         self.size = file_size(path)
+        self.incomplete = False
 
     def read(self, most: int = MAX_FILE_BYTES) -> bytes:
         """The file, or its first `most` bytes."""
@@ -94,6 +95,7 @@ class Source:
 
     def leave_out(self, kind: str, name: str = "") -> None:
         """Record something that will not be drawn, under `name` or else this file's name."""
+        self.incomplete = True
         self.batch.leave_out(kind, name or self.path.name)
 
     def find(self, reference: str, folder: Path | None = None) -> Path | None:

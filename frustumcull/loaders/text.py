@@ -77,7 +77,7 @@ class Lines:
         rows = np.flatnonzero(self._initials | 0x20 == word[0])
         for offset, letter in enumerate(word[1:], 1):
             rows = rows[self._bytes[self._starts[rows] + offset] | 0x20 == letter]
-        return rows[self._bytes[self._starts[rows] + len(word)] <= _SPACE]
+        return rows.compress(self._bytes[self._starts[rows] + len(word)] <= _SPACE)
 
     def error(self, row: int, cause: str) -> InputError:
         """An error that quotes the line."""
@@ -131,7 +131,9 @@ class Lines:
         self.require(rows, table.counts >= 3, "a vertex needs x, y and z")
         points = np.ascontiguousarray(table.columns(0, 3))
         if not np.isfinite(points).all():
-            self.require(rows, np.isfinite(points).all(axis=1), "a position is NaN or infinite")
+            raise self.error(
+                rows[np.isfinite(points).argmin() // 3], "a position is NaN or infinite"
+            )
         return points, table
 
 

@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 from frustumcull.arrays import F64, real_array
 from frustumcull.errors import InputError, LoadError
 from frustumcull.files import write_whole
+from frustumcull.limits import MAX_PATH_BYTES, check_limit
 
 FORMAT_VERSION = 1
+# Well beyond any scene's own tour, and small enough to square in float64.
+_FARTHEST = 1e30
 
 
 class CameraPath:
@@ -30,6 +33,8 @@ class CameraPath:
             raise InputError(f"key {early[0] + 1}: its time must be later than the key before")
         if len(blind := np.flatnonzero((self.eyes == self.targets).all(axis=1))):
             raise InputError(f"key {blind[0]}: its eye and target are the same point")
+        if max(np.abs(self.eyes).max(), np.abs(self.targets).max()) > _FARTHEST:
+            raise InputError(f"a coordinate is past the limit of {_FARTHEST:g}")
         with np.errstate(all="ignore"):
             self._values = np.hstack([self.eyes, self.targets - self.eyes])
             self._slopes = _monotone_slopes(self.times, self._values)
@@ -71,7 +76,11 @@ class CameraPath:
         """Read a path file. Raises `LoadError`, naming the file and the cause."""
         try:
             if not Path(path).is_file():
-                raise InputError("there is no such file")
+                cause = (
+                    "it is not a regular file" if Path(path).exists() else "there is no such file"
+                )
+                raise InputError(cause)
+            check_limit(Path(path).stat().st_size, MAX_PATH_BYTES, "bytes")
             return cls._from_document(json.loads(Path(path).read_bytes()))
         except OSError as error:
             raise LoadError(f"{path}: {error.strerror}") from error

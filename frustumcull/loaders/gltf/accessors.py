@@ -153,7 +153,7 @@ class Accessors:
             )
         except (ValueError, RuntimeError) as error:
             raise InputError(f"its meshopt data is damaged: {error}") from error
-        return rows.reshape(-1).view(np.uint8).data
+        return memoryview(rows.reshape(-1).view(np.uint8))
 
     def _read(self, accessor: schema.Accessor, backed: bool) -> NDArray[Any]:
         """`backed` says that another accessor has already shown the count to be real."""

@@ -22,7 +22,7 @@ _ACCEPTED = re.compile(
 def parse(source: Source) -> tuple[schema.Document, memoryview | None]:
     """The document, and the binary chunk if it is a GLB with one. The content decides which."""
     data = memoryview(source.read())
-    text, binary = _chunks(data) if data[:4] == b"glTF" else (data, None)
+    text, binary = _chunks(data) if bytes(data[:4]) == b"glTF" else (data, None)
     document = _decode(str(text, "utf-8-sig", "replace").rstrip("\0"))
     lacking = [name for name in document.extensions_required if not _ACCEPTED.fullmatch(name)]
     if lacking:

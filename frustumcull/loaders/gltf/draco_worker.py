@@ -1,7 +1,7 @@
 """The program that decodes Draco meshes for `draco.py`, in a process of its own.
 
-It reads requests from standard input until that closes. It imports nothing from this package,
-whose start-up it does not need.
+It reads requests from standard input, and fails when that closes. It imports nothing from
+this package, whose start-up it does not need.
 """
 
 import faulthandler
@@ -24,7 +24,7 @@ def _cap_memory(size: int) -> None:
 
 def main() -> None:
     """Answer each request with its faces and attributes. Any failure ends the process."""
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while True:
         data, ids, seconds, memory = pickle.load(sys.stdin.buffer)
         _cap_memory(memory)
         # This watchdog is a C thread, so it ends the process even from within a native loop.

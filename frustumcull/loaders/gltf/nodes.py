@@ -10,6 +10,9 @@ from frustumcull.errors import InputError
 from frustumcull.loaders.gltf.schema import Node, pick
 from frustumcull.scene.transform import transforms
 
+# How far the squared length of a unit quaternion can stray when it is written to three places.
+_ROUNDED = 2e-3
+
 
 def parents_of(nodes: Sequence[Node]) -> I64:
     """Each node's parent, or −1 for a root. Refuses a hierarchy that is not a forest."""
@@ -58,6 +61,22 @@ def depth_first(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
     return order
 
 
+def trs_matrices(translation: F64, rotation: F64, scale: F64) -> F64:
+    """(N, 4, 4) matrices from (N, 3) translations, (N, 4) quaternions and (N, 3) scales.
+
+    A quaternion that was rounded is used as stored, as other viewers use it, so that bounds agree
+    with theirs. One far from unit length is normalised, and zero is no rotation.
+    """
+    squares = np.einsum("ni,ni->n", rotation, rotation)
+    rotation = np.where(squares[:, None] > 0, rotation, (0, 0, 0, 1))
+    matrices = transforms(translation, rotation=rotation, scale=scale)
+    # The formula for unit quaternions gives I + |q|²(R − I), where R is the true rotation.
+    squares[np.abs(squares - 1) > _ROUNDED] = 1
+    matrices[:, :3, :3] *= squares[:, None, None]
+    matrices[:, range(3), range(3)] += (1 - squares[:, None]) * scale
+    return matrices
+
+
 def _rows(values: Iterable[Sequence[float]], width: int, name: str) -> F64:
     rows = np.fromiter(chain.from_iterable(values), np.float64).reshape(-1, width)
     if not np.isfinite(rows).all():
@@ -66,10 +85,10 @@ def _rows(values: Iterable[Sequence[float]], width: int, name: str) -> F64:
 
 
 def _local_matrices(nodes: Sequence[Node]) -> F64:
-    matrices = transforms(
+    matrices = trs_matrices(
         _rows((node.translation for node in nodes), 3, "translation"),
-        rotation=_rows((node.rotation for node in nodes), 4, "rotation"),
-        scale=_rows((node.scale for node in nodes), 3, "scale"),
+        _rows((node.rotation for node in nodes), 4, "rotation"),
+        _rows((node.scale for node in nodes), 3, "scale"),
     )
     given = [index for index, node in enumerate(nodes) if node.matrix]
     stored = _rows((node.matrix for node in nodes if node.matrix), 16, "matrix")

@@ -11,12 +11,11 @@ from frustumcull.loaders.gltf import container, schema
 from frustumcull.loaders.gltf.accessors import Accessors
 from frustumcull.loaders.gltf.cameras import viewpoint
 from frustumcull.loaders.gltf.meshes import Meshes, Pose
-from frustumcull.loaders.gltf.nodes import depth_first, parents_of, world_matrices
+from frustumcull.loaders.gltf.nodes import depth_first, parents_of, trs_matrices, world_matrices
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
 from frustumcull.scene.compose import Names
 from frustumcull.scene.scene import Scene
-from frustumcull.scene.transform import transforms
 
 _INSTANCE_ATTRIBUTES = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
 
@@ -75,7 +74,7 @@ def read(source: Source) -> Scene:
 def _roots(source: Source, document: schema.Document, parents: I64) -> Sequence[int]:
     """The roots of the scene that the file names, or else of its first, or else all roots."""
     if not document.scenes:
-        return np.flatnonzero(parents < 0).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(parents < 0).tolist()
     chosen = pick(document.scenes, document.scene or 0, "scene")
     for number, other in enumerate(document.scenes):
         if other is not chosen and other.nodes:
@@ -133,7 +132,7 @@ def _instances(accessors: Accessors, attributes: dict[str, int], count: int) -> 
             if not np.isfinite(values).all():
                 raise InputError(f"an instance's {name.lower()} is NaN or infinite")
         columns.append(values)
-    return transforms(columns[0], rotation=columns[1], scale=columns[2])
+    return trs_matrices(*columns)
 
 
 def _names(node_names: list[str], starts: I64, copies: I64) -> Sequence[str]:
