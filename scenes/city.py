@@ -1,32 +1,55 @@
 """Streets, buildings, trees and traffic: 100,000 objects, most of them hidden from any street."""
 
-import math
-
 import numpy as np
 
 import frustumcull as fc
 
-from ._shapes import box, icosphere, mesh, painted
+from ._city.blocks import TINTS, make_designs
+from ._city.ground import make_fields
+from ._city.layout import Layout
+from ._city.plan import SKY, VIEW_DISTANCE
+from ._city.tour import make_tour
+from ._city.traffic import Traffic
+from ._city.vehicles import make_bus, make_cars
+from ._shapes import rgb
 
 OBJECTS = 100_000
+# Traffic has at most five vehicles to a block, which is less than this share of the objects.
+_TRAFFIC_SHARE = 0.055
+# How common each kind of car is on the move, and lastly the bus.
+_FLEET = (0.27, 0.24, 0.18, 0.1, 0.16, 0.05)
 
 
 def build(objects: int = OBJECTS) -> fc.Scene:
-    """A grid of blocks, each of one building and nine trees."""
-    block, slot = np.divmod(np.arange(objects), 10)
-    side = math.isqrt(int(block[-1])) + 1
-    x, z = (np.array(np.divmod(block, side)) - side // 2 + 0.5) * 30
-    tree = slot > 0
-    places = np.column_stack([x + 11 * tree, 1.0 * tree, z + (slot - 5) * 2.5 * tree])
-    scale = np.ones((objects, 3))
-    scale[~tree, 1] = np.random.default_rng(0).uniform(0.5, 2, (~tree).sum())
-    meshes = [
-        mesh("building", box((18, 20, 22), 0, 0xD8C8B0)),
-        mesh("tree", painted(icosphere(1), 0x5C9444)),
-    ]
-    matrices = fc.transforms(places, scale=scale)
-    scene = fc.Scene(meshes, tree.astype(np.int32), matrices, vectors="column", name="city")
-    scene.tour = fc.CameraPath([0, 60], [(0, 3, 15), (0, 3, -585)], [(0, 3, 0), (0, 3, -600)])
-    scene.lens = fc.Camera((0, 0, 1), (0, 0, 0), near=0.5, far=1000)
+    """The blocks from the middle outwards, then the fields around them, then the traffic.
+
+    A larger city starts with the same objects as a smaller one, up to that one's fields.
+    """
+    rng = np.random.default_rng(0)
+    cars = make_cars()
+    designs = make_designs(rng, cars)
+    layout = Layout(designs, objects)
+    traffic = Traffic(layout.whole_side(int(objects * (1 - _TRAFFIC_SHARE))))
+    fields = objects - len(traffic) - 1
+
+    mesh_ids = np.empty(objects, np.int32)
+    matrices, colors = np.empty((objects, 4, 4)), np.empty((objects, 3))
+    blocks = layout.fill(mesh_ids[:fields], matrices[:fields], colors[:fields])
+    meshes = [*designs.meshes, make_fields(blocks)]
+    mesh_ids[fields], matrices[fields], colors[fields] = len(meshes) - 1, np.eye(4), 1
+
+    fleet, driving = [*cars, make_bus()], slice(fields + 1, None)
+    meshes.append(fleet[-1].mesh)
+    kinds = rng.choice(len(fleet), len(traffic), p=_FLEET)
+    paints = rgb([np.resize(each.tints, TINTS) for each in fleet])
+    mesh_ids[driving] = np.array([meshes.index(each.mesh) for each in fleet])[kinds]
+    matrices[driving] = traffic.matrices(0)
+    colors[driving] = paints[kinds, rng.integers(TINTS, size=len(traffic))]
+
+    scene = fc.Scene(meshes, mesh_ids, matrices, vectors="column", colors=colors, name="city")
+    scene.animation = traffic.drive if len(traffic) else None
+    scene.tour = make_tour(layout.whole_side(fields))
+    scene.lens = fc.Camera((0, 0, 1), (0, 0, 0), fov=55, near=0.5, far=VIEW_DISTANCE)
+    scene.sky = SKY
     scene.ground = 0.0
     return scene

@@ -1,0 +1,31 @@
+"""The measurements and the light that all parts of the city agree on.
+
+Streets cross at whole multiples of `PITCH` in x and z. Block (i, j) lies between streets i and
+i + 1 in x, and between streets j and j + 1 in z.
+"""
+
+import frustumcull as fc
+
+PITCH = 84.0
+# Distances from a street's centre line.
+LANE = 2.2
+PARKING = 5.8
+HALF_ROAD = 7.0
+# Distances from a block's middle.
+KERB = PITCH / 2 - HALF_ROAD
+FRONTAGE = 30.0
+
+PAVEMENT_HEIGHT = 0.15
+# A third of the width of the city of 100,000 objects.
+VIEW_DISTANCE = 840.0
+
+# The sun stands towards +X and +Z, so a block's shadows fall on the two streets that it owns.
+SKY = fc.Sky(
+    zenith=(0.10, 0.29, 0.74),
+    horizon=(0.70, 0.79, 0.88),
+    nadir=(0.36, 0.44, 0.44),
+    sun_direction=(0.50, 0.72, 0.48),
+    sunlight=(1.02, 0.90, 0.70),
+    light_from_above=(0.42, 0.49, 0.62),
+    light_from_below=(0.40, 0.36, 0.32),
+)

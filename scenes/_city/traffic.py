@@ -1,0 +1,67 @@
+"""Vehicles that drive on the right, up a street and back, and never meet.
+
+All move at one speed, in platoons two blocks apart. Those that run along X reach a junction half
+a period after those that run along Z, as if every light were green when they came to it.
+"""
+
+import numpy as np
+
+import frustumcull as fc
+from frustumcull.arrays import F64
+
+from .plan import LANE, PITCH
+
+# Traffic covers the city of 100,000 objects, and the same streets of any larger one.
+_WIDEST = 28
+_SPEED = 10.0
+# Places in a platoon, from its middle. They leave 32 m to the crossing platoon, centre to centre.
+_PLACES = np.linspace(-26, 26, 5)
+_HALF_TURN = LANE * np.pi / 2
+
+
+class Traffic:
+    """Fills half the places on the streets of the middle square, `side` blocks across."""
+
+    def __init__(self, side: int) -> None:
+        side = min(side, _WIDEST)
+        shape = (2, side, max(side - 1, 0), len(_PLACES))
+        places = int(np.prod(shape))
+        taken = np.sort(np.random.default_rng(1).permutation(places)[: places // 2])
+        along_z, street, platoon, place = np.indices(shape).reshape(4, -1)[:, taken]
+        first = -(side // 2)
+        self._length = shape[2] * PITCH
+        self._distances = (2 * platoon + street + along_z) * PITCH + _PLACES[place]
+        # Points and directions are x + zj.
+        self._axes = np.where(along_z, 1j, 1)
+        self._origins = (first * (1 + 1j) + street * np.where(along_z, 1, 1j)) * PITCH
+
+    def __len__(self) -> int:
+        return len(self._distances)
+
+    def matrices(self, seconds: float) -> F64:
+        """(K, 4, 4) for column vectors, at that moment."""
+        length = self._length
+        lap = (self._distances + _SPEED * seconds) % (2 * length)
+        outward = lap < length
+        along = np.where(outward, lap, 2 * length - lap)
+        sense = np.where(outward, 1.0, -1.0)
+        place, heading = along + 1j * LANE * sense, sense.astype(np.complex128)
+
+        # In its last junction, each turns left round a half circle.
+        straight = along.clip(_HALF_TURN, length - _HALF_TURN)
+        turning = np.flatnonzero(straight != along)
+        heading[turning] *= np.exp(-1j * (sense * (along - straight))[turning] / LANE)
+        place[turning] = straight[turning] + 1j * LANE * heading[turning]
+
+        place, heading = self._origins + place * self._axes, heading * self._axes
+        result = np.zeros((len(self), 4, 4))
+        result[:, 0, 0] = result[:, 2, 2] = heading.imag
+        result[:, 0, 2], result[:, 2, 0] = heading.real, -heading.real
+        result[:, 0, 3], result[:, 2, 3] = place.real, place.imag
+        result[:, 1, 1] = result[:, 3, 3] = 1
+        return result
+
+    def drive(self, scene: fc.Scene, seconds: float) -> None:
+        """An animation for a scene whose last objects are these vehicles."""
+        indices = np.arange(len(scene) - len(self), len(scene), dtype=np.int32)
+        scene.move(indices, self.matrices(seconds), vectors="column")
