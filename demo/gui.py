@@ -1,0 +1,175 @@
+"""Dear ImGui drawn with moderngl, into a window or any other framebuffer."""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import moderngl
+from slimgui import imgui
+
+from frustumcull.render.context import Owner
+from frustumcull.render.layout import IMAGE_UNIT
+from frustumcull.render.programs import Programs, set_uniforms
+
+from .events import Blur, Button, Event, Key, Motion, Typed, Wheel
+from .theme import add_font, apply_theme
+
+_BUTTONS = {"left": 0, "right": 1, "middle": 2}
+_KEYS = {
+    **{name: imgui.Key[f"KEY_{name.upper()}_ARROW"] for name in ("left", "right", "up", "down")},
+    **{name: imgui.Key[f"MOD_{name.upper()}"] for name in ("ctrl", "shift", "alt", "super")},
+    **{
+        name: imgui.Key[f"KEY_{name.upper()}"]
+        for name in (*"acvxyz", "tab", "home", "end", "delete", "backspace", "enter", "escape")
+    },
+}
+_LONGEST_TEXT = 400
+
+
+def plain(text: str, longest: int = _LONGEST_TEXT) -> str:
+    """Someone else's text, made safe to show: what cannot be printed is spelt as an escape.
+
+    Pass the result to `imgui.text` and its kin, and never as a label, where `##` has a meaning.
+    """
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[: longest + 1])
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+class Gui(Owner):
+    """One ImGui context. It writes no settings file.
+
+    Layout is in points, and a point is `scale` pixels. Colours are written as they are, so the
+    framebuffer is taken to hold sRGB values. `regular` and `bold` are for `imgui.push_font`.
+    """
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        super().__init__()
+        self.ctx, self.scale = ctx, 1.0
+        self._context = imgui.create_context()
+        self.io = imgui.get_io()
+        self.io.ini_filename = self.io.log_filename = None
+        self.io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_TEXTURES
+        self.regular, self.bold = add_font("DejaVuSans.ttf"), add_font("DejaVuSans-Bold.ttf")
+        apply_theme()
+        self._program = self.own(Programs(ctx)).get("gui.vert", "gui.frag")
+        self._vertices = self.own(ctx.buffer(reserve=imgui.VERTEX_SIZE, dynamic=True))
+        self._indices = self.own(ctx.buffer(reserve=imgui.INDEX_SIZE, dynamic=True))
+        content = [(self._vertices, "2f 2f 4f1", "position", "uv", "color")]
+        self._array = self.own(
+            ctx.vertex_array(self._program, content, self._indices, imgui.INDEX_SIZE)
+        )
+        self._atlases: dict[int, moderngl.Texture] = {}
+        self._images: dict[int, moderngl.Texture] = {}
+
+    def release(self) -> None:
+        if self._owned:
+            imgui.set_current_context(self._context)
+            imgui.destroy_context(self._context)
+        super().release()
+
+    def feed(self, event: Event) -> bool:
+        """Pass input on. True if a widget takes it, so that the application should not."""
+        io = self.io
+        imgui.set_current_context(self._context)
+        match event:
+            case Motion(x, y):
+                io.add_mouse_pos_event(x / self.scale, y / self.scale)
+            case Button(name, down, x, y):
+                io.add_mouse_pos_event(x / self.scale, y / self.scale)
+                io.add_mouse_button_event(_BUTTONS[name], down)
+                return down and io.want_capture_mouse
+            case Wheel(steps):
+                io.add_mouse_wheel_event(0, steps)
+                return io.want_capture_mouse
+            case Key(name, down):
+                if name in _KEYS:
+                    io.add_key_event(_KEYS[name], down)
+                return down and io.want_text_input
+            case Typed(text):
+                io.add_input_characters_utf8(text)
+                return io.want_text_input
+            case Blur():
+                io.clear_input_keys()
+        return False
+
+    def image(self, texture: moderngl.Texture) -> int:
+        """The handle by which this frame's `imgui.image` or `add_image` can show `texture`."""
+        self._images[texture.glo] = texture
+        return texture.glo
+
+    @contextmanager
+    def frame(
+        self,
+        framebuffer: moderngl.Framebuffer,
+        *,
+        scale: float = 1.0,
+        seconds: float = 1 / 60,
+        show: bool = True,
+    ) -> Iterator[None]:
+        """Make ImGui calls inside. They are then drawn over the viewport of `framebuffer`.
+
+        `seconds` is the time since the last frame. `io.display_size` is the viewport in points.
+        """
+        imgui.set_current_context(self._context)
+        width, height = framebuffer.viewport[2:]
+        self.scale = scale
+        self.io.display_size = (width / scale, height / scale)
+        self.io.display_framebuffer_scale = (scale, scale)
+        self.io.delta_time = max(seconds, 1e-6)
+        imgui.new_frame()
+        yield
+        imgui.render()
+        data = imgui.get_draw_data()
+        for atlas in data.textures or ():
+            self._update(atlas)
+        if show:
+            self._draw(data, framebuffer)
+        self._images.clear()
+
+    def still(
+        self, framebuffer: moderngl.Framebuffer, build: Callable[[], None], *, scale: float = 1.0
+    ) -> None:
+        """Draw what `build` lays out, complete: ImGui takes some frames to size a new window."""
+        for show in (False, False, False, True):
+            with self.frame(framebuffer, scale=scale, show=show):
+                build()
+
+    def _update(self, atlas: imgui.TextureData) -> None:
+        status = imgui.TextureStatus
+        if atlas.status == status.WANT_CREATE:
+            texture = self.own(self.ctx.texture((atlas.width, atlas.height), 4))
+            self._atlases[texture.glo] = texture
+            atlas.set_tex_id(texture.glo)
+        if atlas.status in (status.WANT_CREATE, status.WANT_UPDATES):
+            self._atlases[atlas.get_tex_id()].write(atlas.get_pixels())
+            atlas.set_status(status.OK)
+        elif atlas.status == status.WANT_DESTROY and atlas.unused_frames:
+            self.disown(self._atlases.pop(atlas.get_tex_id()))
+            atlas.set_tex_id(0)
+            atlas.set_status(status.DESTROYED)
+
+    def _draw(self, data: imgui.DrawData, framebuffer: moderngl.Framebuffer) -> None:
+        ctx, textures = self.ctx, self._atlases | self._images
+        left, bottom, _, height = framebuffer.viewport
+        framebuffer.use()
+        ctx.enable_only(moderngl.BLEND)
+        ctx.blend_func = (*moderngl.DEFAULT_BLENDING, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA)
+        set_uniforms(self._program, display_size=self.io.display_size)
+        for part in data.commands_lists:
+            _fill(self._vertices, part.vtx_buffer_data, part.vtx_buffer_size * imgui.VERTEX_SIZE)
+            _fill(self._indices, part.idx_buffer_data, part.idx_buffer_size * imgui.INDEX_SIZE)
+            for command in part.commands:
+                x0, y0, x1, y1 = (round(edge * self.scale) for edge in command.clip_rect)
+                if command.elem_count and x1 > x0 and y1 > y0:
+                    framebuffer.scissor = (left + x0, bottom + height - y1, x1 - x0, y1 - y0)
+                    textures[command.tex_ref.get_tex_id()].use(IMAGE_UNIT)
+                    self._array.render(moderngl.TRIANGLES, command.elem_count, command.idx_offset)
+        framebuffer.scissor = None  # type: ignore[assignment]
+        ctx.enable_only(moderngl.NOTHING)
+        ctx.blend_func = moderngl.DEFAULT_BLENDING
+
+
+def _fill(buffer: moderngl.Buffer, address: int, size: int) -> None:
+    if size:
+        buffer.orphan(size)
+        buffer.write(ctypes.string_at(address, size))

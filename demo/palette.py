@@ -1,0 +1,50 @@
+"""The program's colours, as sRGB from 0 to 1."""
+
+from frustumcull.culling.objects import Outcome
+
+Color = tuple[float, float, float]
+
+
+def _hex(code: int) -> Color:
+    return (code >> 16) / 255, (code >> 8 & 255) / 255, (code & 255) / 255
+
+
+# Each verdict has its own lightness, so that they differ without colour vision too. From dark to
+# light: occluded, inside, partial, outside.
+OCCLUDED = _hex(0x62666E)
+INSIDE = _hex(0x3D8BFF)
+PARTIAL = _hex(0x35C96B)
+OUTSIDE = _hex(0xFFDF4F)
+VERDICTS = {
+    Outcome.INSIDE: INSIDE,
+    Outcome.PARTIAL: PARTIAL,
+    Outcome.OUTSIDE: OUTSIDE,
+    Outcome.OCCLUDED: OCCLUDED,
+}
+
+TEXT = _hex(0xEEF1F6)
+MUTED = _hex(0xA3ADBD)
+PANEL = _hex(0x12161F)
+CONTROL = _hex(0x2A3243)
+BACKDROP = _hex(0x161B26)
+ACCENT = _hex(0x7FD4FF)
+GOOD = _hex(0x35C96B)
+BAD = _hex(0xFF6157)
+WARNING = _hex(0xFFB13D)
+PICKED = _hex(0xFF8A3D)
+WRONG = _hex(0xFF00FF)
+
+
+def rgba(color: Color, alpha: float = 1.0) -> tuple[float, float, float, float]:
+    return (*color, alpha)
+
+
+def packed(color: Color, alpha: float = 1.0) -> int:
+    """The colour as ImGui's draw lists take it."""
+    return int.from_bytes(bytes(round(255 * value) for value in (*color, alpha)), "little")
+
+
+def mixed(first: Color, second: Color, share: float) -> Color:
+    """`first`, moved that share of the way to `second`."""
+    red, green, blue = (a + (b - a) * share for a, b in zip(first, second, strict=True))
+    return red, green, blue

@@ -1,0 +1,191 @@
+"""A window that turns its input into `events`, and runs an application in it."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Protocol, Self
+
+import moderngl
+
+from frustumcull.errors import CapabilityError
+
+from .events import Blur, Button, ButtonName, Drop, Event, Key, Motion, Typed, Wheel
+from .gui import Gui
+
+_BUTTONS: dict[int, ButtonName] = {1: "left", 2: "middle", 4: "right"}
+_KEY_NAMES = {
+    "return": "enter",
+    "num_enter": "enter",
+    **{side + name: name for side in "lr" for name in ("shift", "ctrl", "alt")},
+    **{side + name: "super" for side in "lr" for name in ("command", "windows", "meta")},
+}
+_SMALLEST = (160, 90)
+
+
+class Application(Protocol):
+    def handle(self, event: Event) -> None:
+        """Take input that no widget took. Motion and releases always arrive."""
+
+    def draw(self, framebuffer: moderngl.Framebuffer, seconds: float) -> None:
+        """Fill the viewport of `framebuffer`, `seconds` after the last time."""
+
+
+def has_display() -> bool:
+    """Whether a window is worth trying. Only Linux and its kin can tell beforehand."""
+    return sys.platform in ("win32", "darwin") or bool(os.environ.get("DISPLAY"))
+
+
+def open_window(title: str, size: tuple[int, int]) -> "Window":
+    """A window of `size` points with an OpenGL 3.3+ context, or `CapabilityError`."""
+    if not has_display():
+        raise CapabilityError("there is no display to open a window on: DISPLAY is not set")
+    try:
+        import pyglet
+
+        pyglet.options.dpi_scaling = "scaled"
+        pyglet.options.shadow_window = False
+        import moderngl_window
+
+        kind: Any = moderngl_window.get_local_window_cls("pyglet")
+        host = kind(title=title, size=size, gl_version=(3, 3), vsync=True)
+    except Exception as error:  # pyglet and moderngl share no narrower class
+        advice = (
+            "Check DISPLAY. On Debian or Ubuntu: apt install libgl1 libglx-mesa0 libgl1-mesa-dri"
+            if sys.platform.startswith("linux")
+            else "Install or update the graphics driver."
+        )
+        cause = str(error).strip() or type(error).__name__
+        raise CapabilityError(f"cannot open an OpenGL 3.3 window ({cause}). {advice}") from error
+    return Window(host)
+
+
+class Window:
+    """`gui` has been fed all input by the time the application draws. F11 fills the screen.
+
+    Use it in a `with` block, or call `release`.
+    """
+
+    def __init__(self, host: Any) -> None:
+        self._host = host
+        self.ctx: moderngl.Context = host.ctx
+        self.gui = Gui(self.ctx)
+        # moderngl-window passes on neither focus, the clipboard nor the display's scale.
+        self._native = host._window
+        self._native.set_minimum_size(*_SMALLEST)
+        self._listener = _Listener(self._native)
+        self._native.push_handlers(self._listener)
+        self._closing = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.release()
+
+    @property
+    def scale(self) -> float:
+        """Pixels to a point."""
+        return max(1.0, float(self._native.scale))
+
+    def set_title(self, title: str) -> None:
+        self._host.title = title
+
+    def copy(self, text: str) -> None:
+        """Put `text` on the system's clipboard."""
+        self._native.set_clipboard_text(text)
+
+    def close(self) -> None:
+        """End `run` after this frame."""
+        self._closing = True
+
+    def run(self, application: Application) -> None:
+        """Feed and draw `application` until `close` is called or the user closes the window."""
+        last = time.perf_counter()
+        while not (self._closing or self._listener.closed):
+            now = time.perf_counter()
+            application.draw(self._screen(), now - last)
+            last = now
+            self._host.swap_buffers()
+            for event in self._listener.take():
+                if event == Key("f11"):
+                    self._host.fullscreen = not self._host.fullscreen
+                elif not self.gui.feed(event):
+                    application.handle(event)
+
+    def release(self) -> None:
+        if self._native.context is not None:
+            self.gui.release()
+            self._host.close()
+
+    def _screen(self) -> moderngl.Framebuffer:
+        width, height = self._native.get_framebuffer_size()
+        screen = self.ctx.screen
+        screen.viewport = (0, 0, max(width, 1), max(height, 1))
+        screen.use()
+        return screen
+
+
+class _Listener:
+    """Collects pyglet's events, whose y runs upwards. Returning True stops its own handlers."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        self._events: list[Event] = []
+        self.closed = False
+
+    def take(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
+
+    def _down_from_top(self, y: int) -> int:
+        return int(self._native.get_framebuffer_size()[1]) - y
+
+    def _key(self, symbol: int, down: bool) -> bool:
+        from pyglet.window.key import symbol_string
+
+        name = symbol_string(symbol).lower().lstrip("_")
+        self._events.append(Key(_KEY_NAMES.get(name, name), down))
+        return True
+
+    def _button(self, x: int, y: int, button: int, down: bool) -> None:
+        if button in _BUTTONS:
+            self._events.append(Button(_BUTTONS[button], down, x, self._down_from_top(y)))
+
+    def on_key_press(self, symbol: int, modifiers: int) -> bool:
+        return self._key(symbol, True)
+
+    def on_key_release(self, symbol: int, modifiers: int) -> bool:
+        return self._key(symbol, False)
+
+    def on_text(self, text: str) -> None:
+        self._events.append(Typed(text))
+
+    def on_mouse_motion(self, x: int, y: int, *rest: int) -> None:
+        self._events.append(Motion(x, self._down_from_top(y)))
+
+    on_mouse_drag = on_mouse_motion
+
+    def on_mouse_press(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._button(x, y, button, True)
+
+    def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._button(x, y, button, False)
+
+    def on_mouse_scroll(self, x: int, y: int, across: float, steps: float) -> None:
+        self._events.append(Wheel(steps, x, self._down_from_top(y)))
+
+    def on_file_drop(self, x: int, y: int, paths: list[str]) -> bool:
+        self._events.append(Drop(tuple(map(Path, paths))))
+        return True
+
+    def on_deactivate(self) -> None:
+        self._events.append(Blur())
+
+    def on_close(self) -> bool:
+        # The context must outlive the loop, so that what it holds can be released.
+        self.closed = True
+        return True
