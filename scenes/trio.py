@@ -3,6 +3,7 @@
 import numpy as np
 
 import frustumcull as fc
+from frustumcull.arrays import F64
 
 from ._shapes import Shape, icosphere, lathe, mesh, moved, painted, quads, rectangle
 
@@ -12,8 +13,8 @@ _EYE = (0.0, 2.2, 0.0)
 _SECONDS = 24
 # Far enough each way to bring the outer objects wholly in, and to lose the middle one.
 _SWEEP_DEGREES = 36
-_TILE = 2.0
-_GROUND_SIDE = 52
+# In x and z. It holds the frustum at every moment of the tour.
+_GROUND = (-28, 28), (-30, 4)
 
 
 def build(objects: int = OBJECTS) -> fc.Scene:
@@ -24,13 +25,15 @@ def build(objects: int = OBJECTS) -> fc.Scene:
             "city and field can have any number"
         )
     edge = np.tan(np.radians(_FOV / 2)) * 16 / 9
+    places = np.array(
+        [(0, 0, 0), (-1.6, 1.85, -11.5), (11.5 * edge, 2.2, -11.5), (-10.5, 0.01, -8)]
+    )
     meshes = [
-        mesh("ground", _chequerboard()),
+        mesh("ground", _chequerboard(places[1:])),
         mesh("ring", _ring(), smooth=True),
-        mesh("ball", painted(icosphere(4) * 2.2, 0x2FB5A3), smooth=True),
+        mesh("ball", painted(icosphere(4) * 2.2, 0xDE4A7C), smooth=True),
         mesh("cone", lathe([(1.7, 0), (0, 4)], 48, 0x9B6BD6)),
     ]
-    places = [(0, 0, -10), (-1.6, 1.85, -11.5), (11.5 * edge, 2.2, -11.5), (-10.5, 0.01, -8)]
     scene = fc.Scene(
         meshes,
         range(OBJECTS),
@@ -50,12 +53,15 @@ def build(objects: int = OBJECTS) -> fc.Scene:
     return scene
 
 
-def _chequerboard() -> Shape:
-    count = round(_GROUND_SIDE / _TILE)
-    x, z = np.indices((count, count)).reshape(2, -1)
-    middles = (np.column_stack([x, x, z]) - (count - 1) / 2) * (_TILE, 0, _TILE)
-    colors = np.where((x + z) % 2, 0xB9BCC2, 0xA7ABB3)
-    return quads(middles[:, None] + rectangle(_TILE, 0, _TILE), colors[:, None])
+def _chequerboard(standing: F64) -> Shape:
+    """Unit squares, with a soft shadow under each of the (K, 3) places."""
+    x, z = np.reshape(np.meshgrid(*(np.arange(*span) for span in _GROUND)), (2, -1))
+    middles = np.column_stack([x + 0.5, np.zeros(len(x)), z + 0.5])
+    colors = np.where((x // 2 + z // 2) % 2, 0xB9BCC2, 0xA7ABB3)
+    board = quads(middles[:, None] + rectangle(1, 0, 1), colors[:, None])
+    distances = np.linalg.norm(board[..., None, 0:3:2] - standing[:, ::2], axis=-1)
+    board[..., 3:] *= 1 - 0.7 * np.exp(-((distances.min(axis=-1, keepdims=True) / 2) ** 2))
+    return board
 
 
 def _ring() -> Shape:

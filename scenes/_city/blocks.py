@@ -1,5 +1,6 @@
 """The designs of block that the city is assembled from."""
 
+from collections import Counter
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
@@ -32,7 +33,7 @@ class District(IntEnum):
 
 
 # How many designs each district has.
-VARIANTS = np.array([3, 6, 4, 2, 3, 2, 1])
+VARIANTS = np.array([3, 6, 4, 3, 3, 2, 1])
 
 
 class Designs(NamedTuple):
@@ -85,6 +86,7 @@ class _Designer:
         self._rng, self._cars = rng, cars[:3] * 3 + cars[3:]
         self._buildings, self._props = make_buildings(rng), make_props(rng)
         self._things: list[Placed] = []
+        self._dealt: Counter[Model] = Counter()
         self._side = 0
 
     def design(self, district: District) -> list[Placed]:
@@ -109,9 +111,9 @@ class _Designer:
                 self._row(buildings.apartments, self._pick([(18, 18), (18, 18), (12, 18, 6)]))
             case District.OFFICES | District.DOWNTOWN:
                 towers = (
-                    buildings.towers[:4] if district is District.OFFICES else buildings.towers[2:]
+                    buildings.towers[:4] if district is District.OFFICES else buildings.towers[3:]
                 )
-                self._place(self._pick(towers), 15.8, 15.8, scale=self._rng.uniform(0.92, 1))
+                self._place(self._deal(towers), 15.8, 15.8, scale=self._rng.uniform(0.92, 1))
             case District.PARK:
                 self._park()
             case District.SQUARE:
@@ -120,11 +122,11 @@ class _Designer:
     def _row(self, kinds: dict[int, list[Model]], widths: tuple[int, ...]) -> None:
         """A corner and a row beside it, which ends at the back of the next side's corner."""
         z, x = FRONTAGE - DEPTH / 2, DEPTH - FRONTAGE
-        last = self._pick(kinds[0])
+        last = self._deal(kinds[0])
         self._place(last, -z, z)
         for width in self._rng.permutation(widths).tolist():
             choices = kinds.get(width) or self._buildings.terraces[width]
-            last = self._pick([each for each in choices if each is not last])
+            last = self._deal([each for each in choices if each is not last])
             self._place(last, x + width / 2, z - self._pick([0, 0.25, 0.5]))
             x += width
         self._plant(self._pick(["tree", "tree", "bright tree"]), *self._rng.uniform(4, 12, 2))
@@ -132,7 +134,7 @@ class _Designer:
     def _gardens(self) -> None:
         for x in (-21, -4.5, 11):
             self._place(
-                self._pick(self._buildings.houses), x - 1, 22.5, scale=self._rng.uniform(0.85, 1)
+                self._deal(self._buildings.houses), x - 1, 22.5, scale=self._rng.uniform(0.85, 1)
             )
             self._plant("bush", x + self._rng.uniform(2, 5), 28.4)
         for x, z in ((-9, 12), (3, 10)):
@@ -207,3 +209,9 @@ class _Designer:
 
     def _pick(self, choices: list[T]) -> T:
         return choices[int(self._rng.random() * len(choices))]
+
+    def _deal(self, models: list[Model]) -> Model:
+        """One of the models that have been dealt least, so that none comes to dominate."""
+        chosen = min(models, key=lambda each: self._dealt[each] + 1.5 * self._rng.random())
+        self._dealt[chosen] += 1
+        return chosen

@@ -14,8 +14,8 @@ from .._shapes import Shape, cap, loft, mesh, moved, quads, rectangle
 from .model import Model
 from .plan import FRONTAGE, HALF_ROAD, KERB, PAVEMENT_HEIGHT, PITCH, SKY, VIEW_DISTANCE
 
-GRASS, PAVING, GRAVEL = 0x7CA052, 0xB5AFA2, 0xCDBE9C
-_ASPHALT, _KERBSTONE, _PAINT = 0x66686D, 0xC9C6BE, 0xE9E7DF
+GRASS, PAVING, GRAVEL = 0x7CA052, 0xAAA396, 0xCDBE9C
+_ASPHALT, _KERBSTONE, _PAINT = 0x696A6D, 0xC4C1BA, 0xE9E7DF
 # A tile is a block and the whole of the streets on its −X and −Z sides. This is its low corner.
 _CORNER = -PITCH / 2 - HALF_ROAD
 # Seen from 150 m up and at the far plane, 24-bit depth tells heights of 1.5 cm apart.

@@ -24,8 +24,8 @@ SKY = fc.Sky(
     zenith=(0.10, 0.29, 0.74),
     horizon=(0.70, 0.79, 0.88),
     nadir=(0.36, 0.44, 0.44),
-    sun_direction=(0.50, 0.72, 0.48),
-    sunlight=(1.02, 0.90, 0.70),
-    light_from_above=(0.42, 0.49, 0.62),
-    light_from_below=(0.40, 0.36, 0.32),
+    sun_direction=(0.40, 0.80, 0.45),
+    sunlight=(1.00, 0.88, 0.68),
+    light_from_above=(0.44, 0.50, 0.62),
+    light_from_below=(0.48, 0.44, 0.39),
 )

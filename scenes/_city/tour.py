@@ -34,9 +34,10 @@ def make_tour(side: int) -> fc.CameraPath:
     phases = np.linspace(0, 1, _KEYS + 1)
 
     def smoothed(ahead: float) -> np.typing.NDArray[np.complex128]:
-        window = np.hanning(33)
         spread = (phases * length + ahead)[:, None] + np.linspace(-0.5, 0.5, 33) * _ROUNDING
-        return np.asarray(np.interp(spread % length, reached, corners) @ window / window.sum())
+        return np.asarray(
+            np.average(np.interp(spread % length, reached, corners), 1, np.hanning(33))
+        )
 
     places = smoothed(0)
     flown = np.interp(phases, _FLIGHT, (0, 1))
