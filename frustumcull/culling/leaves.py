@@ -1,7 +1,7 @@
 """The spheres in the hierarchy's leaves, and the test of the leaves that a walk reached.
 
 Each sphere is stored twice: in float64, and as four int16 counted in steps of about 1/32767 of its
-leaf's box. The integers are a quarter of the memory, and settle all but about one test in two
+leaf's box. The integers are a quarter of the memory, and settle all but a few tests in a
 thousand. The rest are too near a plane to tell, and are redone in float64, so the answer is
 exactly that of `Frustum.classify_spheres`.
 """
@@ -16,7 +16,7 @@ from frustumcull.culling.partition import spatial_order
 from frustumcull.culling.simd import (
     SPHERE_LANES,
     SPHERE_SHIFT,
-    append_all,
+    aligned_zeros,
     append_chosen,
     lowest_bit,
     prefetch,
@@ -27,7 +27,6 @@ from frustumcull.culling.tree import ALL_PLANES, FANOUT, PLANE_BITS, Tree
 I16 = NDArray[np.int16]
 
 LEAF_SIZE = SPHERE_LANES
-_FULL = (1 << LEAF_SIZE) - 1
 _STEPS = 32767
 # A normal's components are multiples of 1/_ONE. Any finer, and a distance would overflow int32.
 _ONE = 1 << 14
@@ -39,9 +38,8 @@ _ERROR = 8
 _BAND = 2 * _ERROR // _UNIT
 # Leaves smaller than this would overflow the scale, and larger ones a distance.
 _SMALLEST_STEP, _LARGEST_STEP = 1e-300, 1e290
-# How many leaves ahead to ask for memory: about one cache miss's worth of work.
-_AHEAD = 16
-_CACHE_LINE = 64
+# How many leaves ahead to ask for memory. A large cull otherwise waits on it for most of its time.
+_AHEAD = 40
 
 
 class Leaves:
@@ -55,10 +53,10 @@ class Leaves:
     def __init__(self, centers: F64, radii: F64) -> None:
         count = len(radii)
         leaves = -(-count // LEAF_SIZE)
-        self.ids: I32 = np.zeros(leaves * LEAF_SIZE, np.int32)
+        self.ids = aligned_zeros((leaves * LEAF_SIZE,), np.int32)
         self.ids[:count] = spatial_order(centers, np.array([0, count]), LEAF_SIZE)
         self.spheres: F64 = np.column_stack([centers, radii]).take(self.ids, axis=0)
-        self.packed: I16 = np.zeros((leaves, 4, LEAF_SIZE), np.int16)
+        self.packed = aligned_zeros((leaves, 4, LEAF_SIZE), np.int16)
         self.scales: F64 = np.empty(leaves)
         counts = np.minimum(count - LEAF_SIZE * np.arange(leaves), LEAF_SIZE).astype(np.uint8)
         boxes = np.tile([np.inf] * 3 + [-np.inf] * 3, (leaves, 1))
@@ -77,21 +75,17 @@ class Leaves:
 
     def collect(self, planes: F64, visits: I64, others: I32) -> I32:
         """A new array of the objects that `planes` keep in the visited leaves, then `others`."""
-        count, tree = len(visits), self.tree
-        out = np.empty(count * LEAF_SIZE + len(others), np.int32)
-        kept, tests = np.empty(count, np.int64), np.empty((6 * count + 1, 4), np.int32)
+        out = np.empty(len(visits) * LEAF_SIZE + len(others), np.int32)
         end = _collect(
             planes,
             visits,
-            tree.leaf_families,
-            tree.leaf_counts,
+            self.tree.leaf_families,
+            self.tree.leaf_counts,
             self.scales,
             self.packed,
             self.spheres,
             self.ids,
             others,
-            kept,
-            tests,
             out,
         )
         return out[:end]
@@ -146,14 +140,17 @@ def _collect(
     spheres: F64,
     ids: I32,
     others: I32,
-    kept: I64,
-    tests: I32,
     out: I32,
 ) -> int:
-    # Three short loops let the processor overlap several leaves, which one long loop does not.
+    # A bit for each sphere of each visit, and rows of (visit, leaf, plane, offset).
+    kept = np.empty(len(visits), np.int64)
+    tests = np.empty((6 * len(visits), 4), np.int32)
+
+    # Short loops let the processor overlap several leaves, which one long loop does not.
     # First, list each pair of a leaf and a plane that crosses it.
-    count = 0
+    count, last = 0, len(visits) - 1
     for k in range(len(visits)):
+        prefetch(scales, visits[np.uint64(min(k + _AHEAD, last))] >> PLANE_BITS, 1)
         leaf, crossed = visits[k] >> PLANE_BITS, visits[k] & ALL_PLANES
         kept[k] = (1 << counts[np.uint64(leaf)]) - 1
         while crossed:
@@ -169,36 +166,40 @@ def _collect(
             tests[t, 0], tests[t, 1], tests[t, 2], tests[t, 3] = k, leaf, p, (steps + _ERROR) * _ONE
             count += 1
 
-    normals = np.empty((6, 3), np.int16)
+    normals = np.empty((6, 3), np.int32)
     for p in range(6):
         for axis in range(3):
             normals[p, axis] = np.rint(planes[p, axis] * _ONE)
+    # Then test the pairs. Close calls wait, in the rows already read, while their spheres load.
+    close = 0
     for j in range(count):
         coming = tests[np.uint64(min(j + _AHEAD, count - 1)), 1]
-        for line in range(0, 4 * LEAF_SIZE, _CACHE_LINE // 2):
-            prefetch(packed, coming * 4 * LEAF_SIZE + line)
+        prefetch(packed, coming * 4 * LEAF_SIZE, 4 * LEAF_SIZE)
         visit, leaf, plane = np.uint64(tests[j, 0]), tests[j, 1], np.uint64(tests[j, 2])
         a, b, c = normals[plane, 0], normals[plane, 1], normals[plane, 2]
         passed, unsure = sphere_masks(packed, leaf * 4 * LEAF_SIZE, a, b, c, tests[j, 3], _BAND)
         kept[visit] &= passed
+        if unsure:
+            prefetch(spheres, 4 * (leaf * LEAF_SIZE + lowest_bit(unsure)), 1)
+            tests[close, 0], tests[close, 1], tests[close, 2] = visit, leaf, unsure
+            close += 1
+
+    for j in range(close):
+        k = tests[j, 0]
+        unsure = tests[j, 2] & kept[k]
         while unsure:
             lane = lowest_bit(unsure)
             unsure &= unsure - 1
-            s = leaf * LEAF_SIZE + lane
+            s = tests[j, 1] * LEAF_SIZE + lane
             x, y, z, radius = spheres[s, 0], spheres[s, 1], spheres[s, 2], spheres[s, 3]
             if not sphere_verdict(planes, x, y, z, radius):
-                kept[visit] &= ~(1 << lane)
+                kept[k] &= ~(1 << lane)
 
     end = 0
     for k in range(len(visits)):
-        coming = visits[np.uint64(min(k + _AHEAD, len(visits) - 1))] >> PLANE_BITS
-        for line in range(0, LEAF_SIZE, _CACHE_LINE // 4):
-            prefetch(ids, coming * LEAF_SIZE + line)
-        first = (visits[k] >> PLANE_BITS) * LEAF_SIZE
-        if kept[k] == _FULL:
-            end = append_all(ids, first, out, end)
-        else:
-            end = append_chosen(ids, first, kept[k], out, end)
+        coming = visits[np.uint64(min(k + _AHEAD, last))] >> PLANE_BITS
+        prefetch(ids, coming * LEAF_SIZE, LEAF_SIZE)
+        end = append_chosen(ids, (visits[k] >> PLANE_BITS) * LEAF_SIZE, kept[k], out, end)
     for k in range(len(others)):
         out[end + k] = others[k]
     return end + len(others)

@@ -58,9 +58,10 @@ class Loose:
 
     def collect(self, planes: F64) -> I32:
         """The loose objects that `planes` keep."""
-        count = self.count
-        if not count:
+        # Not `count`: the scan's kernel should load at the first update, not at some later frame.
+        if not len(self.ids):
             return _NONE
+        count = self.count
         self._queries += 1
         if self._queries % _REST == 0:
             resting = self._moved_at[:count] <= self._queries - _REST
@@ -96,7 +97,7 @@ def _move(
     loose_ids, loose_centers, loose_radii, moved_at = loose
     for k in range(len(indices)):
         index, x, y, z, radius = indices[k], centers[k, 0], centers[k, 1], centers[k, 2], radii[k]
-        slot = int(places[index])
+        slot = int(np.int64(places[index]))
         if slot >= 0:
             leaf = slot // LEAF_SIZE
             family, lane = leaf // FANOUT, leaf % FANOUT

@@ -9,6 +9,8 @@ from frustumcull.errors import InputError
 
 # Each split leaves one run waiting, and int32 indices allow at most 31 splits in a row.
 _STACK = 40
+# Of a 32-bit linear congruential generator: the order must be the same on every run.
+_MULTIPLIER = 69069
 
 
 def spatial_order(points: F32 | F64, starts: I64, leaf_size: int) -> I32:
@@ -50,32 +52,41 @@ def _split(points: F64, starts: I64, leaf_size: int, order: I32, stack: I64) -> 
             while 2 * half < end - start:
                 half *= 2
             middle = start + half
-            axis, longest = 0, 0.0
-            for a in range(3):
-                low = high = points[start, a]
-                for i in range(start, end):
-                    low, high = min(low, points[i, a]), max(high, points[i, a])
-                if high - low > longest:
-                    axis, longest = a, high - low
-            left, right = start, end - 1
-            while left < right:
-                seed = (seed * 48271) % 2147483647
-                pivot = points[left + seed % (right - left + 1), axis]
-                i, j = left, right
-                while i <= j:
-                    while points[i, axis] < pivot:
-                        i += 1
-                    while points[j, axis] > pivot:
-                        j -= 1
-                    if i <= j:
-                        for a in range(3):
-                            points[i, a], points[j, a] = points[j, a], points[i, a]
-                        order[i], order[j] = order[j], order[i]
-                        i, j = i + 1, j - 1
-                if j < middle:
-                    left = i
-                if middle < i:
-                    right = j
+
+            x0 = x1 = points[start, 0]
+            y0 = y1 = points[start, 1]
+            z0 = z1 = points[start, 2]
+            for i in range(np.uint64(start), np.uint64(end)):
+                x, y, z = points[i, 0], points[i, 1], points[i, 2]
+                x0, y0, z0 = min(x0, x), min(y0, y), min(z0, z)
+                x1, y1, z1 = max(x1, x), max(y1, y), max(z1, z)
+            x, y, z = x1 - x0, y1 - y0, z1 - z0
+            axis = np.uint64(0 if x >= y and x >= z else 1 if y >= z else 2)
+
+            # Quickselect, until a cut falls at `middle`. Each pivot is the median of three
+            # points drawn at random, so that no order of the input is slow.
+            left, right, tied, pivot = start, end, False, 0.0
+            while left < middle < right:
+                if not tied:
+                    for _ in range(3):
+                        seed = (seed * _MULTIPLIER + 1) & 0xFFFFFFFF
+                        x, y, z = y, z, points[left + (seed * (right - left) >> 32), axis]
+                    pivot = max(min(x, y), min(max(x, y), z))
+                # Every point is swapped and only some are counted: a branch would be a coin toss.
+                cut = np.uint64(left)
+                for i in range(cut, np.uint64(right)):
+                    before = (not points[i, axis] > pivot) if tied else points[i, axis] < pivot
+                    for a in range(3):
+                        points[i, a], points[cut, a] = points[cut, a], points[i, a]
+                    order[i], order[cut] = order[cut], order[i]
+                    cut += np.uint64(before)
+                reached = int(np.int64(cut))
+                # If nothing was below the pivot, the next pass takes everything equal to it.
+                if reached > middle and not tied:
+                    right = reached
+                else:
+                    left, tied = reached, reached == left
+
             stack[top, 1] = middle
             stack[top + 1, 0], stack[top + 1, 1] = middle, end
             top += 2

@@ -5,19 +5,24 @@ x86. They can be called only from kernels. Arrays must be contiguous, a position
 elements from the array's start whatever its shape, and nothing checks bounds.
 """
 
+import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 SPHERE_LANES = 32
 BOX_LANES = 8
 # `sphere_masks` drops this many low bits of its sums, so that its last steps take 16 bits a lane.
 SPHERE_SHIFT = 16
+_CACHE_LINE = 64
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _INT, _FLOAT = types.int64, types.float64
@@ -27,6 +32,14 @@ _TWO_MASKS = types.UniTuple(_INT, 2)
 _CHOSEN = [sorted(range(4), key=lambda lane: not mask >> lane & 1) for mask in range(16)]
 _SHUFFLES = (4 * np.array(_CHOSEN)[:, :, None] + np.arange(4)).astype(np.uint8).reshape(16, 16)
 _BIT_COUNTS = np.array([mask.bit_count() for mask in range(16)], np.uint8)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
+    """Zeros that start on a cache line, so that a block of lanes touches no more than it must."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,17 +82,19 @@ def _table(b: Any, name: str, values: Any) -> Any:
 
 
 @_operation
-def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start loading the cache line that holds position `at`."""
+def prefetch(_: Any, array: Any, at: Any, count: Any) -> Any:
+    """Start loading `count` elements from `at`. It never faults, even past the array's end."""
+    step = _CACHE_LINE * 8 // array.dtype.bitwidth
 
-    def emit(b: Any, data: Any, at: Any) -> None:
-        address = _address(b, data, at, _I8)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+    def emit(b: Any, data: Any, at: Any, count: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [_I8.as_pointer(), _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
         for_reading, nearest_cache, of_data = _I32(0), _I32(3), _I32(1)
-        b.call(function, [address, for_reading, nearest_cache, of_data])
+        with cgutils.for_range_slice(b, _I64(0), count, _I64(step)) as (offset, _):
+            address = _address(b, data, b.add(at, offset), _I8)
+            b.call(function, [address, for_reading, nearest_cache, of_data])
 
-    return _lower(types.void, emit, array, _INT)
+    return _lower(types.void, emit, array, _INT, _INT)
 
 
 @_operation
@@ -144,20 +159,11 @@ def sphere_masks(_: Any, packed: Any, at: Any, x: Any, y: Any, z: Any, d: Any, b
 
 
 @_operation
-def append_all(_: Any, values: Any, at: Any, out: Any, end: Any) -> Any:
-    """Copy the 32 int32 from `at` to `out[end:]`, and return the new end."""
-
-    def emit(b: Any, data: Any, at: Any, out: Any, end: Any) -> Any:
-        block = _load(b, data, at, _I32, SPHERE_LANES)
-        b.store(block, _address(b, out, end, block.type), align=1)
-        return b.add(end, _I64(SPHERE_LANES))
-
-    return _lower(_INT, emit, values, _INT, out, _INT)
-
-
-@_operation
 def append_chosen(_: Any, values: Any, at: Any, mask: Any, out: Any, end: Any) -> Any:
-    """As `append_all`, for only those whose bit of `mask` is set. `out` needs room for all 32."""
+    """Of the 32 int32 from `at`, copy those whose bit of `mask` is set to `out[end:]`.
+
+    Returns the new end. `out` needs room for all 32.
+    """
 
     def emit(b: Any, data: Any, at: Any, mask: Any, out: Any, end: Any) -> Any:
         shuffles = _table(b, "frustumcull.shuffles", _SHUFFLES)

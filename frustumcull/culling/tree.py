@@ -12,11 +12,13 @@ import numpy as np
 
 from frustumcull.arrays import F64, I64, U8
 from frustumcull.culling.jit import kernel
-from frustumcull.culling.simd import BOX_LANES, box_masks, lowest_bit
+from frustumcull.culling.simd import BOX_LANES, aligned_zeros, box_masks, lowest_bit, prefetch
 
 FANOUT = BOX_LANES
 PLANE_BITS = 6
 ALL_PLANES = (1 << PLANE_BITS) - 1
+# How many visits ahead to ask for memory: about one cache miss's worth of work.
+_AHEAD = 6
 
 
 class Tree:
@@ -43,11 +45,18 @@ class Tree:
             boxes = np.hstack([family[:, :3].min(axis=2), family[:, 3:].max(axis=2)])
             counts = (sizes[-1] > 0).reshape(count, FANOUT).sum(axis=1, dtype=np.uint8)
         self.depth = len(sizes)
-        self.families: F64 = np.ascontiguousarray(np.concatenate(families[::-1]))
+        self.families = aligned_zeros((sum(map(len, families)), 6, FANOUT), np.float64)
+        np.concatenate(families[::-1], out=self.families)
         self.counts: U8 = np.concatenate(sizes[::-1])
         self.starts: I64 = np.cumsum([0, *map(len, sizes[::-1])], dtype=np.int64)
-        self.leaf_families = self.families[self.starts[-2] // FANOUT :]
-        self.leaf_counts = self.counts[self.starts[-2] :]
+
+    @property
+    def leaf_families(self) -> F64:
+        return self.families[self.starts.item(-2) // FANOUT :]
+
+    @property
+    def leaf_counts(self) -> U8:
+        return self.counts[self.starts.item(-2) :]
 
     @property
     def nbytes(self) -> int:
@@ -103,6 +112,9 @@ def _walk(
     for level in range(first, last + 1):
         stop = end
         for k in range(start, stop):
+            coming = queue[np.uint64(min(k + _AHEAD, stop - 1))]
+            needed = starts[level] + (coming >> PLANE_BITS) * FANOUT if coming & ALL_PLANES else 0
+            prefetch(families, 6 * needed, 6 * FANOUT)
             child, untested = (queue[k] >> PLANE_BITS) * FANOUT, queue[k] & ALL_PLANES
             node = starts[level] + child
             # One byte for each child.

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,6 +104,24 @@ def test_the_caller_owns_the_result_and_the_inputs():
     first[:] = 7
     assert culler.cull(VIEW).tolist() == [0]
     assert first.tolist() == [7]
+
+
+def test_read_only_and_strided_inputs():
+    centers, radii = scatter(np.random.default_rng(0), 200)
+    centers.setflags(write=False)
+    for view in (centers, np.asfortranarray(centers), centers.astype(np.int16)):
+        culler = Culler(view, radii)
+        culler.update(np.arange(200)[::-1], view[::-1], np.broadcast_to(9.0, 200))
+        check(culler, VIEW, view.astype(np.float64), np.full(200, 9.0))
+
+
+def test_a_pickled_copy_moves_on_its_own():
+    centers, radii = scatter(np.random.default_rng(0), 500)
+    culler = Culler(centers, radii)
+    copy = pickle.loads(pickle.dumps(culler))
+    copy.update(np.arange(500), -centers, radii)
+    check(copy, VIEW, -centers, radii)
+    check(culler, VIEW, centers, radii)
 
 
 def test_memory_is_at_most_64_bytes_an_object():
