@@ -41,10 +41,10 @@ def cap(ring: F64, color: int) -> Shape:
     return painted(ring[[(0, k, k + 1) for k in range(1, len(ring) - 1)]], color)
 
 
-def rectangle(width: float, y: float, depth: float) -> F64:
-    """A level ring (4, 3) about the Y axis, anticlockwise from above. Its first side faces +Z."""
-    x, z = width / 2, depth / 2
-    return np.array([(-x, y, z), (x, y, z), (x, y, -z), (-x, y, -z)])
+def rectangle(width: float, y: float, depth: float, *, x: float = 0, z: float = 0) -> F64:
+    """A level ring (4, 3) about (x, y, z), anticlockwise from above. Its first side faces +Z."""
+    left, right, back, front = x - width / 2, x + width / 2, z - depth / 2, z + depth / 2
+    return np.array([(left, y, front), (right, y, front), (right, y, back), (left, y, back)])
 
 
 def loft(rings: ArrayLike, color: ArrayLike) -> Shape:
@@ -56,7 +56,7 @@ def loft(rings: ArrayLike, color: ArrayLike) -> Shape:
     ahead = np.roll(points, -1, axis=1)
     faces = np.stack([points[:-1], ahead[:-1], ahead[1:], points[1:]], axis=2)
     shape = quads(faces, np.asarray(color)[..., None])
-    return shape[(shape != shape[:, [1, 2, 0]]).any(axis=2).all(axis=1)]
+    return np.asarray(shape[(shape != shape[:, [1, 2, 0]]).any(axis=2).all(axis=1)])
 
 
 def solid(rings: ArrayLike, color: ArrayLike, top: int | None = None) -> Shape:
@@ -102,7 +102,7 @@ def moved(shape: Shape, by: ArrayLike = 0, *, turn: float = 0, axis: int = 1) ->
         u, v = (axis + 1) % 3, (axis + 2) % 3
         turned = (shape[..., u] + 1j * shape[..., v]) * np.exp(1j * np.radians(turn))
         result[..., u], result[..., v] = turned.real, turned.imag
-    result[..., :3] += by
+    result[..., :3] += np.asarray(by, np.float64)
     return result
 
 

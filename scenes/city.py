@@ -4,14 +4,14 @@ import numpy as np
 
 import frustumcull as fc
 
-from ._city.blocks import TINTS, make_designs
+from ._city.blocks import make_designs
 from ._city.ground import make_fields
 from ._city.layout import Layout
+from ._city.model import TINTS, palettes
 from ._city.plan import SKY, VIEW_DISTANCE
 from ._city.tour import make_tour
 from ._city.traffic import Traffic
 from ._city.vehicles import make_bus, make_cars
-from ._shapes import rgb
 
 OBJECTS = 100_000
 # Traffic has at most five vehicles to a block, which is less than this share of the objects.
@@ -41,10 +41,9 @@ def build(objects: int = OBJECTS) -> fc.Scene:
     fleet, driving = [*cars, make_bus()], slice(fields + 1, None)
     meshes.append(fleet[-1].mesh)
     kinds = rng.choice(len(fleet), len(traffic), p=_FLEET)
-    paints = rgb([np.resize(each.tints, TINTS) for each in fleet])
     mesh_ids[driving] = np.array([meshes.index(each.mesh) for each in fleet])[kinds]
     matrices[driving] = traffic.matrices(0)
-    colors[driving] = paints[kinds, rng.integers(TINTS, size=len(traffic))]
+    colors[driving] = palettes(fleet)[kinds, rng.integers(TINTS, size=len(traffic))]
 
     scene = fc.Scene(meshes, mesh_ids, matrices, vectors="column", colors=colors, name="city")
     scene.animation = traffic.drive if len(traffic) else None

@@ -9,17 +9,15 @@ import numpy as np
 import frustumcull as fc
 from frustumcull.arrays import F64, I32, I64
 
-from .._shapes import rgb
 from .buildings import DEPTH, make_buildings
 from .ground import GRASS, PAVING, Placed, make_tile
-from .model import Model
-from .plan import FRONTAGE, KERB, PARKING, PAVEMENT_HEIGHT, PITCH
+from .model import Model, palettes
+from .plan import FRONTAGE, KERB, PARKING, PAVEMENT_HEIGHT, PITCH, QUARTER_TURNS
 from .props import make_props
 
 T = TypeVar("T")
-TINTS = 12
-# Multiplying x + zj by these turns it by 0, 90, 180 and 270 degrees about Y.
-_SIDES = (1, -1j, -1, 1j)
+# Shadows are worked out for these turns only.
+_RIGHT_ANGLES = [0, 90, 180, 270]
 
 
 class District(IntEnum):
@@ -33,7 +31,7 @@ class District(IntEnum):
 
 
 # How many designs each district has.
-VARIANTS = np.array([3, 6, 4, 3, 3, 2, 1])
+VARIANTS = np.array([3, 6, 4, 3, 4, 2, 1])
 
 
 class Designs(NamedTuple):
@@ -74,8 +72,7 @@ def make_designs(rng: np.random.Generator, cars: list[Model]) -> Designs:
         rotation=fc.quaternions((0, 1, 0), yaw),
         scale=np.array(scale)[:, None],
     )
-    palettes = rgb([np.resize(each.tints, TINTS) for each in numbers])
-    tints = palettes[mesh_ids] * np.concatenate(light)[:, None]
+    tints = palettes(numbers)[mesh_ids] * np.concatenate(light)[:, None]
     return Designs([each.mesh for each in numbers], np.array(starts), mesh_ids, matrices, tints)
 
 
@@ -91,7 +88,8 @@ class _Designer:
 
     def design(self, district: District) -> list[Placed]:
         self._things = []
-        for self._side in range(4):
+        for side in range(4):
+            self._side = side
             self._interior(district)
             self._trees_and_lamps(district)
             self._parked_cars(0.3 if district is District.SUBURB else 0.58)
@@ -111,7 +109,7 @@ class _Designer:
                 self._row(buildings.apartments, self._pick([(18, 18), (18, 18), (12, 18, 6)]))
             case District.OFFICES | District.DOWNTOWN:
                 towers = (
-                    buildings.towers[:4] if district is District.OFFICES else buildings.towers[3:]
+                    buildings.towers[:4] if district is District.OFFICES else buildings.towers[4:]
                 )
                 self._place(self._deal(towers), 15.8, 15.8, scale=self._rng.uniform(0.92, 1))
             case District.PARK:
@@ -127,7 +125,7 @@ class _Designer:
         for width in self._rng.permutation(widths).tolist():
             choices = kinds.get(width) or self._buildings.terraces[width]
             last = self._deal([each for each in choices if each is not last])
-            self._place(last, x + width / 2, z - self._pick([0, 0.25, 0.5]))
+            self._place(last, x + width / 2, z + self._pick([0, 0.15, 0.3]))
             x += width
         self._plant(self._pick(["tree", "tree", "bright tree"]), *self._rng.uniform(4, 12, 2))
 
@@ -146,7 +144,8 @@ class _Designer:
         for x in (7.5, 16, 25):
             for z in (7.5, 16, 25):
                 kind = self._pick(["tree", "tree", "tall tree", "bright tree", "bush"])
-                self._plant(kind, *self._rng.uniform(-2, 2, 2) + (x, z), size=1.3)
+                dx, dz = self._rng.uniform(-2, 2, 2)
+                self._plant(kind, x + dx, z + dz, size=1.3)
         for z in (13, 22):
             self._prop("bench", 3.2, z, -90)
             self._prop("person", self._rng.uniform(-2, 2), z + 2, self._pick([0, 180]))
@@ -164,7 +163,7 @@ class _Designer:
         for x in (-24, -8, 8, 24):
             if self._rng.random() < (0.75 if district is District.OLD_TOWN else 0.95):
                 self._place(
-                    kind, x, KERB - 1.1, 90 * self._rng.integers(4), self._rng.uniform(0.8, 1.1)
+                    kind, x, KERB - 1.1, self._pick(_RIGHT_ANGLES), self._rng.uniform(0.8, 1.1)
                 )
         for x in (-16, 16):
             self._prop("lamp", x, KERB - 0.7)
@@ -189,7 +188,7 @@ class _Designer:
             self._place(self._pick(self._props["person"]), x, z, yaw, self._rng.uniform(0.92, 1.05))
 
     def _plant(self, kind: str, x: float, z: float, size: float = 1.0) -> None:
-        yaw, scale = 90 * self._rng.integers(4), size * self._rng.uniform(0.85, 1.25)
+        yaw, scale = self._pick(_RIGHT_ANGLES), size * self._rng.uniform(0.85, 1.25)
         self._place(self._pick(self._props[kind]), x, z, yaw, scale)
 
     def _prop(self, kind: str, x: float, z: float, yaw: float = 0) -> None:
@@ -204,7 +203,7 @@ class _Designer:
         scale: float = 1,
         y: float = PAVEMENT_HEIGHT,
     ) -> None:
-        at = complex(x, z) * _SIDES[self._side]
+        at = complex(x, z) * QUARTER_TURNS[self._side]
         self._things.append(Placed(model, at, yaw + 90 * self._side, scale, y))
 
     def _pick(self, choices: list[T]) -> T:

@@ -29,7 +29,13 @@ _PAINTED = (
     (0x9FB8C6, 0xF6F4EE, None),
     (0xAFBC98, 0xF7F2E2, 0xEDE6D2),
 )
-_STONE = ((0xDCCDB0, 0xF3EBD8, None), (0x93503F, 0xDDD2BE, None), (0xC9A484, 0xF0E6D4, None))
+_STONE = (
+    (0xDCCDB0, 0xF3EBD8, None),
+    (0x93503F, 0xDDD2BE, None),
+    (0xC9A484, 0xF0E6D4, None),
+    (0xECE6DA, 0xFFFFFF, 0x8C9AA4),
+    (0xE2B98A, 0xFBF2E0, None),
+)
 _COTTAGE = ((0xF2EAD8, 0xFFFFFF, 0x3F6650), (0xB9694C, 0xF5EEE0, None))
 # Glass, frame, pier and sill.
 _OFFICES = (
@@ -38,11 +44,12 @@ _OFFICES = (
     (0x5EA0A8, 0xDDE3E4, 0, 20),
     (0x4B6278, 0xB98E6C, 14, 10),
     (0x84AED0, 0xB8C6D2, 2, 6),
+    (0x3F5568, 0x2C3238, 3, 12),
 )
 
 
 class Buildings(NamedTuple):
-    """Terraces and apartments are listed by their width, and the corner ones under 0."""
+    """Terraces and apartments are listed by width, with the corners under 0; towers, low first."""
 
     terraces: dict[int, list[Model]]
     apartments: dict[int, list[Model]]
@@ -90,14 +97,12 @@ class _Builder:
             material=self._material,
         )
         whole = fc.Mesh([walls, *mesh(name, *self.details).parts], name=name)
-        return Model(
-            whole,
-            self.casters
-            or [np.concatenate([corners[:, None], *(d.reshape(-1, 1, 6) for d in self.details)])],
-        )
+        hull = np.concatenate([part.positions for part in whole.parts])
+        return Model(whole, self.casters or [hull], is_building=True)
 
 
 def make_buildings(rng: np.random.Generator) -> Buildings:
+    # A row house is its style, its storeys and its roof.
     painted = [_Style(masonry(rng, *colors), *colors[:2]) for colors in _PAINTED]
     stone = [_Style(masonry(rng, *colors), *colors[:2]) for colors in _STONE]
     cottage = [_Style(masonry(rng, *colors, shops=False), *colors[:2]) for colors in _COTTAGE]
@@ -118,9 +123,16 @@ def make_buildings(rng: np.random.Generator) -> Buildings:
     apartments = {
         width: [_row_house(rng, "apartments", width, stone[s], n, roof) for s, n, roof in kinds]
         for width, kinds in {
-            0: [(0, 6, "mansard"), (1, 7, "flat")],
-            18: [(0, 5, "mansard"), (1, 6, "flat"), (2, 7, "flat"), (2, 5, "mansard")],
-            12: [(1, 5, "flat")],
+            0: [(0, 6, "mansard"), (1, 7, "flat"), (3, 5, "mansard")],
+            18: [
+                (0, 5, "mansard"),
+                (1, 6, "flat"),
+                (3, 6, "flat"),
+                (4, 6, "mansard"),
+                (2, 7, "flat"),
+                (2, 5, "mansard"),
+            ],
+            12: [(1, 5, "flat"), (4, 5, "ridge")],
         }.items()
     }
     offices = [(curtain_wall(rng, *colors), colors[1]) for colors in _OFFICES]
@@ -133,6 +145,10 @@ def make_buildings(rng: np.random.Generator) -> Buildings:
             (1, [(27, 12), (21, 7)], 0, 0),
             (2, [(27, 22)], 4.2, 0),
             (4, [(27, 2), (24, 25)], 0, 9),
+            (5, [(27, 24)], 0, 0),
+            (2, [(27, 16), (18, 12)], 0, 0),
+            (4, [(27, 20), (21, 14), (15, 3)], 4.2, 0),
+            (3, [(27, 15), (21, 8), (12, 2)], 0, 10),
             (0, [(27, 28), (21, 5)], 4.2, 14),
             (1, [(27, 18), (21, 11), (15, 6), (9, 3)], 0, 24),
         )
@@ -152,9 +168,10 @@ def _row_house(
     eaves = _SHOP + 0.3 + storeys * _STOREY
 
     def ring(y: float, out: float = 0) -> F64:
+        """The walls' outline, grown by `out` towards the street and barely on other sides."""
         flush = min(out, 0.04)
-        left, back = (out, flush) if corner else (flush, out)
-        grown = np.array([(-left, 0, out), (flush, 0, out), (flush, 0, -back), (-left, 0, -back)])
+        left = out if corner else flush
+        grown = np.array([(-left, 0, out), (flush, 0, out), (flush, 0, -flush), (-left, 0, -flush)])
         return np.asarray(rectangle(width - 2 * _PARTY_GAP, y, DEPTH - 2 * _PARTY_GAP) + grown)
 
     builder = _Builder(rng, style.material)
@@ -205,7 +222,7 @@ def _dormers(width: float, y: float, trim: int, slate: int, corner: bool) -> lis
 
 def _awnings(rng: np.random.Generator, width: float) -> list[Shape]:
     z = DEPTH / 2 - 0.2
-    wedge = [rectangle(5, 2.5, 1.7) + (0, 0, 0.85), rectangle(5, 2.7, 1.7) + (0, 0, 0.85)]
+    wedge = [rectangle(5, 2.5, 1.7, z=0.85), rectangle(5, 2.7, 1.7, z=0.85)]
     wedge.append(rectangle(5, 3.2, 0))
     spots = [x for x in np.arange(3 - width / 2, width / 2, 6) if rng.random() < 0.6]
     return [moved(solid(wedge, rng.choice(_AWNINGS)), (x, 0, z)) for x in spots]

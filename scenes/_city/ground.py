@@ -12,7 +12,17 @@ from frustumcull.arrays import F64, I64, U8
 
 from .._shapes import Shape, cap, loft, mesh, moved, quads, rectangle
 from .model import Model
-from .plan import FRONTAGE, HALF_ROAD, KERB, PAVEMENT_HEIGHT, PITCH, SKY, VIEW_DISTANCE
+from .plan import (
+    FRONTAGE,
+    HALF_ROAD,
+    KERB,
+    PAVEMENT_HEIGHT,
+    PITCH,
+    QUARTER_TURNS,
+    SKY,
+    VIEW_DISTANCE,
+    Points,
+)
 
 GRASS, PAVING, GRAVEL = 0x7CA052, 0xAAA396, 0xCDBE9C
 _ASPHALT, _KERBSTONE, _PAINT = 0x696A6D, 0xC4C1BA, 0xE9E7DF
@@ -24,7 +34,7 @@ _TEXELS = 256
 _PATH = 2.5
 # What is left of the light on level ground in shadow.
 _AMBIENT = np.array(SKY.light_from_above)
-SHADE = _AMBIENT / (_AMBIENT + np.multiply(SKY.sunlight, SKY.sun_direction[1])) * 0.85
+_SHADE = _AMBIENT / (_AMBIENT + np.multiply(SKY.sunlight, SKY.sun_direction[1])) * 0.85
 
 
 class Placed(NamedTuple):
@@ -43,22 +53,17 @@ def make_tile(inside: int, paths: bool, things: Sequence[Placed]) -> tuple[fc.Me
     `inside` is the colour within the pavements, and `paths` cuts a cross of gravel through it.
     Also returns (things, 3) tints, which dim the small things that stand in a building's shadow.
     """
-    small = [thing for thing in things if not _is_building(thing)]
+    small = [thing for thing in things if not thing.model.is_building]
     image = Image.new("L", (2 * _TEXELS, 2 * _TEXELS), 255)
-    _cast(image, [thing for thing in things if _is_building(thing)])
+    _cast(image, [thing for thing in things if thing.model.is_building])
     spots = _texels(np.array([thing.at for thing in things])).astype(int)
     dimmed = np.asarray(image)[spots[:, 1], spots[:, 0]] == 0
-    dimmed &= [not _is_building(thing) for thing in things]
+    dimmed &= [not thing.model.is_building for thing in things]
     _cast(image, small)
     sharp = image.reduce(2)
     # A wide blur of the shadows stands in for the sky light that walls and leaves keep off.
-    light = Image.blend(
-        sharp,
-        sharp.reduce(4)
-        .filter(ImageFilter.BoxBlur(2))
-        .resize(sharp.size, Image.Resampling.BILINEAR),
-        0.22,
-    )
+    soft = sharp.reduce(4).filter(ImageFilter.BoxBlur(2))
+    light = Image.blend(sharp, soft.resize(sharp.size, Image.Resampling.BILINEAR), 0.22)
     pixels = _ramp().view(np.uint32).take(np.asarray(light))[..., None].view(np.uint8)
     plain = _surface(inside, paths)
     part = fc.Part(
@@ -68,7 +73,7 @@ def make_tile(inside: int, paths: bool, things: Sequence[Placed]) -> tuple[fc.Me
         colors=plain.colors,
         material=fc.Material((1, 1, 1, 1), fc.Texture(pixels, wrap=("clamp", "clamp"))),
     )
-    return fc.Mesh(part, name="street"), np.where(dimmed[:, None], SHADE**0.6, 1.0)
+    return fc.Mesh(part, name="street"), np.where(dimmed[:, None], _SHADE**0.6, 1.0)
 
 
 def make_fields(blocks: I64) -> fc.Mesh:
@@ -85,12 +90,8 @@ def make_fields(blocks: I64) -> fc.Mesh:
     return mesh("fields", quads(np.stack([x, np.full_like(x, -0.1), z], axis=2), GRASS))
 
 
-def _is_building(thing: Placed) -> bool:
-    return len(thing.model.mesh.parts) > 1
-
-
-def _texels(points: F64) -> F64:
-    """Complex points (..., K) as (..., K, 2) in the picture that shadows are drawn in."""
+def _texels(points: Points) -> F64:
+    """Points (...) as (..., 2) pixels of the picture that shadows are drawn in."""
     return (points[..., None].view(np.float64) - _CORNER) * (2 * _TEXELS / PITCH)
 
 
@@ -106,7 +107,7 @@ def _cast(image: Image.Image, things: Sequence[Placed]) -> None:
 @cache
 def _ramp() -> U8:
     """(256, 4) texels from full shadow to full sun."""
-    linear = np.linspace((*SHADE, 1), 1, 256)
+    linear = np.linspace((*_SHADE, 1), 1, 256)
     return np.rint(255 * linear ** (1 / 2.2)).astype(np.uint8)
 
 
@@ -133,14 +134,14 @@ def _surface(inside: int, paths: bool) -> fc.Part:
 def _ring(half: float, y: float, cut: float) -> F64:
     """A level square with its corners cut off by `cut`, as 8 points."""
     side = np.array([-half + cut + 1j * half, half - cut + 1j * half])
-    points = np.concatenate([side * turn for turn in (1, -1j, -1, 1j)])
+    points = np.concatenate([side * turn for turn in QUARTER_TURNS])
     return np.column_stack([points.real, np.full(8, y), points.imag])
 
 
 def _markings() -> Shape:
-    """The paint on one street that runs along Z."""
-    marks = [(0.0, z, 0.16, 3.0) for z in np.arange(-24, 25, 6)]
+    """The paint on one street that runs along Z: centre line, crossings, stop and parking lines."""
+    marks = [(0.0, z, 0.16, 3.0) for z in np.linspace(-24, 24, 9).tolist()]
     for end in (-1, 1):
         marks += [(x, end * (KERB - 4), 0.55, 3.0) for x in np.linspace(-6, 6, 11)]
         marks += [(-end * 2.3, end * (KERB - 7), 4.4, 0.35), (end * 4.65, 0, 0.1, 52)]
-    return quads([rectangle(width, 0, depth) + (x, 0, z) for x, z, width, depth in marks], _PAINT)
+    return quads([rectangle(width, 0, depth, x=x, z=z) for x, z, width, depth in marks], _PAINT)

@@ -1,4 +1,4 @@
-"""Which design stands where. It depends on a block's coordinates alone, never on the city's size."""
+"""Which design stands where: a function of a block's coordinates, never of the city's size."""
 
 import math
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64
 
-from .blocks import TINTS, VARIANTS, Designs, District
+from .blocks import VARIANTS, Designs, District
+from .model import TINTS
 from .plan import PITCH
 
 # The middle of the cluster of towers that the tour sets out towards, in blocks.
@@ -46,7 +47,7 @@ class Layout:
         # In its default mode, `take` would fill a second copy of the output first.
         designs.matrices.take(rows, axis=0, out=matrices, mode="clip")
         matrices[:, 0:3:2, 3] += ((self._blocks + 0.5) * PITCH)[block]
-        choice = (_hashed(*self._blocks.T, 3)[block] + _hashed(rows, block, 4)) % TINTS
+        choice = _hashed(rows, block, 3) % TINTS
         colors[:] = designs.tints[rows, choice]
         return self._blocks[:used]
 

@@ -4,7 +4,15 @@ Streets cross at whole multiples of `PITCH` in x and z. Block (i, j) lies betwee
 i + 1 in x, and between streets j and j + 1 in z.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
 import frustumcull as fc
+
+# Points and directions on the map are complex numbers, x + zj.
+Points = NDArray[np.complex128]
+# Multiplying by these turns a point by 0, 90, 180 and 270 degrees about Y.
+QUARTER_TURNS = (1, -1j, -1, 1j)
 
 PITCH = 84.0
 # Distances from a street's centre line.

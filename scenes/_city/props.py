@@ -149,7 +149,7 @@ def _person(coat: int, trousers: int, skin: int, hair: int) -> Model:
     torso = [rectangle(0.42, 0.8, 0.24), rectangle(0.5, 1.38, 0.26), rectangle(0.16, 1.49, 0.14)]
     legs = [
         loft(
-            [rectangle(0.12, 0, 0.16) + (x, 0, 2 * x), rectangle(0.18, 0.82, 0.2) + (x, 0, 0)],
+            [rectangle(0.12, 0, 0.16, x=x, z=2 * x), rectangle(0.18, 0.82, 0.2, x=x)],
             trousers,
         )
         for x in (-0.1, 0.1)

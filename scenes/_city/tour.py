@@ -5,7 +5,7 @@ import numpy as np
 import frustumcull as fc
 
 from .layout import DOWNTOWN
-from .plan import PITCH
+from .plan import PITCH, Points
 
 # Just over a bus.
 _EYE_HEIGHT = 3.4
@@ -33,7 +33,7 @@ def make_tour(side: int) -> fc.CameraPath:
     length = float(reached[-1])
     phases = np.linspace(0, 1, _KEYS + 1)
 
-    def smoothed(ahead: float) -> np.typing.NDArray[np.complex128]:
+    def smoothed(ahead: float) -> Points:
         spread = (phases * length + ahead)[:, None] + np.linspace(-0.5, 0.5, 33) * _ROUNDING
         return np.asarray(
             np.average(np.interp(spread % length, reached, corners), 1, np.hanning(33))
@@ -47,8 +47,10 @@ def make_tour(side: int) -> fc.CameraPath:
 
     ahead = smoothed(20) - smoothed(-8)
     aside = np.angle((sight * PITCH - places) / ahead)
-    gaze = ahead / np.abs(ahead) * np.exp(1j * aside * lift)
-    pitch = 0.07 - lift * (0.27 if large else 0.6)
+    # A small town's tour runs along its edge, so the camera always leans towards the houses.
+    lean = lift if large else 0.45 + 0.55 * lift
+    gaze = ahead / np.abs(ahead) * np.exp(1j * aside * lean)
+    pitch = 0.07 - lift * (0.27 if large else 0.8)
     eyes = np.column_stack([places.real, _EYE_HEIGHT + lift * peak, places.imag])
     targets = eyes + 20 * np.column_stack([gaze.real, pitch, gaze.imag])
     return fc.CameraPath(phases * round(max(length / _SPEED, _SHORTEST)), eyes, targets)

@@ -16,6 +16,8 @@ _WIDEST = 28
 _SPEED = 10.0
 # Places in a platoon, from its middle. They leave 32 m to the crossing platoon, centre to centre.
 _PLACES = np.linspace(-26, 26, 5)
+# How far the platoons have come at time 0, which puts one in the tour's first view.
+_HEAD_START = 1.3 * PITCH
 _HALF_TURN = LANE * np.pi / 2
 
 
@@ -31,7 +33,6 @@ class Traffic:
         first = -(side // 2)
         self._length = shape[2] * PITCH
         self._distances = (2 * platoon + street + along_z) * PITCH + _PLACES[place]
-        # Points and directions are x + zj.
         self._axes = np.where(along_z, 1j, 1)
         self._origins = (first * (1 + 1j) + street * np.where(along_z, 1, 1j)) * PITCH
 
@@ -41,7 +42,7 @@ class Traffic:
     def matrices(self, seconds: float) -> F64:
         """(K, 4, 4) for column vectors, at that moment."""
         length = self._length
-        lap = (self._distances + _SPEED * seconds) % (2 * length)
+        lap = (self._distances + _HEAD_START + _SPEED * seconds) % (2 * length)
         outward = lap < length
         along = np.where(outward, lap, 2 * length - lap)
         sense = np.where(outward, 1.0, -1.0)
