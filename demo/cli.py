@@ -1,0 +1,273 @@
+"""The command line: its grammar, its help and its exit statuses. The work is in `commands`.
+
+Each command imports its own module when it runs, so that none pays for another's packages.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from frustumcull.errors import CapabilityError, InputError
+
+from .commands.options import (
+    DEFAULT_SIZE,
+    MAX_FRAMES,
+    CameraOptions,
+    Fault,
+    Json,
+    Mode,
+    Modes,
+    SceneOptions,
+    Size,
+    check_count,
+    parse_point,
+    parse_size,
+    with_groups,
+)
+from .commands.terminal import CLOSED_PIPE, complain, say
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Show, measure and check visibility culling.\n\n"
+    "With no command it runs view, so plain frustumcull flies through the built-in city, and "
+    "frustumcull FILE through a model of your own.",
+    epilog="Exit status: 0 success, 1 a check found a fault, 2 bad input or a missing capability.",
+    context_settings={"help_option_names": ["--help", "-h"]},
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"frustumcull {version('frustumcull')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@with_groups
+def view(
+    scene: SceneOptions,
+    camera: CameraOptions,
+    mode: Mode = None,
+    fault: Fault = None,
+    size: Size = DEFAULT_SIZE,
+    as_json: Json = False,
+) -> int:
+    """Fly through a scene."""
+    from .commands.view import run
+
+    return run(scene, camera, mode=mode, fault=fault, size=parse_size(size), as_json=as_json)
+
+
+@app.command()
+@with_groups
+def render(
+    scene: SceneOptions,
+    camera: CameraOptions,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .png or .jpg of one moment, or a .gif or .webp of the tour.",
+        ),
+    ],
+    overlay: Annotated[bool, Option(help="Draw the HUD and the observer on it.")] = True,
+    frames: Annotated[
+        int | None, Option(metavar="N", help="How many frames of the tour to record.")
+    ] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="Record only this much of the tour, from --time.")
+    ] = None,
+    mode: Mode = None,
+    fault: Fault = None,
+    size: Size = DEFAULT_SIZE,
+    as_json: Json = False,
+) -> int:
+    """Save a picture, or record the tour."""
+    from .commands.render import run
+
+    check_count("--frames", frames, MAX_FRAMES)
+    return run(
+        scene,
+        camera,
+        output=output,
+        overlay=overlay,
+        frames=frames,
+        seconds=seconds,
+        mode=mode,
+        fault=fault,
+        size=parse_size(size),
+        as_json=as_json,
+    )
+
+
+@app.command()
+@with_groups
+def bench(
+    scene: SceneOptions,
+    camera: CameraOptions,
+    modes: Modes = None,
+    frames: Annotated[
+        int | None, Option(metavar="N", help="The default is as many as fit in under a minute.")
+    ] = None,
+    overlay: Annotated[bool, Option("--overlay", help="Time the HUD and observer too.")] = False,
+    cuts: Annotated[
+        bool, Option("--cuts", help="Jump to each frame, with none just before it to learn from.")
+    ] = False,
+    sweep: Annotated[
+        bool, Option("--sweep", help="Repeat it over a range of object counts.")
+    ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page of charts and pictures.")
+    ] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write each frame's figures.")] = None,
+    size: Size = DEFAULT_SIZE,
+    as_json: Json = False,
+) -> int:
+    """Measure what each mode of culling buys."""
+    from .commands.bench import Plan, run
+
+    check_count("--frames", frames, MAX_FRAMES)
+    plan = Plan(frames=frames, size=parse_size(size), overlay=overlay, cuts=cuts, sweep=sweep)
+    return run(scene, camera, plan, modes=modes, report=report, csv=csv, as_json=as_json)
+
+
+@app.command()
+@with_groups
+def verify(
+    scene: SceneOptions,
+    camera: CameraOptions,
+    modes: Modes = None,
+    frames: Annotated[
+        int | None, Option(metavar="N", help="The default is 16, or 1 for a single moment.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Save the worst frame: unculled, culled, and their difference.",
+        ),
+    ] = None,
+    fault: Fault = None,
+    size: Size = DEFAULT_SIZE,
+    as_json: Json = False,
+) -> int:
+    """Check that culling changes no pixel."""
+    from .commands.verify import run
+
+    check_count("--frames", frames, MAX_FRAMES)
+    return run(
+        scene,
+        camera,
+        modes=modes,
+        frames=frames,
+        output=output,
+        fault=fault,
+        size=parse_size(size),
+        as_json=as_json,
+    )
+
+
+@app.command()
+@with_groups
+def explain(
+    scene: SceneOptions,
+    camera: CameraOptions,
+    which: Annotated[str, Option("--object", metavar="NAME", help="Its name, or its number.")],
+    mode: Mode = None,
+    fault: Fault = None,
+    size: Size = DEFAULT_SIZE,
+    as_json: Json = False,
+) -> int:
+    """Say why one object was drawn or culled."""
+    from .commands.explain import run
+
+    return run(
+        scene, camera, which=which, mode=mode, fault=fault, size=parse_size(size), as_json=as_json
+    )
+
+
+@app.command()
+def lab(
+    point: Annotated[str, Option(metavar="X,Y,Z", help="The sphere's centre.")] = "0,0,-2",
+    radius: Annotated[float, Option(metavar="R", help="A point has radius 0.")] = 0.0,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Save a picture, and open no window."),
+    ] = None,
+    fault: Fault = None,
+    size: Size = DEFAULT_SIZE,
+    as_json: Json = False,
+) -> int:
+    """Try one sphere against one frustum, and break the test."""
+    from .commands.lab import run
+
+    center = parse_point("--point", point)
+    return run(center, radius, output=output, fault=fault, size=parse_size(size), as_json=as_json)
+
+
+@app.command()
+@with_groups
+def info(scene: SceneOptions, as_json: Json = False) -> int:
+    """Describe a scene or, with none, this machine's OpenGL."""
+    from .commands.info import run
+
+    return run(scene, as_json=as_json)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the program's own, and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        status = app(_with_command(words), prog_name="frustumcull", standalone_mode=False)
+    except (InputError, CapabilityError) as error:
+        complain(str(error))
+    except typer.TyperException as error:
+        complain(f"{error.format_message().rstrip('.')}. See {_help_for(words)}.")
+    except MemoryError:
+        complain("there is not enough memory; try fewer --objects or a smaller --size")
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    else:
+        if status == CLOSED_PIPE:
+            # Python flushes standard output once more as it exits, and would report the pipe then.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return int(status or 0)
+    return BAD_INPUT
+
+
+def command_names() -> list[str]:
+    return [command.callback.__name__ for command in app.registered_commands if command.callback]
+
+
+def _with_command(words: list[str]) -> list[str]:
+    """The words, after `view` unless they start with a command or one of the program's options."""
+    own = ["--help", "-h", "--version", "--install-completion", "--show-completion"]
+    return words if words and words[0] in command_names() + own else ["view", *words]
+
+
+def _help_for(words: list[str]) -> str:
+    named = words and words[0] in command_names()
+    return f"frustumcull {words[0] if named else 'view'} --help"

@@ -1,0 +1,71 @@
+"""Recording the tour as an animated GIF or WebP."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from frustumcull.errors import InputError
+from frustumcull.files import write_whole
+from frustumcull.scene.path import CameraPath
+
+from .outputs import encoded
+
+ANIMATIONS = (".gif", ".webp")
+# Every frame is held in memory until the file is encoded, at four bytes a pixel.
+MAX_RECORDED_PIXELS = 500_000_000
+_FRAME_RATE = 12.5
+_MOST_BY_DEFAULT = 150
+# Browsers slow down a GIF frame shorter than the first; one longer than the second is a slide.
+_SHORTEST_MS, _LONGEST_MS = 20, 100
+_PALETTE_FRAMES, _PALETTE_SIDE = 12, 320
+
+
+def check_recording(frames: int, size: tuple[int, int]) -> None:
+    most = MAX_RECORDED_PIXELS // math.prod(size)
+    if frames > most:
+        raise InputError(
+            f"{frames:,} frames is past the limit of {most:,} for a recording at "
+            f"{size[0]}x{size[1]}; lower --frames or --size"
+        )
+
+
+def recording_times(
+    tour: CameraPath,
+    size: tuple[int, int],
+    *,
+    start: float | None,
+    seconds: float | None,
+    frames: int | None,
+) -> list[float]:
+    """Evenly spaced moments from `start` for `seconds`, by default over the whole tour."""
+    first = tour.start if start is None else start
+    last = max(first, tour.end) if seconds is None else first + seconds
+    if frames is None:
+        most = min(_MOST_BY_DEFAULT, MAX_RECORDED_PIXELS // math.prod(size))
+        frames = round(min((last - first) * _FRAME_RATE + 1, most))
+    return [float(moment) for moment in np.linspace(first, last, frames)]
+
+
+def save_animation(path: Path, pictures: Sequence[Image.Image], seconds: float) -> None:
+    """Write a loop that plays in `seconds`, or faster if it has too few frames for that."""
+    step = 1000 * seconds / max(len(pictures) - 1, 1)
+    duration = round(min(max(step, _SHORTEST_MS), _LONGEST_MS) / 10) * 10
+    kind = path.suffix[1:].upper()
+    if kind == "GIF":
+        # One palette for all frames keeps still things from flickering. Dithering would shimmer.
+        palette = _shared_palette(pictures)
+        pictures = [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures]
+    first, *rest = pictures
+    data = encoded(first, kind, save_all=True, append_images=rest, duration=duration, loop=0)
+    write_whole(path, data)
+
+
+def _shared_palette(pictures: Sequence[Image.Image]) -> Image.Image:
+    chosen = pictures[:: math.ceil(len(pictures) / _PALETTE_FRAMES)]
+    side = (_PALETTE_SIDE, _PALETTE_SIDE)
+    samples = np.vstack([each.resize(side, Image.Resampling.NEAREST) for each in chosen])
+    # Covering the extremes keeps the overlay's few bright pixels, and k-means then smooths the sky.
+    return Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2000)

@@ -1,0 +1,209 @@
+"""`bench`: every mode timed over the same frames."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import moderngl
+import numpy as np
+from PIL import Image
+
+from frustumcull.errors import InputError
+from frustumcull.files import write_whole
+from frustumcull.limits import MAX_OBJECTS
+from frustumcull.measure.bench import LIMIT, Benchmark, bench
+from frustumcull.render.frame import Frame
+from frustumcull.render.modes import DEFAULT_MODE
+from frustumcull.render.renderer import Renderer
+from frustumcull.scene.scene import Scene
+
+from ..report import figures
+from ..report.findings import fastest, findings, overlay_share
+from ..report.spreadsheet import spreadsheet
+from . import drawing
+from .opening import hold, is_built_in, open_scene
+from .options import CameraOptions, SceneOptions, command_line
+from .outputs import check_output
+from .photograph import Photographer
+from .progress import working
+from .terminal import counted, print_json, say, show, styled, table
+
+# These leave time, within a minute, to start, to run the sweep's smaller scenes and to report.
+_SECONDS, _SECONDS_WITH_SWEEP = 35.0, 20.0
+_SWEEP_FRAMES = 6
+_SWEEP_SHARES = (0.01, 0.03, 0.1, 0.3, 1.0)
+# A file is scattered up to about the size of the built-in city.
+_SWEEP_TRIANGLES, _FEWEST_COPIES, _MOST_COPIES = 5_000_000, 10, 10_000
+_PICTURE_SIZE = (1280, 720)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to measure. With no `frames`, it takes as many as there is time for."""
+
+    frames: int | None
+    size: tuple[int, int]
+    overlay: bool
+    cuts: bool
+    sweep: bool
+
+
+def run(
+    options: SceneOptions,
+    camera: CameraOptions,
+    plan: Plan,
+    *,
+    modes: str | None,
+    report: Path | None,
+    csv: Path | None,
+    as_json: bool,
+) -> int:
+    chosen = drawing.chosen_modes(modes)
+    for output in (report, csv):
+        check_output(output)
+    if report and csv and report.resolve() == csv.resolve():
+        raise InputError("--report and --csv must be two different files")
+    scene = _opened(options, camera, outputs=[report, csv])
+    counts = _sweep_counts(options, scene) if plan.sweep else []
+    own_count = len(scene) if is_built_in(options) else options.objects
+
+    with drawing.offscreen() as ctx:
+        names = drawing.runnable(ctx, chosen)
+        drawing.warm_up(ctx)
+        with drawing.rendering(ctx, scene, names[0]) as renderer:
+            result = _measure(renderer, names, plan, "Timing")
+            pictures = _pictures(renderer, result) if report else {}
+        sweep = [
+            result
+            if count == own_count
+            else _measure_sized(ctx, replace(options, objects=count), camera, names, plan)
+            for count in counts
+        ]
+
+    everything = list(dict.fromkeys([result, *sweep]))
+    if csv is not None:
+        write_whole(csv, spreadsheet(scene.name, everything))
+    if report is not None:
+        with working("Writing the report"):
+            from ..report.page import page
+
+            asked = vars(plan) | {"size": "{}x{}".format(*plan.size), "modes": modes}
+            command = command_line("bench", options, camera, **asked, report=report, csv=csv)
+            write_whole(report, page(scene.name, command, result, sweep, pictures))
+    if as_json:
+        print_json(_json(result) | ({"sweep": list(map(_json, sweep))} if sweep else {}))
+    else:
+        show_benchmark(scene.name, result)
+        _show_sweep(sweep)
+        if saved := [str(output) for output in (report, csv) if output]:
+            say("")
+            say(f"Saved {' and '.join(saved)}")
+    return 0 if all(each.ok for each in everything) else 1
+
+
+def show_benchmark(scene_name: str, result: Benchmark) -> None:
+    """Print the table, and under it what it means."""
+    best = fastest(result)
+    styles = {best: "bold", LIMIT: "dim"} | {m: "red" for m, n in result.wrong_pixels.items() if n}
+    rows = [[styled(cell, styles.get(row[0], "")) for cell in row] for row in figures.rows(result)]
+    title = styled(scene_name, "bold")
+    title += f": {counted(result.objects, 'object')}, {counted(result.triangles, 'triangle')}\n"
+    title += styled(
+        f"{counted(len(result.times), 'frame')} at {result.size[0]}×{result.size[1]} "
+        f"on {result.renderer}",
+        "dim",
+    )
+    show(title, table(figures.HEADINGS, rows), *findings(result))
+
+
+def _show_sweep(sweep: list[Benchmark]) -> None:
+    if sweep:
+        say("")
+        title = styled("Mean frame time in ms, as the scene grows", "bold")
+        show(title, table(["objects", *sweep[0].samples], figures.sweep_rows(sweep), left=()))
+
+
+def _json(result: Benchmark) -> dict[str, Any]:
+    document = result.to_json() | {"ok": result.ok, "findings": findings(result)}
+    for mode, summary in [*document["modes"].items(), (LIMIT, document[LIMIT])]:
+        summary["overlay_share"] = overlay_share(result, mode)
+    return document
+
+
+def _opened(
+    options: SceneOptions, camera: CameraOptions, outputs: list[Path | None] | None = None
+) -> Scene:
+    """The scene. Only its first opening, which has the `outputs`, shows the warnings."""
+    scene = open_scene(options, camera, outputs=outputs or [], quiet=outputs is None)
+    if camera.time is not None:
+        hold(scene, camera.time)
+    return scene
+
+
+def _sweep_counts(options: SceneOptions, scene: Scene) -> list[int]:
+    """Values for `--objects`, rising to the one given or else to a full-sized scene."""
+    if options.objects or is_built_in(options):
+        top = options.objects or len(scene)
+    else:
+        copies = _SWEEP_TRIANGLES // max(scene.triangle_count, 1)
+        top = min(max(copies, _FEWEST_COPIES), _MOST_COPIES, MAX_OBJECTS // max(len(scene), 1))
+    counts = sorted({max(1, round(top * share)) for share in _SWEEP_SHARES})
+    if len(counts) == 1:
+        raise InputError("--sweep needs room to grow; give the largest count, as in --objects 1000")
+    # A scene that cannot be resized says so now, and not after the timing.
+    open_scene(replace(options, objects=counts[0]), quiet=True)
+    return counts
+
+
+def _measure(renderer: Renderer, modes: list[str], plan: Plan, label: str) -> Benchmark:
+    with ExitStack() as stack:
+        draw_overlay = None
+        if plan.overlay:
+            from ..overlay import Overlay
+
+            with working("Preparing the overlay"):
+                overlay = stack.enter_context(drawing.released(Overlay(renderer)))
+
+            def draw_overlay(frame: Frame) -> None:
+                overlay.draw(frame, renderer.target.framebuffer)
+
+        return bench(
+            renderer,
+            modes,
+            frames=plan.frames,
+            seconds=_SECONDS_WITH_SWEEP if plan.sweep else _SECONDS,
+            size=plan.size,
+            cuts=plan.cuts,
+            overlay=draw_overlay,
+            progress=stack.enter_context(working(label, timed=True)),
+        )
+
+
+def _measure_sized(
+    ctx: moderngl.Context,
+    options: SceneOptions,
+    camera: CameraOptions,
+    modes: list[str],
+    plan: Plan,
+) -> Benchmark:
+    scene = _opened(options, camera)
+    short = replace(plan, frames=plan.frames or _SWEEP_FRAMES)
+    with drawing.rendering(ctx, scene, modes[0]) as renderer:
+        return _measure(renderer, modes, short, f"Timing {counted(len(scene), 'object')}")
+
+
+def _pictures(renderer: Renderer, result: Benchmark) -> dict[str, Image.Image]:
+    """The view and the observer's, by caption, at a typical frame of the fastest mode."""
+    scene, mode = renderer.scene, fastest(result) or DEFAULT_MODE
+    triangles = result.samples.get(mode, result.samples[LIMIT])["triangles"]
+    moment = float(result.times[np.argsort(triangles)[len(triangles) // 2]])
+    renderer.mode, pictures = mode, {}
+    for caption, scene.observed in (
+        (f"The view at {moment:.4g} s. Every mode draws this same picture.", False),
+        (f"The same moment from outside, with what {mode} decided about each object.", True),
+    ):
+        photographer = Photographer(renderer, _PICTURE_SIZE, overlay=scene.observed)
+        with working("Taking pictures"), drawing.released(photographer):
+            pictures[caption] = photographer.take(moment)[1]
+    return pictures

@@ -1,0 +1,101 @@
+"""`explain`: why one object was drawn or culled."""
+
+from rich.table import Table
+from rich.text import Text
+
+from frustumcull.culling.frustum import PLANE_NAMES
+from frustumcull.culling.objects import Bound
+from frustumcull.measure.explain import ObjectReport, report
+from frustumcull.scene.search import find_object
+
+from . import drawing
+from .opening import open_scene
+from .options import CameraOptions, SceneOptions
+from .photograph import settled
+from .progress import working
+from .terminal import counted, facts, point_text, print_json, show, styled, table
+
+# The project's colours for the verdicts, from the terminal's own palette so that they suit it.
+_STYLES = {"inside": "blue", "partial": "green", "outside": "yellow", "occluded": "bright_black"}
+
+
+def run(
+    options: SceneOptions,
+    camera: CameraOptions,
+    *,
+    which: str,
+    mode: str | None,
+    fault: str | None,
+    size: tuple[int, int],
+    as_json: bool,
+) -> int:
+    mode = drawing.chosen_mode(mode, fault)
+    scene = open_scene(options, camera)
+    index = find_object(scene, which)
+    with (
+        drawing.offscreen() as ctx,
+        drawing.rendering(ctx, scene, mode, fault) as renderer,
+        working("Drawing"),
+    ):
+        found = report(renderer, settled(renderer, camera.moment, size), index)
+    if as_json:
+        print_json(found.to_json() | {"fault": fault})
+    else:
+        show(_title(found), found.sentence, _facts(found), _planes(found))
+    return 0
+
+
+def _title(found: ObjectReport) -> Text:
+    verdict = found.outcome.name.lower()
+    return Text.assemble(
+        styled(found.name, "bold"),
+        f" (object {found.index}) is ",
+        (verdict.upper(), f"bold {_STYLES[verdict]}"),
+        f" in {found.mode} mode",
+    )
+
+
+def _facts(found: ObjectReport) -> Table:
+    rows = [
+        ("centre", point_text(found.center)),
+        ("radius", f"{found.radius:.6g}"),
+        ("triangles", f"{found.triangles_drawn:,} drawn of {found.triangles:,}"),
+    ]
+    if found.mode != "off":
+        rows.append(("decided by", f"its {found.bound.name.lower()}"))
+    if (pixels := found.pixels) is not None:
+        alone = counted(pixels.covered, "pixel")
+        rows.append(("on screen", f"{pixels.seen:,} of the {alone} that it would cover alone"))
+    if found.occluders:
+        rows.append(("hidden by", ", ".join(found.occluders)))
+    return facts(rows)
+
+
+def _planes(found: ObjectReport) -> Table:
+    """Each plane with the centre's distance, and the box's too where the box was tested."""
+    boxed = found.bound is not Bound.SPHERE
+    headings = ["plane", "normal", "offset", "distance", "sphere", *["box"] * boxed, ""]
+    rows = []
+    for number, name in enumerate(PLANE_NAMES):
+        *normal, offset = found.planes[number]
+        distance = found.distances[number]
+        cells = [
+            name,
+            " ".join(f"{round(value, 2) + 0.0:5.2f}" for value in normal),
+            f"{offset + 0.0:.5g}",
+            f"{distance:.5g}",
+            _side(distance - found.radius, distance + found.radius),
+            *["{:.4g} to {:.4g}".format(*found.box_spans[number])] * boxed,
+            "culls" * (name == found.plane),
+        ]
+        rows.append([styled(cell, "bold yellow" * (name == found.plane)) for cell in cells])
+    grid = table(headings, rows, left=(0, 1, 4, len(headings) - 1))
+    grid.caption = styled(
+        f"A sphere is outside when a distance is below −r, here {-found.radius + 0.0:.5g}.", "dim"
+    )
+    grid.caption_justify = "left"
+    return grid
+
+
+def _side(least: float, greatest: float) -> str:
+    return "outside" if greatest < 0 else "inside" if least >= 0 else "crosses"

@@ -1,0 +1,94 @@
+"""`lab`: one sphere against one frustum, in a window, as a picture or in numbers."""
+
+from pathlib import Path
+
+from frustumcull.culling.frustum import PLANE_NAMES
+from frustumcull.errors import CapabilityError
+from frustumcull.measure.faults import FAULTS
+from frustumcull.measure.lab import Reading
+
+from ..lab import wording
+from ..lab.state import LabState
+from .outputs import STILLS, check_output, save_picture
+from .terminal import note, point_text, print_json, say, show, styled, table, warn
+
+
+def run(
+    point: tuple[float, float, float],
+    radius: float,
+    *,
+    output: Path | None,
+    fault: str | None,
+    size: tuple[int, int],
+    as_json: bool,
+) -> int:
+    state = LabState(point, radius, fault)
+    reading = state.read()
+    check_output(output, STILLS)
+    if output is not None:
+        _save(state, output, size)
+    elif not as_json and _open(state, size):
+        return 1 if state.read().failed else 0
+    if fault is not None:
+        warn(f"fault {fault} is on: {FAULTS[fault]}")
+    if as_json:
+        print_json(reading.to_json() | {"fault": fault})
+    else:
+        _show(reading)
+        if output is not None:
+            say("")
+            say(f"Saved {output}")
+    return 1 if reading.failed else 0
+
+
+def _open(state: LabState, size: tuple[int, int]) -> bool:
+    """Run the lab in a window until the user quits. False if no window could be had."""
+    from ..lab.app import Lab
+    from ..window import has_display, open_window
+
+    try:
+        window = open_window("frustumcull lab", size)
+    except CapabilityError as error:
+        if has_display():
+            warn(str(error))
+        note("There is no display, so here are the lab's numbers. -o FILE.png saves its picture.")
+        return False
+    with window:
+        window.run(Lab(window, state))
+    return True
+
+
+def _save(state: LabState, output: Path, size: tuple[int, int]) -> None:
+    from ..gui import Gui
+    from ..lab.app import draw_still
+    from . import drawing
+    from .photograph import Canvas
+
+    with (
+        drawing.offscreen() as ctx,
+        drawing.released(Canvas(ctx, size)) as canvas,
+        drawing.released(Gui(ctx)) as gui,
+    ):
+        draw_still(gui, canvas.framebuffer, state)
+        save_picture(output, canvas.picture())
+
+
+def _show(reading: Reading) -> None:
+    title = styled(f"{wording.subject(reading)}: ")
+    title += styled(wording.verdict(reading), "bold green" if reading.visible else "bold red")
+    rows = [
+        [
+            styled(cell, "bold red" * (name == reading.plane))
+            for cell in (name, wording.plane(plane), wording.number(distance), side)
+        ]
+        for name, plane, distance, side in zip(
+            PLANE_NAMES, reading.planes, reading.distances, wording.sides(reading), strict=True
+        )
+    ]
+    clip = f"In clip space the centre is ({point_text(reading.clip)}). {wording.agreement(reading)}"
+    show(
+        title,
+        table(["plane", "normal and offset", "distance", ""], rows, left=(0, 1, 3)),
+        f"{wording.reason(reading)} {clip}",
+        styled(wording.witness(reading), "red" if reading.failed else "green"),
+    )

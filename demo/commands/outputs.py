@@ -1,0 +1,78 @@
+"""The files that commands write: checked before any long work, and written whole."""
+
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from frustumcull.errors import InputError
+from frustumcull.files import write_whole
+
+STILLS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_JPEG_QUALITY = 92
+
+
+def check_output(path: Path | None, suffixes: Collection[str] = ()) -> None:
+    """Refuse a file that could not be written, or whose name has none of the `suffixes`."""
+    if path is None:
+        return
+    try:
+        real = path.resolve()
+        if real.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder; give a file's name")
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise InputError(f"cannot write {path}: its name must end in {', '.join(suffixes)}")
+        if not real.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        if real.exists() and not real.is_file():
+            raise InputError(f"cannot write {path}: it is not a regular file")
+        if real.exists() and not os.access(real, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only")
+        tempfile.TemporaryFile(dir=real.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    except RuntimeError as error:  # how Python 3.11 reports a loop of links
+        raise InputError(f"cannot write {path}: {error}") from error
+
+
+@contextmanager
+def sparing_inputs(outputs: Sequence[Path | None]) -> Iterator[None]:
+    """Refuse any of `outputs` that the block reads.
+
+    A model names further files, such as its textures, so they are known only by being opened.
+    """
+    existing = [path for path in outputs if path is not None and path.exists()]
+    opened: set[str | bytes] = set()
+    watching = bool(existing)
+
+    def watch(event: str, arguments: tuple[Any, ...]) -> None:
+        if watching and event == "open" and not isinstance(arguments[0], int):
+            opened.add(os.fspath(arguments[0]))
+
+    if watching:
+        sys.addaudithook(watch)
+    try:
+        yield
+    finally:
+        watching = False
+    for path in existing:
+        if any(path.samefile(name) for name in map(os.fsdecode, opened) if Path(name).exists()):
+            raise InputError(f"cannot write {path}: it is one of the inputs; choose another name")
+
+
+def encoded(picture: Image.Image, kind: str, **settings: Any) -> bytes:
+    """The bytes of a file of that `kind`, with Pillow's own `settings`."""
+    stream = io.BytesIO()
+    picture.save(stream, kind, **settings)
+    return stream.getvalue()
+
+
+def save_picture(path: Path, picture: Image.Image) -> None:
+    """Write one picture, in the format that the name's suffix, one of `STILLS`, asks for."""
+    write_whole(path, encoded(picture, STILLS[path.suffix.lower()], quality=_JPEG_QUALITY))

@@ -1,0 +1,140 @@
+"""Text for the terminal. Results go to standard output, and all else to standard error.
+
+Names come from users' files, so nothing here is read as markup, and no control character passes.
+"""
+
+import json
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TextIO
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.table import Table
+    from rich.text import Text
+
+# What a shell reports for a program that SIGPIPE ended.
+CLOSED_PIPE = 141
+# Prose is hard to read in longer lines.
+_WIDEST = 100
+_PLAINER = str.maketrans({"×": "x", "−": "-", "–": "-", "…": "...", "≤": "<=", "·": "-", "█": "#"})
+# Controls, lone surrogates, and the separators and overrides that move the text around them.
+_UNSAFE = ("Cc", "Cs", "Zl", "Zp")
+_REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
+
+def printable(text: str) -> str:
+    """`text` with each character that could steer a terminal spelled out, as in `\\x1b`."""
+    return "".join(
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in _UNSAFE
+        or unicodedata.bidirectional(letter) in _REORDERING
+        else letter
+        for letter in text
+    )
+
+
+def for_stream(text: str, stream: TextIO) -> str:
+    """`text`, with a stand-in or an escape for each character that `stream` cannot encode."""
+    encoding = stream.encoding or "utf-8"
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError:
+        return text.translate(_PLAINER).encode(encoding, "backslashreplace").decode(encoding)
+    return text
+
+
+def styled(text: str, style: str = "") -> "Text":
+    """Any text, safe to put in a table or to `show`."""
+    from rich.text import Text
+
+    return Text(for_stream(printable(text), sys.stdout), style)
+
+
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence["str | Text"]], *, left: Sequence[int] = (0,)
+) -> "Table":
+    """Rows under ruled headings. Columns are aligned right, except those numbered in `left`."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for number, heading in enumerate(headings):
+        grid.add_column(
+            Text("\n").join(map(styled, heading.split("\n"))),
+            justify="left" if number in left else "right",
+            overflow="fold",
+        )
+    for row in rows:
+        grid.add_row(*(styled(cell) if isinstance(cell, str) else cell for cell in row))
+    return grid
+
+
+def facts(rows: Iterable[tuple[str, "str | Text"]]) -> "Table":
+    """Labels, each with its value beside it."""
+    from rich.table import Table
+
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in rows:
+        grid.add_row(styled(label), styled(value) if isinstance(value, str) else value)
+    return grid
+
+
+def show(*blocks: "RenderableType") -> None:
+    """Print paragraphs and tables, wrapped to the terminal, with a blank line between them."""
+    from rich.console import Console
+
+    console = Console(highlight=False, markup=False, emoji=False)
+    with console.capture() as capture:
+        for number, block in enumerate(blocks):
+            if number:
+                console.line()
+            console.print(styled(block) if isinstance(block, str) else block, width=_WIDEST)
+    _write("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
+
+
+def say(line: str) -> None:
+    """Print one line unwrapped, so that a command or a path in it can be copied."""
+    _write(f"{printable(line)}\n")
+
+
+def print_json(document: dict[str, Any]) -> None:
+    _write(f"{json.dumps(document, indent=2)}\n")
+
+
+def _write(text: str) -> None:
+    try:
+        print(for_stream(text, sys.stdout), end="", flush=True)
+    except BrokenPipeError:
+        raise typer.Exit(CLOSED_PIPE) from None
+
+
+def note(message: str, label: str = "", color: str | None = None) -> None:
+    """One line on standard error."""
+    prefix = typer.style(f"{label}: ", fg=color, bold=True) if label else ""
+    with suppress(BrokenPipeError):
+        typer.echo(prefix + for_stream(printable(message), sys.stderr), err=True)
+
+
+def warn(message: str) -> None:
+    note(message, "warning", "yellow")
+
+
+def complain(message: str) -> None:
+    note(message, "error", "red")
+
+
+def counted(count: float, noun: str) -> str:
+    """As in "1 object" and "2,500 objects"."""
+    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"
+
+
+def point_text(values: Iterable[float]) -> str:
+    return ", ".join(f"{value + 0.0:.6g}" for value in values)

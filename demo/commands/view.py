@@ -1,0 +1,87 @@
+"""`view`: the viewer in a window or, with no display, a short tour offscreen."""
+
+from frustumcull.errors import CapabilityError, InputError
+from frustumcull.files import unused_path
+from frustumcull.render.renderer import check_mode
+from frustumcull.scene.scene import Scene
+
+from ..window import has_display, open_window
+from . import drawing
+from .opening import open_scene
+from .options import CameraOptions, SceneOptions
+from .outputs import check_output, save_picture
+from .photograph import Photographer, frame_json, settled
+from .progress import working
+from .terminal import note, print_json, printable, say, warn
+
+_TOUR_FRAMES = 8
+
+
+def run(
+    options: SceneOptions,
+    camera: CameraOptions,
+    *,
+    mode: str | None,
+    fault: str | None,
+    size: tuple[int, int],
+    as_json: bool,
+) -> int:
+    mode = drawing.chosen_mode(mode, fault)
+    scene = open_scene(options, camera)
+    if as_json:
+        with (
+            drawing.offscreen() as ctx,
+            drawing.rendering(ctx, scene, mode, fault) as renderer,
+            working("Drawing"),
+        ):
+            document = frame_json(settled(renderer, camera.moment, size))
+        print_json(document | {"time": camera.moment, "fault": fault})
+        return 0
+    try:
+        window = open_window(f"frustumcull - {printable(scene.name)}", size)
+    except CapabilityError as error:
+        if has_display():
+            warn(str(error))
+        note("There is no display to open a window on, so here is a short tour, flown offscreen.")
+        return _tour_offscreen(scene, camera.moment, mode, fault, size)
+
+    from ..viewer import run_viewer
+
+    with window:
+        check_mode(window.ctx, mode)
+        drawing.warm_up(window.ctx)
+        still = scene.camera_at(camera.moment) if camera.pose else None
+        run_viewer(
+            window, scene, mode=mode, fault=fault, camera=still, time=camera.moment, up=options.up
+        )
+    return 0
+
+
+def _tour_offscreen(
+    scene: Scene, moment: float, mode: str, fault: str | None, size: tuple[int, int]
+) -> int:
+    from frustumcull.measure.bench import bench
+    from frustumcull.render.modes import DEFAULT_MODE
+
+    from .bench import show_benchmark
+
+    modes = ["off", DEFAULT_MODE if mode == "off" else mode]
+    with drawing.offscreen() as ctx, drawing.rendering(ctx, scene, mode, fault) as renderer:
+        with (
+            working("Drawing"),
+            drawing.released(Photographer(renderer, size, overlay=True, fault=fault)) as camera,
+        ):
+            _, picture = camera.take(moment)
+        with working("Flying the tour") as progress:
+            result = bench(renderer, modes, frames=_TOUR_FRAMES, size=size, progress=progress)
+    show_benchmark(scene.name, result)
+    say("")
+    try:
+        path = unused_path("frustumcull", ".png")
+        check_output(path)
+        save_picture(path, picture)
+    except (InputError, OSError) as error:
+        warn(f"no picture was saved: {error}")
+    else:
+        say(f"Saved a picture as {path}")
+    return 0 if result.ok else 1

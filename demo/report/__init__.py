@@ -1,0 +1,1 @@
+"""A benchmark, told to people: its table and findings, a page of charts, and a CSV file."""

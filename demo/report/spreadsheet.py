@@ -1,0 +1,29 @@
+"""Each frame's figures, as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable
+
+from frustumcull.measure.bench import SAMPLE, Benchmark
+
+from ..commands.terminal import printable
+
+_RENAMED = {"objects": "objects_drawn", "triangles": "triangles_drawn"}
+# A spreadsheet runs a cell that starts with one of these, even between quotes.
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+def spreadsheet(scene_name: str, results: Iterable[Benchmark]) -> bytes:
+    """UTF-8, with a heading and then one row for each frame of each mode of each result."""
+    name = printable(scene_name)
+    cell = f"'{name}" if name.lstrip().startswith(_FORMULA_SIGNS) else name
+    text = io.StringIO()
+    writer = csv.writer(text)
+    figures = [_RENAMED.get(figure, figure) for figure in SAMPLE.names or ()]
+    writer.writerow(["scene", "scene_objects", "mode", "frame", "time", *figures])
+    for result in results:
+        for mode, samples in result.samples.items():
+            for frame, time in enumerate(result.times.tolist()):
+                numbers = (round(number, 4) for number in (time, *samples[frame].tolist()))
+                writer.writerow([cell, result.objects, mode, frame, *numbers])
+    return text.getvalue().encode()
