@@ -11,7 +11,7 @@ from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 
 # Covers the rounding of a length or a stretch, so that a radius is never short.
-_ROUND_UP = 1 + 2.0**-50
+_ROUND_UP = 1 + 2.0**-48
 # Off-diagonal terms this small, beside a diagonal of at least 1, move no eigenvalue visibly.
 _NEGLIGIBLE = 2.0**-50
 # Jacobi's method converges quadratically, and a 3×3 matrix needs about ten rotations.

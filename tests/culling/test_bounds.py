@@ -72,7 +72,7 @@ def test_the_radius_grows_by_the_largest_singular_value(seed, scale):
     axes *= rng.choice([-scale, scale, scale, 0], axes.shape)
     for linear in (after * axes, after * axes @ before):
         expected = np.abs(axes).max(axis=(1, 2))
-        np.testing.assert_allclose(stretches(linear), expected, rtol=5e-15)
+        np.testing.assert_allclose(stretches(linear), expected, rtol=1e-14)
     linear = rng.normal(size=(100, 3, 3))
     assert (stretches(linear) >= np.linalg.norm(linear, 2, axis=(1, 2))).all()
 
