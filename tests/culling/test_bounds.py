@@ -32,7 +32,9 @@ def test_the_sphere_comes_from_the_minimum_and_maximum():
 def test_the_sphere_holds_every_vertex(seed, tight, scale, offset):
     vertices = (np.random.default_rng(seed).normal(size=(20, 3)) + offset) * scale
     center, radius = bounding_sphere(vertices, tight=tight)
-    assert np.linalg.norm((vertices - center) / scale, axis=1).max() <= radius / scale
+    farthest = np.linalg.norm((vertices - center) / scale, axis=1).max()
+    # A vertex at a corner is on the sphere, and two ways to take its length round differently.
+    assert farthest <= radius / scale * (1 + 2**-51)
 
 
 @pytest.mark.parametrize(
