@@ -25,7 +25,7 @@ def build(objects: int = OBJECTS) -> fc.Scene:
 
     A larger city starts with the same objects as a smaller one, up to that one's fields.
     """
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(3)
     cars = make_cars()
     designs = make_designs(rng, cars)
     layout = Layout(designs, objects)
