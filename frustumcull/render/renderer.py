@@ -114,21 +114,22 @@ class Renderer(Owner):
     def sketch(
         self,
         layers: Iterable[tuple[I32, Paint]],
-        camera: Camera,
+        view: View,
         target: Target,
         *,
         clear: bool = True,
-        sky: bool = True,
         fog: bool = True,
     ) -> None:
         """Draw lists of items with no culling, each painted over in a colour.
 
-        A paint is linear RGB and how much of it covers the surface's own colour, from 0 to 1.
+        A paint is linear RGB and how much of it covers the surface's own colour, from 0 to 1. Where
+        layers share a triangle, the first has it. `clear` starts afresh from the view's sky.
         """
-        view, painter = View(self.scene, camera, target.size), self._sketcher
+        painter = self._sketcher
         with self.stage.drawing(view, fog=fog):
-            painter.begin(view, target, clear=clear)
-            painter.finish(sky=sky)
+            if clear:
+                painter.begin(view, target)
+                painter.finish()
             for items, self.stage.paint in layers:
                 painter.begin(view, target, clear=False)
                 painter.draw(items, Output.PAINT)

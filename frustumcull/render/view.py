@@ -7,9 +7,10 @@ import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.culling.frustum import Frustum
-from frustumcull.culling.pyramid import ROUNDING
+from frustumcull.culling.pyramid import PARALLEL_NEARNESS, ROUNDING
 from frustumcull.render.layout import VIEW
 from frustumcull.scene.camera import Camera
+from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 
 # Fog begins at this share of the far distance, and is complete at the far plane.
@@ -28,8 +29,11 @@ class View:
     cuts at the true far plane with a clip distance, whose error is a few times 2⁻²³·far.
     """
 
-    def __init__(self, scene: Scene, camera: Camera, size: tuple[int, int]) -> None:
+    def __init__(
+        self, scene: Scene, camera: Camera, size: tuple[int, int], *, sky: Sky | None = None
+    ) -> None:
         self.scene, self.camera, self.size = scene, camera, size
+        self.sky = sky or scene.sky
         self.aspect = size[0] / size[1]
         self.eye = np.array(camera.eye)
         projection = replace(camera, far=2 * camera.far).projection(self.aspect)
@@ -72,7 +76,9 @@ class View:
         block["across"] = camera.rotation[0] * slope * self.aspect
         block["upward"] = camera.rotation[1] * slope
         for name in _SKY_FIELDS:
-            block[name][:3] = getattr(self.scene.sky, name)
+            block[name][:3] = getattr(self.sky, name)
         block["sun_direction"] /= np.linalg.norm(block["sun_direction"]) or 1
+        at_infinity = 1 / (1 - camera.near / (2 * camera.far))
+        block["nearness"][:2] = (PARALLEL_NEARNESS, 0) if parallel else (at_infinity, 1)
         block["fog"][:2] = (_FOG_START, parallel) if fog else (2, parallel)
         return block.tobytes()
