@@ -12,8 +12,8 @@ MAX_IMAGE_SIDE = 8192
 MAX_FILE_BYTES = 8 << 30
 # A day of camera keys at ten a second.
 MAX_PATH_BYTES = 128 << 20
-# Ear clipping takes cubic time on a polygon that crosses itself, so its size must be bounded.
-MAX_CONCAVE_CORNERS = 10_000
+# Ear clipping takes quadratic time or worse on a polygon that crosses itself.
+MAX_CONCAVE_CORNERS = 30_000
 # One 16K texture, and 4 GiB of decoded pixels for all the files opened together.
 MAX_TEXTURE_PIXELS = 16384 * 16384
 MAX_SCENE_PIXELS = 1 << 30

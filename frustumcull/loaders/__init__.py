@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from frustumcull.errors import InputError, LoadError
-from frustumcull.limits import MAX_OBJECTS, check_limit
+from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
 from frustumcull.loaders.source import Batch, Source
 from frustumcull.scene import compose
 from frustumcull.scene.scene import Scene
@@ -58,11 +58,14 @@ def load(
     given = _paths(source)
     more = f" and {len(given) - 1} more" if len(given) > 1 else ""
 
+    scenes, placed, stored = [], 0, 0
     with Batch() as batch:
-        scenes = []
         for path in _model_files(given, batch):
             with _blaming(str(path)):
                 scene = _read(Source(path, batch))
+                placed, stored = placed + len(scene), stored + int(scene.mesh_triangles.sum())
+                check_limit(placed, MAX_OBJECTS, "objects, with the files before it,")
+                check_limit(stored, MAX_TRIANGLES, "stored triangles, with the files before it,")
                 scenes.append(compose.stand_up(scene) if up in ("z", "Z") else scene)
     with _blaming(f"{given[0]}{more}"):
         if objects is not None:
@@ -113,7 +116,8 @@ def _model_files(given: list[Path], batch: Batch) -> list[Path]:
 
 def _folder_models(folder: Path, batch: Batch) -> list[Path]:
     found = []
-    for parent, folders, names in os.walk(folder):
+    walk = os.walk(folder, onerror=lambda e: batch.leave_out("unreadable folders", str(e.filename)))
+    for parent, folders, names in walk:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in _READERS:

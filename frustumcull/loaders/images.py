@@ -88,6 +88,12 @@ def with_opacity(source: Source, pixels: U8 | None, cover: U8) -> U8:
         return cover
     key = f"{id(pixels)} under {id(cover)}".encode()
     if key not in source.batch.images:
+        if (
+            source.batch.pixel_count + (cover if pixels is None else pixels).size // 4
+            > MAX_SCENE_PIXELS
+        ):
+            source.leave_out("opacity maps past the size limit")
+            return cover if pixels is None else pixels
         joined = np.full_like(cover, 255) if pixels is None else pixels.copy()
         opacity = Image.fromarray(cover[..., 3 if has_alpha else 1].copy())
         # A colour map named again as the opacity map means its alpha, even where it has none.

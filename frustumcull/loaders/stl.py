@@ -20,13 +20,9 @@ _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute
 def read(source: Source) -> Scene:
     head = source.read(_HEADER_BYTES)
     count = int.from_bytes(head[80:], "little")
-    # A binary header may say "solid" too, but four letters never spell a count within the limit.
-    binary = len(head) == _HEADER_BYTES and head[-1] < ord("\t")
-    text_head = head.removeprefix(codecs.BOM_UTF8).lstrip().lower()
-    says_text = text_head.startswith((b"solid", b"#")) and (
-        not binary or source.size < _HEADER_BYTES + _FACET.itemsize * count
-    )
-    is_text = (says_text and b"\0" not in head) or head.startswith(codecs.BOM_UTF16_LE + b"s\0")
+    # A binary header may say "solid" too, but a count within the limit never ends in a letter.
+    opening = head.removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    is_text = opening.startswith((b"solid", b"#")) and head[-1] >= ord("\t")
     corners = _text_corners(source) if is_text else _binary_corners(source, count)
     triangles = np.arange(len(corners)).reshape(-1, 3)
     return one_object(source, make_part(corners, triangles, plain_material(), weld=True))
@@ -34,12 +30,12 @@ def read(source: Source) -> Scene:
 
 def _binary_corners(source: Source, count: int) -> F32:
     if source.size < _HEADER_BYTES:
-        raise InputError('it does not start with "solid", and is too short to be a binary STL')
+        raise InputError("it is not a text STL, and is too short to be a binary one")
     room = (source.size - _HEADER_BYTES) // _FACET.itemsize
     if count > room or (room and not count):
         raise InputError(
             f"its header counts {count:,} triangles, but its bytes hold {room:,}: "
-            "it is truncated, or not STL"
+            "it is truncated, or neither a binary STL nor a text one in UTF-8"
         )
     check_limit(count, MAX_TRIANGLES, "stored triangles")
     if count < room:

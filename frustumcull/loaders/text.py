@@ -19,6 +19,8 @@ _NEWLINE, _SPACE = ord("\n"), ord(" ")
 # Tabs and other control characters, such as the end-of-file mark of DOS, count as spaces.
 _TO_SPACES = bytes(_SPACE if byte < _SPACE and byte != _NEWLINE else byte for byte in range(256))
 _INDENT = re.compile(rb"\n +")
+# How older Windows programs print a NaN or an infinity, which must not pass for 1 and a comment.
+_WINDOWS_NAN = re.compile(rb"1\.#(?:IN[DF]|[QS]NAN)\d*(?:e\+0+)?", re.IGNORECASE)
 _COMMENT = re.compile(rb"#[^\n]*")
 
 
@@ -95,7 +97,10 @@ class Lines:
             starts, ends = self._starts[some] + skip, self._ends[some] + 1
             runs = np.diff(np.stack([starts, ends], axis=1).ravel())
             wanted = np.repeat(np.arange(len(runs)) % 2 == 0, runs)
-            yield some, _COMMENT.sub(b"", self._bytes[starts[0] : ends[-1]][wanted].tobytes())
+            block = self._bytes[starts[0] : ends[-1]][wanted].tobytes()
+            if b"#" in block:
+                block = _COMMENT.sub(b"", _WINDOWS_NAN.sub(b"nan", block))
+            yield some, block
 
     def parse(
         self, rows: I64, block: bytes, kind: type[Number], separator: bytes = b" "

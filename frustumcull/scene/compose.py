@@ -24,6 +24,8 @@ _TOUR_SIDE = 24
 _VIEW_DISTANCE = 40
 _SECONDS_PER_CELL = 0.6
 _SHORTEST_TOUR = 16.0
+# Fewer models than this around one point are more likely the parts of a wheel or a joint.
+_SMALLEST_KIT = 5
 
 
 class Names(Sequence[str]):
@@ -92,7 +94,9 @@ def merge(scenes: Sequence[Scene]) -> Scene:
 
 def piled_up(scenes: Sequence[Scene]) -> bool:
     """Whether the scenes look like a kit: many, and nearly all standing over the origin."""
-    boxes = [scene.rough_extent for scene in scenes[: 0 if len(scenes) < 5 else None]]
+    if len(scenes) < _SMALLEST_KIT:
+        return False
+    boxes = [scene.rough_extent for scene in scenes]
     over = sum(bool((low[::2] <= 0).all() and (high[::2] >= 0).all()) for low, high in boxes)
     return over > 0.8 * len(scenes)
 

@@ -103,8 +103,16 @@ class CameraPath:
             for name, column in columns.items():
                 if not isinstance(key, dict) or name not in key:
                     raise InputError(f'key {number} has no "{name}"')
-                shape = () if name == "time" else (3,)
-                column.append(real_array(key[name], f'"{name}" of key {number}', shape))
+                shape, wanted = (
+                    ((), "a finite number") if name == "time" else ((3,), "3 finite numbers")
+                )
+                try:
+                    column.append(real_array(key[name], name, shape))
+                except InputError as error:
+                    given = json.dumps(key[name])[:60]
+                    raise InputError(
+                        f'"{name}" of key {number} must be {wanted}, not {given}'
+                    ) from error
         return cls(*columns.values())
 
     def save(self, path: str | Path) -> None:

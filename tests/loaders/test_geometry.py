@@ -36,7 +36,7 @@ def test_corners_in_line_or_repeated_still_give_two_fewer_triangles():
 
 
 def test_a_huge_concave_polygon_is_refused():
-    points = np.random.default_rng(0).random((10_001, 3))
+    points = np.random.default_rng(0).random((30_001, 3))
     with pytest.raises(fc.InputError, match="concave polygon is past the limit"):
         triangulate(points, np.arange(len(points)), np.array([len(points)]))
 

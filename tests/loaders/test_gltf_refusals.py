@@ -154,6 +154,14 @@ def test_damaged_meshopt_data(gltf, cheaply_refused, change):
     cheaply_refused(gltf.save(), "meshopt data")
 
 
+def test_draco_attributes_that_do_not_match_the_others(gltf, refused):
+    gltf.place_draco()
+    primitive = gltf["meshes"][0]["primitives"][0]
+    primitive["attributes"] = {"POSITION": gltf.accessor(np.ones((200, 3))), "NORMAL": 0}
+    primitive["extensions"]["KHR_draco_mesh_compression"]["attributes"] = {"NORMAL": 0}
+    refused(gltf.save(), "wrong number of values for NORMAL")
+
+
 def test_damaged_draco_data(gltf, refused):
     gltf.place_draco()
     gltf.binary[11:40] = b"\xff" * 29

@@ -78,6 +78,12 @@ def test_a_file_past_the_size_limit(write, refused, monkeypatch):
     refused(write("a.obj", wedge()), "bytes is past the limit")
 
 
+def test_files_that_are_past_a_limit_only_together(write, monkeypatch):
+    monkeypatch.setattr("frustumcull.loaders.MAX_TRIANGLES", 1)
+    with pytest.raises(fc.LoadError, match=r"b\.obj: 2 stored triangles"):
+        fc.load([write("a.obj", wedge()), write("b.obj", wedge()), "never read.obj"])
+
+
 @pytest.mark.parametrize(
     "options",
     [

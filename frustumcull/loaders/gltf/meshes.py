@@ -51,7 +51,9 @@ class Meshes:
             for primitive in pick(self._document.meshes, pose.mesh, "mesh").primitives:
                 if primitive.mode >= _TRIANGLES and "POSITION" in primitive.attributes:
                     stored, corners = self._counts(primitive)
-                    triangles += corners // 3 if primitive.mode == _TRIANGLES else corners - 2
+                    triangles += (
+                        corners // 3 if primitive.mode == _TRIANGLES else max(corners - 2, 0)
+                    )
                     vertices += min(stored, corners)
             check_limit(triangles, MAX_TRIANGLES, "stored triangles")
             check_limit(vertices, MAX_VERTICES, "stored vertices")
@@ -145,6 +147,8 @@ class _Vertices:
         array = self.unpacked[name]
         if array.shape[1] not in widths or array.dtype.kind not in "iuf":
             raise InputError(f"its Draco data has the wrong type for {name}")
+        if self.count not in (None, len(array)):
+            raise InputError(f"its Draco data has the wrong number of values for {name}")
         return Values(array, self._accessors.declared(index).normalized)
 
     def morphed(self, name: str, *widths: int) -> F64:
