@@ -10,7 +10,7 @@ from frustumcull.measure.lab import Reading
 from ..lab import wording
 from ..lab.state import LabState
 from .outputs import STILLS, check_output, save_picture
-from .terminal import note, point_text, print_json, say, show, styled, table, warn
+from .terminal import note, print_json, say, show, styled, table, warn
 
 
 def run(
@@ -85,7 +85,7 @@ def _show(reading: Reading) -> None:
             PLANE_NAMES, reading.planes, reading.distances, wording.sides(reading), strict=True
         )
     ]
-    clip = f"In clip space the centre is ({point_text(reading.clip)}). {wording.agreement(reading)}"
+    clip = f"In clip space the centre is ({', '.join(map(wording.brief, reading.clip))}). {wording.agreement(reading)}"
     show(
         title,
         table(["plane", "normal and offset", "distance", ""], rows, left=(0, 1, 3)),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from frustumcull.measure.faults import SphereTest
 from frustumcull.measure.lab import Reading, examine, lab_test
 from frustumcull.scene.material import Triple
 
@@ -39,12 +38,9 @@ class LabState:
     point: Triple = (0.0, 0.0, -2.0)
     radius: float = 0.0
     fault: str | None = None
-    turn: float = -38.0
-    tilt: float = 24.0
-
-    @property
-    def test(self) -> SphereTest:
-        return lab_test(self.fault)
+    turn: float = 54.0
+    tilt: float = 17.0
+    grabbed_at: Triple | None = None  # where the sphere was, while it is dragged in the 3D view
 
     @property
     def preset(self) -> Preset | None:
@@ -54,7 +50,7 @@ class LabState:
 
     def read(self) -> Reading:
         """Decide everything afresh."""
-        return examine(self.point, self.radius, self.test)
+        return examine(self.point, self.radius, lab_test(self.fault))
 
     def choose(self, preset: Preset) -> None:
         self.point, self.radius = preset.point, preset.radius
@@ -68,5 +64,5 @@ class LabState:
         now = {name: self.value(name) for name in RANGES}
         for name, value in values.items():
             low, high = RANGES[name]
-            now[name] = round(min(max(value, low), high), 2) + 0.0
+            now[name] = round(min(max(float(value), low), high), 2) + 0.0
         self.point, self.radius = (now["x"], now["y"], now["z"]), now["radius"]

@@ -52,13 +52,13 @@ def reason(reading: Reading) -> str:
     limit = f"−r = {brief(-reading.radius)}" if reading.radius else "0"
     if reading.plane is not None:
         distance = reading.distances[PLANE_NAMES.index(reading.plane)]
-        told = f"Its distance from the {reading.plane} plane is {brief(distance)}"
+        told = f"Its {reading.plane} distance, {brief(distance)},"
         if distance < -reading.radius:
-            return f"{told}, which is below {limit}."
-        return f"{told}, which is not below {limit}: the test ignored the radius."
+            return f"{told} is below {limit}."
+        return f"{told} is not below −r: r was ignored."
     if reading.radius and reading.verdict == Verdict.INSIDE and "crosses" not in sides(reading):
-        return f"Every distance is at least r = {brief(reading.radius)}: it is wholly inside."
-    return f"No distance is below {limit}, so no plane rules it out."
+        return f"Every distance is at least r = {brief(reading.radius)}: it is all inside."
+    return f"No distance is below {limit}, so it is kept."
 
 
 def centre_by_planes(reading: Reading) -> bool:

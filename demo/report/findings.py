@@ -80,8 +80,9 @@ def _why_not(result: Benchmark, best: str) -> str:
             f"Even {leanest} keeps {percent(share)} of the triangles, so there is little to drop."
         )
     drops = f"It drops {percent(1 - _share(result, best))} of the triangles"
-    if _mean(result, "off") >= _WORTHWHILE * (_mean(result, best) - cull):
-        return f"{drops}, but deciding that takes {three_figures(cull)} ms, which undoes the gain."
+    extra = cull - _mean(result, "off", "cull_ms")
+    if _mean(result, "off") >= _WORTHWHILE * (_mean(result, best) - extra):
+        return f"{drops}, but deciding that takes {three_figures(extra)} ms, which undoes the gain."
     return (
         f"{drops}, but the frame's time goes on its pixels and its fixed costs: drawing only the "
         f"objects that show runs at {result.speedup(LIMIT):.2f}×."
