@@ -170,11 +170,12 @@ def _lane_tour(side: int, cell: float, height: float) -> CameraPath:
     length += (side - length) % 2
     leg = np.arange(length) - length / 2 + 0.5j * length
     lap = np.roll(np.concatenate([leg * (-1j) ** turn for turn in range(4)]), -(length // 4))
-    # There is nothing ahead in a small grid, so the camera circles it and looks inwards.
+    # There is nothing ahead in a small grid, so the camera circles it and looks down on it.
     gaze = lap * 0 if small else np.roll(lap, -2) * 0.9
+    lift = height + 0.25 * length * cell * small
     eyes, targets = (
         np.stack([points.real * cell, np.full(len(points), y), points.imag * cell], axis=1)
-        for points, y in ((np.append(lap, lap[0]), height), (np.append(gaze, gaze[0]), height / 2))
+        for points, y in ((np.append(lap, lap[0]), lift), (np.append(gaze, gaze[0]), height / 2))
     )
     seconds = max(_SHORTEST_TOUR, len(lap) * _SECONDS_PER_CELL)
     return CameraPath(np.linspace(0, seconds, len(eyes)), eyes, targets)
