@@ -21,7 +21,6 @@ _SCOUT = "scout"
 # A mode that remembers is flown up to each timed frame through these earlier moments, untimed, so
 # that the frame follows on from its neighbour as it would at 30 frames a second.
 LEAD_IN = (2 / 30, 1 / 30)
-_CHECKED_FRAMES = 3
 _FEWEST_FRAMES, _MOST_FRAMES = 8, 240
 
 SAMPLE = np.dtype(
@@ -148,6 +147,7 @@ def bench(
     *,
     frames: int | None = None,
     seconds: float = 40.0,
+    checked: int = 3,
     size: tuple[int, int] = (1280, 720),
     cuts: bool = False,
     overlay: Callable[[Frame], None] | None = None,
@@ -158,13 +158,14 @@ def bench(
     Modes take turns at each time, in rotating order, so that a noisy machine slows all alike. With
     no `frames`, it takes as many as fit in about `seconds`. With `cuts` there is no `LEAD_IN`, so
     each frame is a jump. `overlay` draws over each mode's frame, and is timed with it.
+    First, each mode's picture is compared with that of `off` at `checked` times.
     """
     scene, names = renderer.scene, [*dict.fromkeys(modes), LIMIT]
     began = time.perf_counter()
     progress(0, 1)
     # Checking the pictures first also compiles whatever the modes need.
     wrong = {mode: 0 for mode in names if mode not in ("off", LIMIT)}
-    for moment in scene.tour.sample_times(2 * _CHECKED_FRAMES + 1)[1::2] if wrong else ():
+    for moment in scene.tour.sample_times(2 * checked + 1)[1::2] if wrong else ():
         scene.set_time(moment)
         for mode, result in check_frame(renderer, scene.camera_at(moment), size, wrong).items():
             wrong[mode] += result.wrong_pixels
