@@ -44,6 +44,12 @@ vec3 light() {
 #endif
 }
 
+// Whether the triangle is so nearly edge-on that its depth cannot be trusted. See STEEPEST.
+bool is_sliver() {
+    float nearness = view.nearness.x - view.nearness.y * gl_FragCoord.z;
+    return !(fwidth(gl_FragCoord.z) <= STEEPEST * nearness + 64.0 * DEPTH_MARGIN);
+}
+
 #if defined(WRITE_IDENTITY)
 flat in uint object;
 out vec2 result;  // the object's number plus one, which float32 holds exactly
@@ -72,6 +78,9 @@ void main() {
 #endif
 #endif
     // Last, because derivatives are undefined once a neighbouring fragment has been discarded.
+#ifdef SOFTWARE
+    if (is_sliver()) discard;
+#endif
 #if defined(MASKED)
     if (color.a < cutoff) discard;
 #elif defined(BLENDED)

@@ -1,4 +1,7 @@
 #version 330 core
+#ifdef SOFTWARE
+#extension GL_ARB_cull_distance : enable
+#endif
 #include "placement.glsl"
 
 in vec3 position;
@@ -27,6 +30,12 @@ void main() {
     vec4 point = vec4(position * placement.turn + placement.offset, 1.0);
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
     gl_ClipDistance[0] = view.forward.w - dot(point.xyz, view.forward.xyz);
+#if defined(SOFTWARE) && defined(GL_ARB_cull_distance)
+    // Mesa's software drivers decide which way a sliver faces from its snapped vertices, unless a
+    // neighbour in the draw needs clipping: then they use the true ones too. So a pixel would depend
+    // on what else was drawn. A cull distance, which never culls, sends every triangle the same way.
+    gl_CullDistance[0] = 1.0;
+#endif
 
     place = point.xyz / view.forward.w;
     uint code = uint(abs(placement.code)) - 1u;

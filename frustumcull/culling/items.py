@@ -9,7 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64
 from frustumcull.culling.clusters import COUNT, FIRST, SECTION, SKIP, Geometry
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import kernel, wide
 
 ITEM_OBJECT, ITEM_SECTION, ITEM_FIRST, ITEM_COUNT = range(4)
 
@@ -59,6 +59,12 @@ def node_items(geometry: Geometry, owners: I32, nodes: I32) -> I32:
 
 
 @kernel
+def node_range(nodes: I32, node: int) -> tuple[int, int, int]:
+    """A node's section, first triangle and number of triangles."""
+    return wide(nodes[node, SECTION]), wide(nodes[node, FIRST]), wide(nodes[node, COUNT])
+
+
+@kernel
 def append_item(items: I32, size: int, index: int, section: int, first: int, count: int) -> int:
     """Add a range to the `size` items so far, and return the new size.
 
@@ -82,14 +88,14 @@ def append_item(items: I32, size: int, index: int, section: int, first: int, cou
 @kernel
 def _expand(mesh_ids: I32, geometry: Geometry, units: I64, items: I32) -> int:
     nodes, mesh_nodes = geometry.nodes, geometry.mesh_nodes
-    size = np.int64(0)
+    size = wide(0)
     for unit in units:
         index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
         end = node + 1
         if node == WHOLE:
             node, end = mesh_nodes[mesh_ids[index]], mesh_nodes[mesh_ids[index] + 1]
         while node < end:
-            section, first, count = nodes[node, SECTION], nodes[node, FIRST], nodes[node, COUNT]
+            section, first, count = node_range(nodes, node)
             size = append_item(items, size, index, section, first, count)
             node = nodes[node, SKIP]
     return size

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,3 +15,8 @@ def kernel(function: Function) -> Function:
     There is no `fastmath`, because an infinite far plane must compare as infinity.
     """
     return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+
+
+# Widens an integer inside a kernel. A kernel that is called with both int32 and int64, or with a
+# literal, would be compiled once for each.
+wide = cast(Callable[[Any], int], np.int64)

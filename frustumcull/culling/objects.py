@@ -10,10 +10,10 @@ from enum import IntEnum
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, U8
-from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, FIRST, SECTION, SKIP, Geometry
+from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
 from frustumcull.culling.frustum import sphere_verdict
-from frustumcull.culling.items import Objects, append_item
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.items import Objects, append_item, node_range
+from frustumcull.culling.jit import kernel, wide
 
 
 class Outcome(IntEnum):
@@ -111,8 +111,8 @@ def _classify(
     mesh_ids, matrices, centers, radii = objects
     mesh_nodes, boxes, origins = geometry.mesh_nodes, geometry.mesh_boxes, geometry.mesh_origins
     for k in range(len(indices)):
-        index = np.int64(indices[k])
-        mesh = np.int64(mesh_ids[index])
+        index = wide(indices[k])
+        mesh = wide(mesh_ids[index])
         x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
         outcome, bound = sphere_verdict(planes, x, y, z, radii[index]), SPHERE
         if outcome != OUTSIDE and mesh_nodes[mesh] == mesh_nodes[mesh + 1]:
@@ -128,14 +128,14 @@ def _cut(
     objects: Objects, geometry: Geometry, planes: F64, indices: I32, local: F64, items: I32
 ) -> int:
     positions, triangles, nodes, boxes, mesh_nodes, _, origins = geometry
-    size = np.int64(0)
+    size = wide(0)
     for k in range(len(indices)):
-        index = np.int64(indices[k])
-        mesh = np.int64(objects.mesh_ids[index])
+        index = wide(indices[k])
+        mesh = wide(objects.mesh_ids[index])
         localize(objects.matrices, origins, index, mesh, planes, local)
-        node = np.int64(mesh_nodes[mesh])
+        node = wide(mesh_nodes[mesh])
         while node < mesh_nodes[mesh + 1]:
-            section, first, count = nodes[node, SECTION], nodes[node, FIRST], nodes[node, COUNT]
+            section, first, count = node_range(nodes, node)
             verdict = box_verdict(local, boxes, node)
             if verdict == PARTIAL and count > CLUSTER_SIZE:
                 node += 1
@@ -152,6 +152,6 @@ def _cut(
                             if local[p, 0] * x + local[p, 1] * y + local[p, 2] * z >= -local[p, 3]:
                                 outside &= ~(1 << p)
                     if not outside:
-                        size = append_item(items, size, index, section, np.int32(t), np.int32(1))
+                        size = append_item(items, size, index, section, t, wide(1))
             node = nodes[node, SKIP]
     return size

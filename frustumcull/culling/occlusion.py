@@ -11,7 +11,7 @@ from frustumcull.arrays import F32, F64, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
 from frustumcull.culling.frustum import sphere_verdict
 from frustumcull.culling.items import UNIT_SHIFT, WHOLE, Objects
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import kernel, wide
 from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize
 from frustumcull.culling.pyramid import ROUNDING, Pyramid, box_visible, footprint, row_lengths
 
@@ -62,7 +62,7 @@ def unit_footprints(objects: Objects, geometry: Geometry, sight: Sight, units: I
 @kernel
 def _distance(centers: F64, index: int, eye: F64) -> float:
     """The object's distance from the eye along the three axes, which is never too short."""
-    return (
+    return float(
         abs(centers[index, 0] - eye[0])
         + abs(centers[index, 1] - eye[1])
         + abs(centers[index, 2] - eye[2])
@@ -73,7 +73,8 @@ def _distance(centers: F64, index: int, eye: F64) -> float:
 def _error(centers: F64, radii: F64, index: int, eye: F64) -> float:
     """How far the shader, or float64 far from the origin, may misplace one of its vertices."""
     from_origin = abs(eye[0]) + abs(eye[1]) + abs(eye[2])
-    return ROUNDING * (_distance(centers, index, eye) + 4 * radii[index] + ROUNDING * from_origin)
+    span = _distance(centers, index, eye) + 4 * radii[index]
+    return float(ROUNDING * (span + ROUNDING * from_origin))
 
 
 @kernel
@@ -82,11 +83,11 @@ def _in_view(
 ) -> int:
     mesh_ids, matrices, centers, radii = objects
     planes, _, _, eye, split_above = sight
-    size, current, mesh, verdict, split = 0, -1, np.int64(0), OUTSIDE, False
+    size, current, mesh, verdict, split = 0, -1, wide(0), OUTSIDE, False
     for unit in units:
         index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
         if index != current:
-            current, mesh = index, np.int64(mesh_ids[index])
+            current, mesh = index, wide(mesh_ids[index])
             x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
             verdict = sphere_verdict(planes, x, y, z, radii[index])
             split = radii[index] > split_above[mesh] * _distance(centers, index, eye)
@@ -115,11 +116,11 @@ def _visible(
     mesh_ids, matrices, centers, radii = objects
     _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins = geometry
     planes, window, lengths, eye, split_above = sight
-    size, current, mesh, verdict, error = 0, -1, np.int64(0), OUTSIDE, 0.0
+    size, current, mesh, verdict, error = 0, -1, wide(0), OUTSIDE, 0.0
     for unit in units:
         index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
         if index != current:
-            current, mesh = index, np.int64(mesh_ids[index])
+            current, mesh = index, wide(mesh_ids[index])
             x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
             verdict = sphere_verdict(planes, x, y, z, radii[index])
             if verdict != OUTSIDE and verdict != INSIDE:
@@ -163,7 +164,7 @@ def _footprints(
     mesh_ids, matrices, centers, radii = objects
     for k in range(len(units)):
         index, node = units[k] >> UNIT_SHIFT, (units[k] & 0xFFFFFFFF) - 1
-        mesh = np.int64(mesh_ids[index])
+        mesh = wide(mesh_ids[index])
         localize(matrices, geometry.mesh_origins, index, mesh, sight.window, to_window)
         center, half = (
             _box(geometry.mesh_boxes, mesh) if node == WHOLE else _box(geometry.node_boxes, node)

@@ -20,9 +20,15 @@ ROUNDING = 2.0**-21
 DEPTH_MARGIN = 2.0**-22
 # Rasterisers snap vertices to a grid, at the coarsest 1/16 of a pixel, so by up to half of that.
 PIXEL_MARGIN = 1 / 32
-# A snapped triangle can cover a pixel centre just beyond its true edge, where its depth runs on
-# past its nearest vertex. This share of the box's own depth range allows for that.
-OVERSHOOT = 1 / 32
+# A software rasteriser takes a triangle's coverage from its snapped vertices but its depth from
+# the true ones. A sliver seen edge-on can so cover a pixel centre 1/512 of a pixel beyond its edge,
+# at a depth far nearer than any of its vertices. Call a depth's distance from the depth at infinity
+# its nearness, which goes as 1/w. mesh.frag drops a fragment whose depth changes by more than
+# STEEPEST times its nearness in one pixel, and the test allows twice what the rest can overshoot.
+STEEPEST = 4.0
+OVERSHOOT = STEEPEST / 256
+# An orthographic camera has no nearness, so this share of the depth range stands in for it.
+PARALLEL_NEARNESS = 1 / 16
 
 # The columns of `Pyramid.levels`.
 OFFSET, WIDTH, HEIGHT = range(3)
@@ -124,7 +130,7 @@ def footprint(
     `error` world units. The depth is 0 or less if the box reaches the near plane.
     """
     left = bottom = nearest = least_w = math.inf
-    right = top = farthest = -math.inf
+    right = top = -math.inf
     for corner in range(8):
         x = center[0] + (half[0] if corner & 1 else -half[0])
         y = center[1] + (half[1] if corner & 2 else -half[1])
@@ -136,12 +142,13 @@ def footprint(
         depth = (window[2, 0] * x + window[2, 1] * y + window[2, 2] * z + window[2, 3]) * inverse
         left, right = min(left, column), max(right, column)
         bottom, top = min(bottom, row), max(top, row)
-        nearest, farthest, least_w = min(nearest, depth), max(farthest, depth), min(least_w, w)
+        nearest, least_w = min(nearest, depth), min(least_w, w)
     if least_w <= 2 * error * lengths[3]:
         return 0.0, 0.0, 0.0, 0.0, 0.0
     error /= least_w
     margin = PIXEL_MARGIN + 2 * error * max(lengths[0], lengths[1])
-    nearest -= DEPTH_MARGIN + error * lengths[2] + OVERSHOOT * (farthest - nearest)
+    nearness = lengths[2] / lengths[3] - nearest if lengths[3] else PARALLEL_NEARNESS
+    nearest -= DEPTH_MARGIN + error * lengths[2] + OVERSHOOT * nearness
     return left - margin, right + margin, bottom - margin, top + margin, nearest
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, U32
 from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST, ITEM_OBJECT, ITEM_SECTION, Objects
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import kernel, wide
 from frustumcull.render.layout import VERTEX
 from frustumcull.render.placements import is_mirrored
 from frustumcull.render.pool import Pool, Sections
@@ -85,7 +85,7 @@ def _sort_keys(
     """Three 16-bit keys an item, the most significant last, which NumPy sorts by radix."""
     mesh_ids, matrices, _, _ = objects
     for k in range(len(items)):
-        index, section = np.int64(items[k, ITEM_OBJECT]), items[k, ITEM_SECTION]
+        index, section = wide(items[k, ITEM_OBJECT]), items[k, ITEM_SECTION]
         vertex = triangles[items[k, ITEM_FIRST] + items[k, ITEM_COUNT] // 2, 0]
         squared = 0.0
         for row in range(3):
@@ -113,13 +113,13 @@ def _group(
     while start < len(items):
         section, first = items[start, ITEM_SECTION], items[start, ITEM_FIRST]
         count, state = items[start, ITEM_COUNT], sections.state[section]
-        mirrored = is_mirrored(matrices, np.int64(items[start, ITEM_OBJECT]))
+        mirrored = is_mirrored(matrices, wide(items[start, ITEM_OBJECT]))
         end = start + 1
         while (
             end < len(items)
             and items[end, ITEM_FIRST] == first
             and items[end, ITEM_COUNT] == count
-            and is_mirrored(matrices, np.int64(items[end, ITEM_OBJECT])) == mirrored
+            and is_mirrored(matrices, wide(items[end, ITEM_OBJECT])) == mirrored
         ):
             end += 1
         total = (end - start) * count

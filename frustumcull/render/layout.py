@@ -37,6 +37,7 @@ VIEW = np.dtype(
         ("sunlight", "f4", 4),
         ("light_from_above", "f4", 4),
         ("light_from_below", "f4", 4),
+        ("nearness", "f4", 4),  # x − y·depth: see `pyramid.STEEPEST`
         ("fog", "f4", 4),  # where it starts, as a share of far; 1 if orthographic
     ]
 )
@@ -75,6 +76,8 @@ OWNER = 1
 # Uniform block bindings and texture units.
 VIEW_BINDING, SIGHT_BINDING = 0, 1
 IMAGE_UNIT, PLACEMENT_UNIT = 0, 1
+# The format of colour textures, which OpenGL decodes and encodes.
+SRGB8_ALPHA8 = 0x8C43
 
 # An object's placement is four RGBA32F texels: three rows of its matrix, then the low halves of
 # its translation and its tint.
@@ -103,6 +106,7 @@ _CONSTANTS: dict[str, float] = {
     "ROUNDING": pyramid.ROUNDING,
     "DEPTH_MARGIN": pyramid.DEPTH_MARGIN,
     "PIXEL_MARGIN": pyramid.PIXEL_MARGIN,
+    "STEEPEST": pyramid.STEEPEST,
     "OVERSHOOT": pyramid.OVERSHOOT,
 }
 

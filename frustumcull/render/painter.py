@@ -12,7 +12,7 @@ from frustumcull.culling.items import ITEM_SECTION, no_items
 from frustumcull.render.batch import Batch, Drawable
 from frustumcull.render.batching import plan_blended, plan_opaque
 from frustumcull.render.context import Owner
-from frustumcull.render.stage import Output, Stage
+from frustumcull.render.stage import OVER, Output, Stage
 from frustumcull.render.target import Target
 from frustumcull.render.view import View
 
@@ -112,6 +112,6 @@ class Painter(Owner):
         if sky:
             self.stage.programs.fill("sky.frag")
         ctx.enable(moderngl.BLEND)
-        ctx.blend_func = moderngl.DEFAULT_BLENDING
+        ctx.blend_func = OVER
         self.blended.draw(output)
         target.framebuffer.depth_mask = True

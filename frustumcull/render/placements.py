@@ -4,7 +4,7 @@ import moderngl
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, U8
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import kernel, wide
 from frustumcull.errors import CapabilityError
 from frustumcull.render.context import Owner
 from frustumcull.render.layout import PLACEMENT_TEXELS, PLACEMENTS_PER_ROW
@@ -113,7 +113,7 @@ def _pack(
     """Fill `records` as placement.glsl reads them, and say whether any is mirrored."""
     any_mirrored = False
     for k in range(len(indices)):
-        index = np.int64(indices[k])
+        index = wide(indices[k])
         tint = 1
         for row in range(3):
             offset = matrices[index, row, 3]
@@ -122,7 +122,7 @@ def _pack(
                 offset += matrices[index, row, axis] * origins[mesh_ids[index], axis]
             records[k, row, 3] = offset
             records[k, 3, row] = offset - records[k, row, 3]
-            tint += np.int64(tints[index, row]) << 8 * row
+            tint += wide(tints[index, row]) << 8 * row
         mirrored = is_mirrored(matrices, index)
         records[k, 3, 3] = -tint if mirrored else tint
         any_mirrored |= mirrored

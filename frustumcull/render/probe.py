@@ -12,7 +12,7 @@ from frustumcull.render.batch import Batch, Drawable
 from frustumcull.render.batching import plan_opaque
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
-from frustumcull.render.stage import Output, Stage
+from frustumcull.render.stage import ADD, Output, Stage
 
 NOTHING = -1
 
@@ -117,7 +117,7 @@ class Probe(Owner):
         self._framebuffer.use()
         self._framebuffer.clear()
         ctx.enable_only(moderngl.DEPTH_TEST | (moderngl.BLEND if output is Output.CENSUS else 0))
-        ctx.depth_func, ctx.blend_func = depth_test, moderngl.ADDITIVE_BLENDING
+        ctx.depth_func, ctx.blend_func = depth_test, ADD
         for batch in batches:
             batch.draw(output)
 

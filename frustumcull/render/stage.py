@@ -20,7 +20,10 @@ from frustumcull.scene.scene import Scene
 
 _FRAMEBUFFER_SRGB = 0x8DB9
 _CLIP_DISTANCE0 = 0x3000
-_SRGB8_ALPHA8 = 0x8C43
+
+# Blend factors.
+OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
+ADD = (moderngl.ONE, moderngl.ONE)
 
 
 class Output(Enum):
@@ -38,6 +41,7 @@ class Stage(Owner):
     def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
         super().__init__()
         self.ctx, self.scene = ctx, scene
+        self.software = is_software(ctx)
         self.objects = Objects(scene.mesh_ids, scene.matrices, scene.centers, scene.radii)
         self.pool = Pool(scene)
         self.geometry = self.pool.geometry
@@ -58,10 +62,10 @@ class Stage(Owner):
         longest = self.ctx.info["GL_MAX_TEXTURE_SIZE"]
         picture = picture.resize((min(picture.width, longest), min(picture.height, longest)))
         texture = self.ctx.texture(
-            picture.size, 4, picture.tobytes(), internal_format=_SRGB8_ALPHA8
+            picture.size, 4, picture.tobytes(), internal_format=layout.SRGB8_ALPHA8
         )
         texture.build_mipmaps()
-        software = is_software(self.ctx)
+        software = self.software
         # Reading two levels doubles the cost of a textured pixel when the CPU draws it.
         smaller = moderngl.LINEAR_MIPMAP_NEAREST if software else moderngl.LINEAR_MIPMAP_LINEAR
         texture.filter = (smaller, moderngl.LINEAR if image.smooth else moderngl.NEAREST)
@@ -86,7 +90,7 @@ class Stage(Owner):
         finally:
             ctx.disable_direct(_FRAMEBUFFER_SRGB)
             ctx.enable_only(moderngl.NOTHING)
-            ctx.depth_func, ctx.front_face, ctx.blend_func = "<", "ccw", moderngl.DEFAULT_BLENDING
+            ctx.depth_func, ctx.front_face, ctx.blend_func = "<", "ccw", OVER
             if previous is None or isinstance(previous.mglo, moderngl.InvalidObject):
                 unbind(ctx)
             else:
@@ -104,7 +108,9 @@ class Stage(Owner):
     def apply(self, number: int, mirrored: bool, output: Output) -> moderngl.Program:
         """Set OpenGL up for one of the pool's states, and return the program that draws it."""
         state = self.pool.states[number]
-        program = self.programs.get("mesh.vert", "mesh.frag", *_defines(state, output))
+        program = self.programs.get(
+            "mesh.vert", "mesh.frag", *_defines(state, output, self.software)
+        )
         self.ctx.front_face = "cw" if mirrored else "ccw"
         (self.ctx.disable if state.double_sided else self.ctx.enable)(moderngl.CULL_FACE)
         if state.texture is not None:
@@ -121,10 +127,11 @@ class Stage(Owner):
         return self.ctx.vertex_array(program, content, indices, skip_errors=True)
 
 
-def _defines(state: State, output: Output) -> list[str]:
+def _defines(state: State, output: Output, software: bool) -> list[str]:
     shaded = output in (Output.COLOR, Output.PAINT)
     flags = {
         "TEXTURED": state.texture is not None and (shaded or state.alpha != "opaque"),
+        "SOFTWARE": software,
         "MASKED": state.alpha == "mask",
         "BLENDED": state.alpha == "blend",
         "SMOOTH": state.smooth and shaded,

@@ -7,10 +7,8 @@ from frustumcull.arrays import U8, U32
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_IMAGE_SIDE
 from frustumcull.render.context import Owner
-from frustumcull.render.layout import IMAGE_UNIT
+from frustumcull.render.layout import IMAGE_UNIT, SRGB8_ALPHA8
 from frustumcull.render.programs import Programs
-
-_SRGB8_ALPHA8 = 0x8C43
 
 
 def check_size(ctx: moderngl.Context, size: tuple[int, int]) -> None:
@@ -28,7 +26,7 @@ class Target(Owner):
         ctx = programs.ctx
         check_size(ctx, size)
         self._programs, self.size = programs, size
-        self.color = self.own(ctx.texture(size, 4, internal_format=_SRGB8_ALPHA8))
+        self.color = self.own(ctx.texture(size, 4, internal_format=SRGB8_ALPHA8))
         self.color.repeat_x = self.color.repeat_y = False
         self.depth = self.own(ctx.depth_texture(size))
         self.depth.compare_func = ""

@@ -211,4 +211,4 @@ def _tints(colors: ArrayLike | None, count: int) -> U8:
     if colors is None:
         return np.full((count, 3), 255, np.uint8)
     linear = real_array(colors, "colors", (count, 3)).clip(0, 1)
-    return np.rint(np.sqrt(linear) * 255).astype(np.uint8)
+    return np.asarray(np.rint(np.sqrt(linear) * 255), np.uint8)

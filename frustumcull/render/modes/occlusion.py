@@ -14,7 +14,6 @@ from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT
 from frustumcull.culling.items import ITEM_OBJECT, UNIT_SHIFT, unit_items, unit_nodes
 from frustumcull.culling.objects import BOX, INSIDE, OCCLUDED, OUTSIDE, TRIANGLES, cut_objects
 from frustumcull.culling.occlusion import Sight, unit_footprints, units_in_view, visible_units
-from frustumcull.render.context import is_software
 from frustumcull.render.depth_reader import DepthReader
 from frustumcull.render.frame import Decisions, Result
 from frustumcull.render.modes.base import Mode
@@ -42,7 +41,7 @@ class Occlusion(Mode):
 
     def __init__(self, stage: Stage, *, reduced: bool | None = None) -> None:
         super().__init__(stage)
-        software = is_software(stage.ctx)
+        software = stage.software
         self._reduced = not software if reduced is None else reduced
         self._worth_a_read = _WORTH_A_READ_SOFTWARE if software else _WORTH_A_READ_HARDWARE
         self._split_above = split_thresholds(stage)
@@ -103,7 +102,7 @@ class Occlusion(Mode):
     def _triangles(self, units: I64) -> I64:
         scene, nodes = self.stage.scene, unit_nodes(units)
         whole = scene.mesh_triangles[scene.mesh_ids[units >> UNIT_SHIFT]]
-        return np.where(nodes < 0, whole, self.stage.geometry.nodes[nodes, COUNT])
+        return np.asarray(np.where(nodes < 0, whole, self.stage.geometry.nodes[nodes, COUNT]))
 
     def _read_depth(self, view: View) -> pyramids.Pyramid:
         if self._reader.size != view.size:
