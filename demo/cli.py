@@ -3,7 +3,6 @@
 Each command imports its own module when it runs, so that none pays for another's packages.
 """
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from typer import Option
 from frustumcull.errors import CapabilityError, InputError
 
 from .commands.options import (
+    DEFAULT_SCENE,
     DEFAULT_SIZE,
     MAX_FRAMES,
     CameraOptions,
@@ -29,7 +29,7 @@ from .commands.options import (
     parse_size,
     with_groups,
 )
-from .commands.terminal import CLOSED_PIPE, complain, say
+from .commands.terminal import complain, say
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -41,7 +41,12 @@ app = typer.Typer(
     epilog="Exit status: 0 success, 1 a check found a fault, 2 bad input or a missing capability.",
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
+
+
+_SCENE = "SCENE is a built-in name (see frustumcull info), or model files or folders"
+_scene_command = app.command(epilog=f"{_SCENE}. The default is {DEFAULT_SCENE}.")
 
 
 def _print_version(asked: bool) -> None:
@@ -61,7 +66,7 @@ def _program(
     pass
 
 
-@app.command()
+@_scene_command
 @with_groups
 def view(
     scene: SceneOptions,
@@ -77,7 +82,7 @@ def view(
     return run(scene, camera, mode=mode, fault=fault, size=parse_size(size), as_json=as_json)
 
 
-@app.command()
+@_scene_command
 @with_groups
 def render(
     scene: SceneOptions,
@@ -121,14 +126,14 @@ def render(
     )
 
 
-@app.command()
+@_scene_command
 @with_groups
 def bench(
     scene: SceneOptions,
     camera: CameraOptions,
     modes: Modes = None,
     frames: Annotated[
-        int | None, Option(metavar="N", help="The default is as many as fit in under a minute.")
+        int | None, Option(metavar="N", help="Frames to time. The default fits in a minute.")
     ] = None,
     overlay: Annotated[bool, Option("--overlay", help="Time the HUD and observer too.")] = False,
     cuts: Annotated[
@@ -141,6 +146,7 @@ def bench(
         Path | None, Option(metavar="FILE.html", help="Write a page of charts and pictures.")
     ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write each frame's figures.")] = None,
+    fault: Fault = None,
     size: Size = DEFAULT_SIZE,
     as_json: Json = False,
 ) -> int:
@@ -148,18 +154,18 @@ def bench(
     from .commands.bench import Plan, run
 
     check_count("--frames", frames, MAX_FRAMES)
-    plan = Plan(frames=frames, size=parse_size(size), overlay=overlay, cuts=cuts, sweep=sweep)
+    plan = Plan(frames, parse_size(size), overlay=overlay, cuts=cuts, sweep=sweep, fault=fault)
     return run(scene, camera, plan, modes=modes, report=report, csv=csv, as_json=as_json)
 
 
-@app.command()
+@_scene_command
 @with_groups
 def verify(
     scene: SceneOptions,
     camera: CameraOptions,
     modes: Modes = None,
     frames: Annotated[
-        int | None, Option(metavar="N", help="The default is 16, or 1 for a single moment.")
+        int | None, Option(metavar="N", help="Frames to check: 16, or 1 of a single moment.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -190,12 +196,14 @@ def verify(
     )
 
 
-@app.command()
+@_scene_command
 @with_groups
 def explain(
     scene: SceneOptions,
     camera: CameraOptions,
-    which: Annotated[str, Option("--object", metavar="NAME", help="Its name, or its number.")],
+    which: Annotated[
+        str, Option("--object", metavar="NAME", help="The object's name, or its number.")
+    ],
     mode: Mode = None,
     fault: Fault = None,
     size: Size = DEFAULT_SIZE,
@@ -228,7 +236,7 @@ def lab(
     return run(center, radius, output=output, fault=fault, size=parse_size(size), as_json=as_json)
 
 
-@app.command()
+@app.command(epilog=f"{_SCENE}.")
 @with_groups
 def info(scene: SceneOptions, as_json: Json = False) -> int:
     """Describe a scene or, with none, this machine's OpenGL."""
@@ -251,9 +259,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     else:
-        if status == CLOSED_PIPE:
-            # Python flushes standard output once more as it exits, and would report the pipe then.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return int(status or 0)
     return BAD_INPUT
 

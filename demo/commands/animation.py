@@ -66,6 +66,8 @@ def save_animation(path: Path, pictures: Sequence[Image.Image], seconds: float) 
 def _shared_palette(pictures: Sequence[Image.Image]) -> Image.Image:
     chosen = pictures[:: math.ceil(len(pictures) / _PALETTE_FRAMES)]
     side = (_PALETTE_SIDE, _PALETTE_SIDE)
-    samples = np.vstack([each.resize(side, Image.Resampling.NEAREST) for each in chosen])
+    samples = np.vstack(
+        [np.asarray(each.resize(side, Image.Resampling.NEAREST)) for each in chosen]
+    )
     # Covering the extremes keeps the overlay's few bright pixels, and k-means then smooths the sky.
     return Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2000)

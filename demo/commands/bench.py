@@ -14,7 +14,6 @@ from frustumcull.files import write_whole
 from frustumcull.limits import MAX_OBJECTS
 from frustumcull.measure.bench import LIMIT, Benchmark, bench
 from frustumcull.render.frame import Frame
-from frustumcull.render.modes import DEFAULT_MODE
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.scene import Scene
 
@@ -30,9 +29,9 @@ from .progress import working
 from .terminal import counted, print_json, say, show, styled, table
 
 # These leave time, within a minute, to start, to run the sweep's smaller scenes and to report.
-_SECONDS, _SECONDS_WITH_SWEEP = 35.0, 20.0
-_SWEEP_FRAMES = 6
-_SWEEP_SHARES = (0.01, 0.03, 0.1, 0.3, 1.0)
+_SECONDS, _SECONDS_WITH_SWEEP = 40.0, 25.0
+_SWEEP_FRAMES, _SWEEP_CHECKED = 4, 1
+_SWEEP_SHARES = (0.01, 0.05, 0.2, 1.0)
 # A file is scattered up to about the size of the built-in city.
 _SWEEP_TRIANGLES, _FEWEST_COPIES, _MOST_COPIES = 5_000_000, 10, 10_000
 _PICTURE_SIZE = (1280, 720)
@@ -47,6 +46,7 @@ class Plan:
     overlay: bool
     cuts: bool
     sweep: bool
+    fault: str | None
 
 
 def run(
@@ -59,7 +59,7 @@ def run(
     csv: Path | None,
     as_json: bool,
 ) -> int:
-    chosen = drawing.chosen_modes(modes)
+    chosen = drawing.chosen_modes("off" if modes is None and plan.fault else modes, plan.fault)
     for output in (report, csv):
         check_output(output)
     if report and csv and report.resolve() == csv.resolve():
@@ -71,7 +71,7 @@ def run(
     with drawing.offscreen() as ctx:
         names = drawing.runnable(ctx, chosen)
         drawing.warm_up(ctx)
-        with drawing.rendering(ctx, scene, names[0]) as renderer:
+        with drawing.rendering(ctx, scene, names[0], plan.fault) as renderer:
             result = _measure(renderer, names, plan, "Timing")
             pictures = _pictures(renderer, result) if report else {}
         sweep = [
@@ -125,7 +125,7 @@ def _show_sweep(sweep: list[Benchmark]) -> None:
 
 
 def _json(result: Benchmark) -> dict[str, Any]:
-    document = result.to_json() | {"ok": result.ok, "findings": findings(result)}
+    document: dict[str, Any] = result.to_json() | {"ok": result.ok, "findings": findings(result)}
     for mode, summary in [*document["modes"].items(), (LIMIT, document[LIMIT])]:
         summary["overlay_share"] = overlay_share(result, mode)
     return document
@@ -156,14 +156,16 @@ def _sweep_counts(options: SceneOptions, scene: Scene) -> list[int]:
     return counts
 
 
-def _measure(renderer: Renderer, modes: list[str], plan: Plan, label: str) -> Benchmark:
+def _measure(
+    renderer: Renderer, modes: list[str], plan: Plan, label: str, **more: int
+) -> Benchmark:
     with ExitStack() as stack:
         draw_overlay = None
         if plan.overlay:
             from ..overlay import Overlay
 
             with working("Preparing the overlay"):
-                overlay = stack.enter_context(drawing.released(Overlay(renderer)))
+                overlay = stack.enter_context(drawing.released(Overlay(renderer, fault=plan.fault)))
 
             def draw_overlay(frame: Frame) -> None:
                 overlay.draw(frame, renderer.target.framebuffer)
@@ -177,6 +179,7 @@ def _measure(renderer: Renderer, modes: list[str], plan: Plan, label: str) -> Be
             cuts=plan.cuts,
             overlay=draw_overlay,
             progress=stack.enter_context(working(label, timed=True)),
+            **more,
         )
 
 
@@ -189,18 +192,19 @@ def _measure_sized(
 ) -> Benchmark:
     scene = _opened(options, camera)
     short = replace(plan, frames=plan.frames or _SWEEP_FRAMES)
-    with drawing.rendering(ctx, scene, modes[0]) as renderer:
-        return _measure(renderer, modes, short, f"Timing {counted(len(scene), 'object')}")
+    with drawing.rendering(ctx, scene, modes[0], plan.fault) as renderer:
+        label = f"Timing {counted(len(scene), 'object')}"
+        return _measure(renderer, modes, short, label, checked=_SWEEP_CHECKED)
 
 
 def _pictures(renderer: Renderer, result: Benchmark) -> dict[str, Image.Image]:
     """The view and the observer's, by caption, at a typical frame of the fastest mode."""
-    scene, mode = renderer.scene, fastest(result) or DEFAULT_MODE
-    triangles = result.samples.get(mode, result.samples[LIMIT])["triangles"]
+    scene, mode = renderer.scene, fastest(result) or renderer.mode
+    triangles = result.samples[mode]["triangles"]
     moment = float(result.times[np.argsort(triangles)[len(triangles) // 2]])
     renderer.mode, pictures = mode, {}
     for caption, scene.observed in (
-        (f"The view at {moment:.4g} s. Every mode draws this same picture.", False),
+        (f"The view at {moment:.3g} s along the path.", False),
         (f"The same moment from outside, with what {mode} decided about each object.", True),
     ):
         photographer = Photographer(renderer, _PICTURE_SIZE, overlay=scene.observed)

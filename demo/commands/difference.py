@@ -16,8 +16,8 @@ from .terminal import counted, printable
 # A small frame is enlarged by a whole number towards this width, so that its captions fit.
 _PANEL_WIDTH = 480
 _NAMES_LISTED = 5
-# Fewer wrong pixels than this are ringed, or they might not be found.
-_EASILY_MISSED = 200
+# Wrong pixels are ringed where they are a smaller share than this, or they might not be found.
+_EASILY_MISSED = 0.005
 
 
 def difference_sheet(
@@ -58,9 +58,9 @@ def _difference(comparison: Comparison) -> Image.Image:
     """The unculled picture in dim grey, under the pixels that differ."""
     grey = np.asarray(Image.fromarray(comparison.unculled).convert("L")) // 3 + 12
     pixels = np.repeat(grey[..., None], 3, axis=2)
-    if 0 < comparison.wrong_pixels < _EASILY_MISSED:
+    if 0 < comparison.wrong_pixels < _EASILY_MISSED * grey.size:
         marks = Image.fromarray(comparison.wrong.astype(np.uint8) * 255)
-        outer, inner = (np.asarray(marks.filter(ImageFilter.MaxFilter(n))) for n in (15, 11))
+        outer, inner = (np.asarray(marks.filter(ImageFilter.BoxBlur(n))) > 0 for n in (7, 6))
         pixels[outer > inner] = _bytes(palette.TEXT)
     pixels[comparison.tied] = _bytes(palette.ACCENT)
     pixels[comparison.wrong] = _bytes(palette.WRONG)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 import moderngl
 
 from frustumcull.errors import InputError
-from frustumcull.measure.faults import FAULTS, check_fault
+from frustumcull.measure.faults import check_fault
 from frustumcull.measure.sabotage import set_fault
 from frustumcull.render.context import Resource, headless_context
 from frustumcull.render.modes import DEFAULT_MODE, MODES
@@ -14,7 +14,7 @@ from frustumcull.render.renderer import Renderer, check_mode
 from frustumcull.scene.scene import Scene
 
 from .progress import working
-from .terminal import note, warn
+from .terminal import note, warn_of
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def rendering(
     with renderer:
         if fault is not None:
             set_fault(renderer, fault)
-            warn(f"fault {fault} is on: {FAULTS[fault]}")
+        warn_of(fault)
         yield renderer
 
 

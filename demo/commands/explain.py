@@ -1,5 +1,7 @@
 """`explain`: why one object was drawn or culled."""
 
+import math
+
 from rich.table import Table
 from rich.text import Text
 
@@ -17,6 +19,7 @@ from .terminal import counted, facts, point_text, print_json, show, styled, tabl
 
 # The project's colours for the verdicts, from the terminal's own palette so that they suit it.
 _STYLES = {"inside": "blue", "partial": "green", "outside": "yellow", "occluded": "bright_black"}
+_MOST_DECIMALS = 9
 
 
 def run(
@@ -73,28 +76,35 @@ def _facts(found: ObjectReport) -> Table:
 
 def _planes(found: ObjectReport) -> Table:
     """Each plane with the centre's distance, and the box's too where the box was tested."""
+    # Four figures of the radius are enough to judge by, and hide the planes' margin for rounding.
+    decimals = min(max(3 - math.floor(math.log10(found.radius or 1)), 0), _MOST_DECIMALS)
     boxed = found.bound is not Bound.SPHERE
-    headings = ["plane", "normal", "offset", "distance", "sphere", *["box"] * boxed, ""]
+    headings = ["plane", "normal", "offset", "centre's\ndistance", "sphere"]
+    headings += ["deepest\ncorner", "box"] * boxed
     rows = []
     for number, name in enumerate(PLANE_NAMES):
         *normal, offset = found.planes[number]
-        distance = found.distances[number]
+        distance, (least, greatest) = found.distances[number], found.box_spans[number]
         cells = [
             name,
-            " ".join(f"{round(value, 2) + 0.0:5.2f}" for value in normal),
-            f"{offset + 0.0:.5g}",
-            f"{distance:.5g}",
+            " ".join(f"{_fixed(value, 2):>5}" for value in normal),
+            _fixed(offset, decimals),
+            _fixed(distance, decimals),
             _side(distance - found.radius, distance + found.radius),
-            *["{:.4g} to {:.4g}".format(*found.box_spans[number])] * boxed,
-            "culls" * (name == found.plane),
+            *[_fixed(greatest, decimals), _side(least, greatest)] * boxed,
         ]
+        if name == found.plane:
+            cells[-1] = "CULLS"
         rows.append([styled(cell, "bold yellow" * (name == found.plane)) for cell in cells])
-    grid = table(headings, rows, left=(0, 1, 4, len(headings) - 1))
-    grid.caption = styled(
-        f"A sphere is outside when a distance is below −r, here {-found.radius + 0.0:.5g}.", "dim"
-    )
+    grid = table(headings, rows, left=(0, 1, 4, 6))
+    rule = f"The sphere is outside at a distance below -r = {_fixed(-found.radius, decimals)}"
+    grid.caption = styled(f"{rule}{', and the box below 0' * boxed}.", "dim")
     grid.caption_justify = "left"
     return grid
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
 def _side(least: float, greatest: float) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from frustumcull import scenes
+import frustumcull.scenes as scenes
 from frustumcull.scene.scene import Scene
 
 from .opening import open_scene

@@ -4,13 +4,12 @@ from pathlib import Path
 
 from frustumcull.culling.frustum import PLANE_NAMES
 from frustumcull.errors import CapabilityError
-from frustumcull.measure.faults import FAULTS
 from frustumcull.measure.lab import Reading
 
 from ..lab import wording
 from ..lab.state import LabState
 from .outputs import STILLS, check_output, save_picture
-from .terminal import note, print_json, say, show, styled, table, warn
+from .terminal import note, print_json, say, show, styled, table, warn, warn_of
 
 
 def run(
@@ -29,8 +28,7 @@ def run(
         _save(state, output, size)
     elif not as_json and _open(state, size):
         return 1 if state.read().failed else 0
-    if fault is not None:
-        warn(f"fault {fault} is on: {FAULTS[fault]}")
+    warn_of(fault)
     if as_json:
         print_json(reading.to_json() | {"fault": fault})
     else:
@@ -85,10 +83,11 @@ def _show(reading: Reading) -> None:
             PLANE_NAMES, reading.planes, reading.distances, wording.sides(reading), strict=True
         )
     ]
-    clip = f"In clip space the centre is ({', '.join(map(wording.brief, reading.clip))}). {wording.agreement(reading)}"
+    clip = f"The centre's clip coordinates are ({', '.join(map(wording.brief, reading.clip))})."
     show(
         title,
         table(["plane", "normal and offset", "distance", ""], rows, left=(0, 1, 3)),
-        f"{wording.reason(reading)} {clip}",
+        wording.reason(reading),
+        f"{clip} {wording.agreement(reading)}",
         styled(wording.witness(reading), "red" if reading.failed else "green"),
     )

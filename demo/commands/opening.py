@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from frustumcull import scenes
+import frustumcull.scenes as scenes
 from frustumcull.errors import InputError
 from frustumcull.loaders import load
 from frustumcull.scene.camera import Camera

@@ -23,26 +23,16 @@ MAX_FRAMES = 100_000
 LATEST = 1e9
 
 
-def _scene(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Scene", show_default=False)
+def _option(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text)
 
 
-def _camera(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Camera", show_default=False)
-
-
-_SOURCES = Argument(
-    metavar="[SCENE]...",
-    help=f"A built-in scene, or model files or folders. The default is {DEFAULT_SCENE}.",
-    show_default=False,
-)
 Size = Annotated[str, Option(metavar="WxH", help="The picture's size in pixels.")]
 Mode = Annotated[
     str | None,
     Option(
         metavar="NAME",
         help="off, sphere, tree, triangle, occlusion (the default) or gpu.",
-        show_default=False,
     ),
 ]
 Modes = Annotated[
@@ -52,7 +42,6 @@ Modes = Annotated[
         "--mode",
         metavar="A,B",
         help="The modes to compare. The default is all that can run here.",
-        show_default=False,
     ),
 ]
 Fault = Annotated[
@@ -60,7 +49,6 @@ Fault = Annotated[
     Option(
         metavar="NAME",
         help="Break the sphere test on purpose: flip-left, unnormalized or center-only.",
-        show_default=False,
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and open no window.")]
@@ -70,11 +58,11 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object, and open no
 class SceneOptions:
     """What to open."""
 
-    sources: Annotated[list[str] | None, _SOURCES] = None
+    sources: Annotated[list[str] | None, Argument(metavar="SCENE", hidden=True)] = None
     objects: Annotated[
-        int | None, _scene("N", "Size a built-in scene, or scatter N copies of a file.")
+        int | None, _option("N", "Size a built-in scene, or scatter N copies of a file.")
     ] = None
-    up: Annotated[str, _scene("y|z", "The file's vertical axis. Use z for most CAD models.")] = "y"
+    up: Annotated[str, _option("y|z", "The file's vertical axis. Use z for most CAD models.")] = "y"
 
     def __post_init__(self) -> None:
         check_count("--objects", self.objects, MAX_OBJECTS)
@@ -86,17 +74,17 @@ class SceneOptions:
 class CameraOptions:
     """Where to look from. Whatever is left out comes from the scene's own tour and lens."""
 
-    eye: Annotated[str | None, _camera("X,Y,Z", "Stand here, in place of the tour.")] = None
-    target: Annotated[str | None, _camera("X,Y,Z", "Look from --eye at this point.")] = None
-    path: Annotated[Path | None, _camera("FILE", "Follow this camera path.")] = None
+    eye: Annotated[str | None, _option("X,Y,Z", "Stand here, in place of the tour.")] = None
+    target: Annotated[str | None, _option("X,Y,Z", "Look from --eye at this point.")] = None
+    path: Annotated[Path | None, _option("FILE", "Follow this camera path.")] = None
     time: Annotated[
-        float | None, _camera("SECONDS", "The moment, for the tour and for things that move.")
+        float | None, _option("SECONDS", "The moment, for the tour and for things that move.")
     ] = None
-    fov: Annotated[float | None, _camera("DEGREES", "The vertical field of view.")] = None
-    near: Annotated[float | None, _camera("DISTANCE", "The near plane.")] = None
-    far: Annotated[float | None, _camera("DISTANCE", "The far plane.")] = None
+    fov: Annotated[float | None, _option("DEGREES", "The vertical field of view.")] = None
+    near: Annotated[float | None, _option("DISTANCE", "The near plane.")] = None
+    far: Annotated[float | None, _option("DISTANCE", "The far plane.")] = None
     ortho: Annotated[
-        float | None, _camera("HEIGHT", "Be orthographic, and see this much from bottom to top.")
+        float | None, _option("HEIGHT", "Be orthographic, and see this much from bottom to top.")
     ] = None
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ Names come from users' files, so nothing here is read as markup, and no control 
 """
 
 import json
+import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
+
+from frustumcull.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 CLOSED_PIPE = 141
 # Prose is hard to read in longer lines.
 _WIDEST = 100
-_PLAINER = str.maketrans({"×": "x", "−": "-", "–": "-", "…": "...", "≤": "<=", "·": "-", "█": "#"})
+_PLAINER = str.maketrans({"×": "x", "−": "-", "–": "-", "…": "..."})
 # Controls, lone surrogates, and the separators and overrides that move the text around them.
 _UNSAFE = ("Cc", "Cs", "Zl", "Zp")
 _REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
@@ -40,7 +43,7 @@ def printable(text: str) -> str:
 
 def for_stream(text: str, stream: TextIO) -> str:
     """`text`, with a stand-in or an escape for each character that `stream` cannot encode."""
-    encoding = stream.encoding or "utf-8"
+    encoding = getattr(stream, "encoding", None) or "utf-8"
     try:
         text.encode(encoding)
     except UnicodeEncodeError:
@@ -112,8 +115,12 @@ def print_json(document: dict[str, Any]) -> None:
 def _write(text: str) -> None:
     try:
         print(for_stream(text, sys.stdout), end="", flush=True)
-    except BrokenPipeError:
-        raise typer.Exit(CLOSED_PIPE) from None
+    except OSError as error:
+        # Python flushes once more as it exits, and would report the same failure then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(CLOSED_PIPE) from None
+        raise InputError(f"cannot write to standard output: {error.strerror}") from error
 
 
 def note(message: str, label: str = "", color: str | None = None) -> None:
@@ -125,6 +132,13 @@ def note(message: str, label: str = "", color: str | None = None) -> None:
 
 def warn(message: str) -> None:
     note(message, "warning", "yellow")
+
+
+def warn_of(fault: str | None) -> None:
+    if fault is not None:
+        from frustumcull.measure.faults import FAULTS
+
+        warn(f"fault {fault} is on: {FAULTS[fault]}")
 
 
 def complain(message: str) -> None:

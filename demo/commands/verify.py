@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from frustumcull.measure.verify import Verification, verify
 from frustumcull.scene.scene import Scene
@@ -62,7 +63,7 @@ def run(
 
 
 def _show(result: Verification, scene: Scene, size: tuple[int, int]) -> None:
-    rows = [
+    rows: list[list[str | Text]] = [
         [
             mode,
             f"{tally.frames:,}",

@@ -42,7 +42,6 @@ def run(
     except CapabilityError as error:
         if has_display():
             warn(str(error))
-        note("There is no display to open a window on, so here is a short tour, flown offscreen.")
         return _tour_offscreen(scene, camera.moment, mode, fault, size)
 
     from ..viewer import run_viewer
@@ -67,6 +66,7 @@ def _tour_offscreen(
 
     modes = ["off", DEFAULT_MODE if mode == "off" else mode]
     with drawing.offscreen() as ctx, drawing.rendering(ctx, scene, mode, fault) as renderer:
+        note("There is no display to open a window on, so here is a short tour, flown offscreen.")
         with (
             working("Drawing"),
             drawing.released(Photographer(renderer, size, overlay=True, fault=fault)) as camera,

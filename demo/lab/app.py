@@ -81,7 +81,7 @@ def _lay_out(gui: Gui, state: LabState) -> None:
         panels.heading(gui.bold, "From above", level)
         above = TopView()
         above.take_input(state)
-    with _panel("solid", half + 2 * *first):
+    with _panel("solid", *second):
         panels.heading(
             gui.bold, "In 3D", "Drag the sphere, or turn the view. Scroll for the radius."
         )

@@ -63,7 +63,7 @@ def frame_times(result: Benchmark) -> bytes:
 @matplotlib.rc_context(_STYLE)
 def drawn(result: Benchmark) -> bytes:
     """Each mode's objects and triangles, as a share of the scene's."""
-    figure, axes = _figure(0.75 + 0.34 * len(result.samples), columns=2)
+    figure, axes = _figure(0.45 + 0.34 * len(result.samples), columns=2)
     modes = list(result.samples)
     for ax, name in zip(axes, ("objects", "triangles"), strict=True):
         total = getattr(result, name)
@@ -123,7 +123,7 @@ def growth(sweep: Sequence[Benchmark]) -> bytes:
         series = {m: [each.samples[m][name].mean() for each in sweep] for m in sweep[0].samples}
         _lines(ax, counts, series)
         ax.set(title=title, xlabel="objects in the scene", xscale="log")
-        ax.set_xticks(counts, list(map(short_count, counts)))
+        ax.set_xticks(counts, [f"{count:,}" for count in counts])
         ax.set_xticks([], minor=True)
     return _svg(figure, legend=axes[0])
 

@@ -136,16 +136,14 @@ def _tiles(result: Benchmark) -> str:
     if (best := fastest(result)) is None:
         return ""
     summary = result.summary(best)
-    frame = f"a frame in {best}"
     tiles = []
     if summary["speedup"] is not None:
         tiles.append((figures.times_as(summary["speedup"]), "the speed with no culling"))
-        frame += f", from {figures.three_figures(result.summary('off')['frame_ms']['mean'])} ms"
     share = summary["triangles_drawn"] / max(result.triangles, 1)
     tiles += [
-        (f"{figures.three_figures(summary['frame_ms']['mean'])} ms", frame),
+        (f"{figures.three_figures(summary['frame_ms']['mean'])} ms", f"a frame in {best}"),
         (figures.percent(share), "of the triangles drawn"),
-        (f"{sum(result.wrong_pixels.values()):,}", "wrong pixels in sample frames"),
+        (f"{sum(result.wrong_pixels.values()):,}", "wrong pixels found"),
     ]
     cells = (f"<div><b>{_text(big)}</b><span>{_text(small)}</span></div>" for big, small in tiles)
     return f'<div class="tiles">{"".join(cells)}</div>'
