@@ -67,6 +67,15 @@ class Gui(Owner):
             imgui.destroy_context(self._context)
         super().release()
 
+    def ready_for(self, event: Event) -> bool:
+        """Whether `feed` can tell yet if `event` is a widget's. If not, ask again after a frame."""
+        if not (isinstance(event, Wheel) or (isinstance(event, Button) and event.down)):
+            return True
+        # ImGui learns what is under the pointer only as it lays out a frame.
+        self.feed(Motion(event.x, event.y))
+        x, y = self.io.mouse_pos
+        return max(abs(event.x / self.scale - x), abs(event.y / self.scale - y)) <= 1
+
     def feed(self, event: Event) -> bool:
         """Pass input on. True if a widget takes it, so that the application should not."""
         io = self.io

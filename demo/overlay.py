@@ -1,24 +1,153 @@
-"""The HUD and the observer, drawn over a frame's picture with no window."""
+"""The HUD and the observer, drawn over a frame's picture. They need no window."""
+
+import time
+from collections import Counter
 
 import moderngl
 from slimgui import imgui
 
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
+from frustumcull.render.layout import IMAGE_UNIT
 from frustumcull.render.renderer import Renderer
 
+from . import palette
+from .findings import Findings
 from .gui import Gui
+from .hud.captions import show_captions
+from .hud.hud import Hud
+from .hud.layout import Layout
+from .hud.widgets import SMALL, font, tag
+from .observer.observer import Observer
+from .state import Rect, State
+
+# The inset is drawn afresh once in this many frames.
+REFRESH_EVERY = 3
 
 
 class Overlay(Owner):
-    def __init__(self, renderer: Renderer, *, fault: str | None = None) -> None:
+    """Shows frames of `renderer`. `fault` is the one that was put into it, if any.
+
+    The observer fills the picture if the scene is `observed`. As an inset it is drawn afresh every
+    `refresh_every` calls for each mode, the first included, so give 1 for frames that are far apart.
+    A viewer passes its window's `gui`, and calls `show`.
+    """
+
+    def __init__(
+        self,
+        renderer: Renderer,
+        *,
+        fault: str | None = None,
+        refresh_every: int = REFRESH_EVERY,
+        gui: Gui | None = None,
+    ) -> None:
         super().__init__()
-        self._gui = self.own(Gui(renderer.ctx))
+        self._renderer, self._fault, self._refresh_every = renderer, fault, refresh_every
+        self._gui = gui or self.own(Gui(renderer.ctx))
+        self.observer = self.own(Observer(renderer))
+        self.hud = Hud(self._gui, renderer.scene, hints=gui is not None)
+        self._inset = self.own(_Inset(renderer.ctx, (1, 1)))
+        self._calls: Counter[str] = Counter()
+        self._shown: object = None
+        self._laid_out: Layout | None = None
+        self._last_call: float | None = None
 
     def draw(self, frame: Frame, framebuffer: moderngl.Framebuffer) -> None:
-        def build() -> None:
-            imgui.begin("hud", flags=imgui.WindowFlags.ALWAYS_AUTO_RESIZE)
-            imgui.text(f"{frame.mode}: {frame.recent_counts.drawn:,} drawn")
-            imgui.end()
+        """Draw over `framebuffer`, which holds the frame's picture and may be the renderer's own.
 
-        self._gui.still(framebuffer, build)
+        The frame rate is that of the calls, so the first shows none.
+        """
+        now, scene = time.perf_counter(), self._renderer.scene
+        if self._last_call is not None:
+            self.hud.history.add(frame.mode, (now - self._last_call) * 1e3, frame.cull_ms)
+        self._last_call = now
+        state = State(frame.camera, frame.mode, fault=self._fault, observed=scene.observed)
+        self.show(frame, state, Findings(), framebuffer, Layout.of(framebuffer.viewport[2:]))
+
+    def show(
+        self,
+        frame: Frame,
+        state: State,
+        findings: Findings,
+        framebuffer: moderngl.Framebuffer,
+        layout: Layout,
+        seconds: float | None = 1 / 60,
+    ) -> None:
+        """As `draw`, for any state. With no `seconds` since the last, it is a complete still."""
+        self._views(frame, state, findings, framebuffer, layout, still=seconds is None)
+
+        def build() -> None:
+            self._captions(state, findings, layout)
+            self.hud.show(layout, state, frame, findings)
+
+        if seconds is None or self._laid_out is None:
+            self._gui.still(framebuffer, build, scale=layout.scale)
+        else:
+            with self._gui.frame(framebuffer, scale=layout.scale, seconds=seconds):
+                build()
+        self._laid_out = layout
+
+    def _views(
+        self,
+        frame: Frame,
+        state: State,
+        findings: Findings,
+        framebuffer: moderngl.Framebuffer,
+        layout: Layout,
+        *,
+        still: bool,
+    ) -> None:
+        """Bring the inset up to date, and if the observer is the large view, draw that."""
+        renderer, observer = self._renderer, self.observer
+        _, _, width, height = layout.inset(state.observed).scaled(layout.scale)
+        size = round(width), round(height)
+        if self._inset.texture.size != size:
+            self.disown(self._inset)
+            self._inset = self.own(_Inset(renderer.ctx, size))
+        # What the user changes shows at once. Only motion waits.
+        shown = layout, state.observed, state.show_inset, state.orbit, state.picked, {*state.guides}
+        due = still or shown != self._shown or not self._calls[frame.mode] % self._refresh_every
+        self._shown = shown
+        self._calls[frame.mode] += 1
+
+        if state.observed:
+            self._inset.framebuffer.use()
+            renderer.ctx.enable_only(moderngl.NOTHING)
+            renderer.target.color.use(IMAGE_UNIT)
+            renderer.stage.programs.fill("shrink.frag")
+            observer.draw(frame, state, findings.report, framebuffer.viewport[2:], layout.scale)
+            observer.target.present(framebuffer, antialias=renderer.antialias)
+        elif state.show_inset and due:
+            observer.draw(frame, state, findings.report, size, layout.scale)
+            observer.target.present(self._inset.framebuffer, antialias=renderer.antialias)
+
+    def _captions(self, state: State, findings: Findings, layout: Layout) -> None:
+        """The labels of the large view, then the inset and its own."""
+        whole, inset = Rect(0, 0, layout.width, layout.height), layout.inset(state.observed)
+
+        def label(of_observer: bool, area: Rect) -> None:
+            if of_observer:
+                show_captions(self.observer.labels, self.observer.view, area)
+            elif findings.view is not None:
+                show_captions(findings.labels, findings.view, area)
+
+        label(state.observed, whole)
+        if state.show_inset:
+            corners = (inset.x, inset.y), (inset.x + inset.width, inset.y + inset.height)
+            sheet = imgui.get_background_draw_list()
+            sheet.add_image(self._gui.image(self._inset.texture), *corners, (0, 1), (1, 0))
+            sheet.add_rect(*corners, palette.packed(palette.MUTED))
+            with font(size=SMALL - 1):
+                title = "main view" if state.observed else "observer"
+                tag(inset.x + 4, inset.y + 4, title, palette.MUTED)
+                label(not state.observed, inset)
+
+
+class _Inset(Owner):
+    """The small view's picture, as sRGB values that the HUD copies unchanged."""
+
+    def __init__(self, ctx: moderngl.Context, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.texture = self.own(ctx.texture(size, 4))
+        self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
+        self.framebuffer = self.own(ctx.framebuffer([self.texture]))

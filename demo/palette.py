@@ -34,6 +34,13 @@ WARNING = _hex(0xFFB13D)
 PICKED = _hex(0xFF8A3D)
 WRONG = _hex(0xFF00FF)
 
+# Ramps have six stops, and get lighter all the way.
+HEAT = tuple(map(_hex, (0x0B0A1C, 0x3B1670, 0x922668, 0xDD513A, 0xFBA80F, 0xFCFCC0)))
+DEPTH = tuple(map(_hex, (0x0A1022, 0x1C3A63, 0x2C6E91, 0x53A5B0, 0xA5D6C6, 0xF7F7E4)))
+CLUSTERS = tuple(
+    map(_hex, (0xF2635F, 0xF5A742, 0xF0E27A, 0x63C77B, 0x45C2CF, 0x5B8DF0, 0xA67BEB, 0xF08CCB))
+)
+
 
 def rgba(color: Color, alpha: float = 1.0) -> tuple[float, float, float, float]:
     return (*color, alpha)
@@ -48,3 +55,8 @@ def mixed(first: Color, second: Color, share: float) -> Color:
     """`first`, moved that share of the way to `second`."""
     red, green, blue = (a + (b - a) * share for a, b in zip(first, second, strict=True))
     return red, green, blue
+
+
+def readable(outcome: Outcome) -> Color:
+    """A verdict's colour, light enough for text on a panel."""
+    return mixed(VERDICTS[outcome], TEXT, 0.5 if outcome is Outcome.OCCLUDED else 0.15)

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections import deque
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
@@ -110,7 +111,9 @@ class Window:
             application.draw(self._screen(), now - last)
             last = now
             self._host.swap_buffers()
-            for event in self._listener.take():
+            events = self._listener.events
+            while events and self.gui.ready_for(events[0]):
+                event = events.popleft()
                 if event == Key("f11"):
                     self._host.fullscreen = not self._host.fullscreen
                 elif not self.gui.feed(event):
@@ -134,12 +137,8 @@ class _Listener:
 
     def __init__(self, native: Any) -> None:
         self._native = native
-        self._events: list[Event] = []
+        self.events: deque[Event] = deque()
         self.closed = False
-
-    def take(self) -> list[Event]:
-        events, self._events = self._events, []
-        return events
 
     def _down_from_top(self, y: int) -> int:
         return int(self._native.get_framebuffer_size()[1]) - y
@@ -148,12 +147,12 @@ class _Listener:
         from pyglet.window.key import symbol_string
 
         name = symbol_string(symbol).lower().lstrip("_")
-        self._events.append(Key(_KEY_NAMES.get(name, name), down))
+        self.events.append(Key(_KEY_NAMES.get(name, name), down))
         return True
 
     def _button(self, x: int, y: int, button: int, down: bool) -> None:
         if button in _BUTTONS:
-            self._events.append(Button(_BUTTONS[button], down, x, self._down_from_top(y)))
+            self.events.append(Button(_BUTTONS[button], down, x, self._down_from_top(y)))
 
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
         return self._key(symbol, True)
@@ -162,10 +161,10 @@ class _Listener:
         return self._key(symbol, False)
 
     def on_text(self, text: str) -> None:
-        self._events.append(Typed(text))
+        self.events.append(Typed(text))
 
     def on_mouse_motion(self, x: int, y: int, *rest: int) -> None:
-        self._events.append(Motion(x, self._down_from_top(y)))
+        self.events.append(Motion(x, self._down_from_top(y)))
 
     on_mouse_drag = on_mouse_motion
 
@@ -176,14 +175,14 @@ class _Listener:
         self._button(x, y, button, False)
 
     def on_mouse_scroll(self, x: int, y: int, across: float, steps: float) -> None:
-        self._events.append(Wheel(steps, x, self._down_from_top(y)))
+        self.events.append(Wheel(steps, x, self._down_from_top(y)))
 
     def on_file_drop(self, x: int, y: int, paths: list[str]) -> bool:
-        self._events.append(Drop(tuple(map(Path, paths))))
+        self.events.append(Drop(tuple(map(Path, paths))))
         return True
 
     def on_deactivate(self) -> None:
-        self._events.append(Blur())
+        self.events.append(Blur())
 
     def on_close(self) -> bool:
         # The context must outlive the loop, so that what it holds can be released.

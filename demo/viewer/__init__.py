@@ -1,10 +1,14 @@
 """The interactive viewer."""
 
+from functools import partial
+
 from frustumcull.render.modes import DEFAULT_MODE
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.scene import Scene
 
+from .. import actions
 from ..window import Window
+from .viewer import Viewer
 
 
 def run_viewer(
@@ -21,4 +25,9 @@ def run_viewer(
 
     `up` is passed to `load` for files that are dropped on the window.
     """
-    raise NotImplementedError
+    state = actions.begin(scene, mode=mode, fault=fault, camera=camera, time=time)
+    viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=partial(print, flush=True))
+    try:
+        window.run(viewer)
+    finally:
+        viewer.release()

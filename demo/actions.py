@@ -1,0 +1,120 @@
+"""The changes that a key or a widget makes to the state. Nothing here needs OpenGL."""
+
+import math
+from dataclasses import replace
+
+from frustumcull.render.modes import DEFAULT_MODE, MODES
+from frustumcull.scene.camera import Camera
+from frustumcull.scene.scene import Scene
+
+from .state import Guide, Picture, State
+
+# A flight at the starting speed crosses the view distance, or twice the scene, in this long.
+_CROSSING_SECONDS = 24.0
+
+
+def begin(
+    scene: Scene,
+    *,
+    mode: str = DEFAULT_MODE,
+    fault: str | None = None,
+    camera: Camera | None = None,
+    time: float = 0.0,
+) -> State:
+    """The state in which a scene opens: on its tour, or still at `camera`."""
+    if camera is None:
+        time = max(time, scene.tour.start)
+    state = State(camera or scene.camera_at(time), time=time, touring=camera is None)
+    state.paused, state.observed = camera is not None, scene.observed
+    state.speed = min(state.camera.far, 2 * math.dist(*scene.rough_extent) or 1) / _CROSSING_SECONDS
+    set_mode(state, mode)
+    set_fault(state, fault)
+    return state
+
+
+def set_mode(state: State, mode: str) -> None:
+    if mode in state.unavailable:
+        state.say(f"Mode {mode} needs {state.unavailable[mode]}.", bad=True)
+        return
+    state.mode = mode
+    if mode != "off":
+        state.last_mode = mode
+
+
+def next_mode(state: State) -> None:
+    modes = [mode for mode in MODES if mode not in state.unavailable]
+    set_mode(state, modes[(modes.index(state.mode) + 1) % len(modes)])
+
+
+def switch_culling(state: State) -> None:
+    set_mode(state, state.last_mode if state.mode == "off" else "off")
+
+
+def set_fault(state: State, fault: str | None) -> None:
+    """A fault is in `sphere` mode's test, so that mode is selected with it."""
+    state.fault = fault
+    if fault is not None:
+        set_mode(state, "sphere")
+
+
+def switch_freeze(state: State) -> None:
+    state.frozen, state.touring = None if state.frozen else state.camera, False
+
+
+def switch_tour(state: State) -> None:
+    state.touring = not state.touring
+    if state.touring:
+        state.frozen, state.paused, state.viewpoint = None, False, None
+
+
+def switch_picture(state: State, picture: Picture) -> None:
+    state.picture = Picture.SHADED if state.picture is picture else picture
+
+
+def switch_guide(state: State, guide: Guide) -> None:
+    state.guides ^= {guide}
+
+
+def step_level(state: State, scene: Scene, step: int) -> None:
+    """Through the pyramid's levels while that is shown, and otherwise the hierarchy's."""
+    if state.picture is Picture.PYRAMID:
+        state.pyramid_level = max(state.pyramid_level + step, 0)
+    else:
+        last = scene.culler.depth - 1
+        state.guides.add(Guide.HIERARCHY)
+        state.hierarchy_level = min(max(min(state.hierarchy_level, last) + step, 0), last)
+
+
+def set_lens(state: State, **changes: float | None) -> None:
+    """Change the culling camera's fov, near, far or ortho_height, frozen or not."""
+    changed = replace(state.culling_camera, **changes)  # type: ignore[arg-type]
+    state.camera = changed.moved(state.camera.eye, state.camera.target)
+    if state.frozen:
+        state.frozen = changed
+
+
+def switch_projection(state: State) -> None:
+    """What is at the target's distance, or a tenth of far if that is more, keeps its size."""
+    camera = state.culling_camera
+    distance = max(math.dist(camera.eye, camera.target), camera.far / 10)
+    set_lens(state, ortho_height=None if camera.ortho_height else 2 * camera.half_height(distance))
+
+
+def go_to_viewpoint(state: State, scene: Scene, name: str) -> None:
+    # Levelled, because the camera's options and path files have no way to say roll.
+    state.camera = replace(scene.viewpoints[name], up=(0.0, 1.0, 0.0))
+    state.viewpoint, state.touring = name, False
+    state.say(f"Viewpoint: {name}")
+
+
+def next_viewpoint(state: State, scene: Scene) -> None:
+    names = list(scene.viewpoints)
+    if not names:
+        state.say("This scene has no cameras of its own.")
+        return
+    after = names.index(state.viewpoint) + 1 if state.viewpoint in names else 0
+    go_to_viewpoint(state, scene, names[after % len(names)])
+
+
+def start_search(state: State) -> None:
+    state.show_hud = state.show_tools = state.wants_search = True

@@ -1,0 +1,38 @@
+"""What the debugging tools found out about a frame, for the HUD to show."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from frustumcull.measure.explain import ObjectReport
+from frustumcull.render.view import View
+
+from .observer.marks import Label
+
+
+class Check(NamedTuple):
+    wrong_pixels: int
+    tied_pixels: int
+    missing: int
+    names: list[str]  # of the first few that are missing
+
+
+class PyramidLevel(NamedTuple):
+    number: int
+    levels: int
+    size: tuple[int, int]
+    texel_pixels: int
+    # The distances at the two ends of the colour ramp.
+    nearest: float
+    farthest: float
+
+
+@dataclass
+class Findings:
+    """Each is None while its tool is off. `labels` go on the main picture, which `view` took."""
+
+    report: ObjectReport | None = None
+    check: Check | None = None
+    overdraw: float | None = None  # fragments to a pixel
+    pyramid: PyramidLevel | None = None
+    view: View | None = None
+    labels: list[Label] = field(default_factory=list)

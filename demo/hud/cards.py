@@ -1,0 +1,163 @@
+"""Cards that come and go along the bottom: warnings, legends, results and notices."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from slimgui import imgui
+
+from frustumcull.measure.faults import FAULTS
+from frustumcull.measure.lab import lab_test, witness
+from frustumcull.scene.scene import Scene
+
+from .. import palette
+from ..findings import Check, Findings, PyramidLevel
+from ..gui import Gui
+from ..state import Guide, Picture, Rect, State
+from .widgets import (
+    SMALL,
+    count,
+    flush_right,
+    font,
+    heading,
+    measure,
+    milliseconds,
+    note,
+    panel,
+    ramp,
+    wrapped,
+    write,
+)
+
+# The overdraw that is at the top of the heat map's scale.
+HOTTEST = 20
+_GAP = 6
+
+
+class Cards:
+    """Lays the cards out upwards from the bottom of `space`."""
+
+    def __init__(self, gui: Gui, space: Rect, state: State) -> None:
+        self._gui, self._space, self._state = gui, space, state
+        self._bottom = space.y + space.height
+
+    def show(self, scene: Scene, findings: Findings) -> None:
+        state = self._state
+        for number, notice in enumerate(state.notices):
+            with self._card(f"notice {number}", palette.BAD if notice.bad else palette.ACCENT):
+                wrapped(notice.text)
+        if state.fault is not None:
+            self._fault(state.fault)
+        if findings.check is not None:
+            self._check(findings.check)
+        if state.comparing is not None or state.laps:
+            self._comparison()
+        if state.recorded_seconds is not None:
+            with self._card("recording", palette.BAD):
+                wrapped(f"Recording a path: {state.recorded_seconds:.1f} s. R stops and saves it.")
+        if state.frozen:
+            with self._card("frozen", palette.ACCENT):
+                heading(self._gui, "Culling camera frozen", palette.ACCENT)
+                note("Fly out to see what it kept; outlines mark what it dropped. F releases it.")
+        self._legend(findings)
+        if Guide.HIERARCHY in state.guides:
+            last = scene.culler.depth - 1
+            with self._card("hierarchy", palette.ACCENT):
+                level = min(state.hierarchy_level, last)
+                heading(self._gui, f"Hierarchy: level {level} of 0 to {last}")
+                note("Each box has the colour of its own verdict. , and . change the level.")
+
+    @contextmanager
+    def _card(self, name: str, color: palette.Color) -> Iterator[None]:
+        space = self._space
+        imgui.push_style_var(imgui.StyleVar.WINDOW_PADDING, (14, 8))
+        imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3)
+        with panel(name, (space.x, self._bottom), space.width, self._bottom - space.y, (0, 1)):
+            yield
+            top, sheet = self._bottom - imgui.get_window_height(), imgui.get_window_draw_list()
+            sheet.push_clip_rect_full_screen()
+            bar = (space.x + 3, top + 6), (space.x + 6, self._bottom - 6)
+            sheet.add_rect_filled(*bar, palette.packed(color), 1.5)
+            sheet.pop_clip_rect()
+        imgui.pop_style_var(2)
+        self._bottom = top - _GAP
+
+    def _fault(self, fault: str) -> None:
+        failed = witness(lab_test(fault))
+        with self._card("fault", palette.BAD):
+            heading(self._gui, f"Fault on: {fault}", palette.BAD)
+            effect = "may wrongly vanish" if self._state.mode == "sphere" else "vanish there only"
+            note(f"In sphere mode, {FAULTS[fault]}. Objects {effect}.", palette.TEXT)
+            if failed:
+                more = f", and {len(failed) - 1} more" if len(failed) > 1 else ""
+                note(f"● Witness red: wrong about {failed[0]}{more}.", palette.BAD)
+            else:
+                note("● Witness green: every known case agrees.", palette.GOOD)
+
+    def _check(self, check: Check) -> None:
+        color = palette.mixed(palette.WRONG, palette.TEXT, 0.3) if check.wrong_pixels else None
+        with self._card("check", color or palette.GOOD):
+            heading(
+                self._gui, f"Live check: {check.wrong_pixels:,} wrong pixels", color or palette.GOOD
+            )
+            if check.names:
+                more = check.missing - len(check.names)
+                note(f"Missing: {', '.join(check.names)}{f' and {more:,} more' if more else ''}.")
+            else:
+                tied = f" {check.tied_pixels:,} are tied at one depth." if check.tied_pixels else ""
+                note(f"Each frame is also drawn unculled, and compared.{tied}")
+
+    def _comparison(self) -> None:
+        state = self._state
+        with self._card("comparison", palette.ACCENT):
+            heading(self._gui, "Every mode, timed from one camera")
+            edge = self._space.width - 14
+            with font(size=SMALL):
+                if state.comparing is not None:
+                    imgui.progress_bar(state.comparing, (-1, 5), "")
+                    note("B stops it.")
+                    return
+                columns = [edge * share for share in (0.42, 0.6, 0.81, 1)]
+                write("")
+                for name, at in zip(
+                    ("frame", "objects", "triangles", "speed-up"), columns, strict=True
+                ):
+                    flush_right(name, palette.MUTED, at)
+                best = max(lap.speedup or 0 for lap in state.laps)
+                for lap in state.laps:
+                    color = palette.GOOD if lap.speedup == best else palette.TEXT
+                    gain = "wrong" if lap.speedup is None else f"{lap.speedup:.1f}×"
+                    cells = milliseconds(lap.frame_ms), count(lap.objects), count(lap.triangles)
+                    write(lap.mode, color)
+                    for cell, at in zip((*cells, gain), columns, strict=True):
+                        flush_right(cell, palette.BAD if lap.wrong_pixels else color, at)
+            same = not any(lap.wrong_pixels for lap in state.laps)
+            note(
+                f"{'All drew' if same else 'Red rows did not draw'} the unculled picture. B closes."
+            )
+
+    def _legend(self, findings: Findings) -> None:
+        picture = self._state.picture
+        if findings.overdraw is not None:
+            with self._card("overdraw", palette.HEAT[3]):
+                heading(self._gui, f"Overdraw: {findings.overdraw:.2f} fragments a pixel")
+                ramp(palette.HEAT, "0", f"{HOTTEST} or more")
+                note("Frustum culling leaves this as it is. Only occlusion lowers it.")
+        elif findings.pyramid is not None:
+            self._pyramid(findings.pyramid)
+        elif picture is Picture.PYRAMID:
+            with self._card("no pyramid", palette.WARNING):
+                wrapped(f"Mode {self._state.mode} has no depth pyramid. 5 selects occlusion.")
+        elif picture is Picture.CLUSTERS:
+            with self._card("clusters", palette.ACCENT):
+                heading(self._gui, "Clusters")
+                note("Each patch of colour is one cluster of the triangles that were drawn.")
+
+    def _pyramid(self, level: PyramidLevel) -> None:
+        with self._card("pyramid", palette.ACCENT):
+            heading(self._gui, f"Depth pyramid: level {level.number} of 0 to {level.levels - 1}")
+            ramp(palette.DEPTH[::-1], measure(level.nearest), f"{measure(level.farthest)} away")
+            side = level.texel_pixels
+            note(
+                f"{level.size[0]}×{level.size[1]} texels, each the farthest of {side}×{side} "
+                "pixels. , and . change the level."
+            )

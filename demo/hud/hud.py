@@ -1,0 +1,75 @@
+"""All the panels together."""
+
+from slimgui import imgui
+
+from frustumcull.render.frame import Frame
+from frustumcull.scene.scene import Scene
+
+from .. import palette
+from ..findings import Findings
+from ..gui import Gui
+from ..state import Rect, State
+from .cards import Cards
+from .help import show_keys
+from .history import History
+from .inspector import show_inspector
+from .layout import INSPECTOR_WIDTH, MARGIN, STATS_WIDTH, Layout
+from .stats import show_stats
+from .tools import Tools
+from .widgets import SMALL, font, tag
+
+_CARD_WIDTH = 400
+_HINT_HEIGHT = 26
+
+
+class Hud:
+    """With `hints`, it says which keys to start with."""
+
+    def __init__(self, gui: Gui, scene: Scene, *, hints: bool) -> None:
+        self._gui, self._scene, self._hints = gui, scene, hints
+        self._tools = Tools(scene)
+        self.history = History()
+
+    def show(self, layout: Layout, state: State, frame: Frame, findings: Findings) -> None:
+        if state.show_hud:
+            self._panels(layout, state, frame, findings)
+        if state.show_keys:
+            show_keys(self._gui, layout)
+
+    def _panels(self, layout: Layout, state: State, frame: Frame, findings: Findings) -> None:
+        gui, inset = self._gui, layout.inset(state.observed)
+        # Short of height, the tools take the place of the counts.
+        top = MARGIN
+        if not (state.show_tools and layout.cramped):
+            top = show_stats(gui, layout, frame, self.history) + 6
+        if state.show_tools:
+            self._tools.show(layout, state, top)
+
+        bottom = layout.height - MARGIN
+        left = 2 * MARGIN + STATS_WIDTH if state.show_tools else MARGIN
+        right = inset.x - MARGIN if state.show_inset else layout.width - MARGIN
+        if self._hints:
+            self._hint(state, left, right, bottom)
+            bottom -= _HINT_HEIGHT
+        width = min(max(right - left, 200), _CARD_WIDTH)
+        ceiling = MARGIN if state.show_tools else top
+        Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state).show(self._scene, findings)
+
+        if findings.report is not None:
+            floor = inset.y - 6 if state.show_inset else layout.height - MARGIN
+            if left + width > layout.width - MARGIN - INSPECTOR_WIDTH:
+                floor = min(floor, inset.y - 6)
+            show_inspector(gui, layout, state, findings.report, floor - MARGIN)
+
+    def _hint(self, state: State, left: float, right: float, bottom: float) -> None:
+        hints = ["H keys", "Tab tools"]
+        if state.paused:
+            hints.append("paused: Space goes on")
+        if state.observed:
+            hints += ["O main view", "drag to orbit"]
+        else:
+            hints += ["W A S D take over" if state.touring else "drag to look", "click to pick"]
+        with font(size=SMALL):
+            while len(hints) > 1 and imgui.calc_text_size(" · ".join(hints))[0] > right - left - 12:
+                hints.pop()
+            tag(left, bottom - SMALL - 6, " · ".join(hints), palette.TEXT)

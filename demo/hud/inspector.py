@@ -1,0 +1,98 @@
+"""The picked object's bounds, its distances from the planes, and the reason for its verdict."""
+
+import numpy as np
+from slimgui import imgui
+
+from frustumcull.arrays import F64
+from frustumcull.culling.frustum import PLANE_NAMES
+from frustumcull.culling.objects import Bound, Outcome
+from frustumcull.measure.explain import ObjectReport
+
+from .. import palette
+from ..gui import Gui
+from ..state import State
+from .layout import INSPECTOR_WIDTH, MARGIN, Layout
+from .widgets import SMALL, fitted, flush_right, font, measure, panel, swatch, wrapped, write
+
+_BOUNDS = {Bound.SPHERE: "its sphere", Bound.BOX: "its box", Bound.TRIANGLES: "its triangles"}
+
+
+def show_inspector(
+    gui: Gui, layout: Layout, state: State, report: ObjectReport, room: float
+) -> None:
+    with panel("inspector", (layout.width - MARGIN, MARGIN), INSPECTOR_WIDTH, room, (1, 0)):
+        width, number = imgui.get_content_region_avail()[0], f"#{report.index}"
+        with font(gui.bold):
+            write(fitted(report.name, width - imgui.calc_text_size(number)[0] - 40), palette.PICKED)
+        imgui.same_line()
+        write(number, palette.MUTED)
+        imgui.same_line(width - 12)
+        if imgui.small_button("×"):
+            state.picked = None
+
+        if report.mode != "off":
+            swatch(palette.VERDICTS[report.outcome])
+            with font(gui.bold):
+                write(report.outcome.name.lower(), palette.readable(report.outcome))
+            imgui.same_line()
+            write(f"decided by {_BOUNDS[report.bound]}", palette.MUTED)
+        wrapped(report.sentence)
+        with font(size=SMALL):
+            _planes(report)
+            for name, value in _facts(report):
+                write(name, palette.MUTED)
+                imgui.same_line(84)
+                wrapped(value)
+
+
+def _planes(report: ObjectReport) -> None:
+    by_box = report.bound is not Bound.SPHERE
+    columns = {"plane": 46, "normal": 116, "offset": 54, "distance": 58}
+    columns[f"≥ {measure(-report.radius)}" if not by_box else "box reach"] = 64
+    if not imgui.begin_table("planes", len(columns), imgui.TableFlags.SIZING_STRETCH_PROP):
+        return
+    for name, weight in columns.items():
+        imgui.table_setup_column(name, init_width_or_weight=weight)
+    _row(list(columns), palette.MUTED)
+    for number, name in enumerate(PLANE_NAMES):
+        plane, distance, failed = report.planes[number], report.distances[number], False
+        normal = " ".join(f"{value:+z.2f}" for value in plane[:3]).replace("-", "−")
+        if by_box:
+            least, most = report.box_spans[number]
+            test = measure(most)
+        else:
+            least, most = distance - report.radius, distance + report.radius
+            test = "no" if most < 0 else "crosses" if least < 0 else "yes"
+        if failed := name == report.plane:
+            test = test if by_box else "failed"
+        color = palette.OUTSIDE if most < 0 else palette.PARTIAL if least < 0 else palette.TEXT
+        cells = [name, normal, measure(plane[3]), measure(distance), test]
+        _row(cells, palette.PANEL if failed else color)
+        if failed:
+            imgui.table_set_bg_color(imgui.TableBgTarget.ROW_BG0, palette.rgba(palette.PICKED))
+    imgui.end_table()
+
+
+def _row(cells: list[str], color: palette.Color) -> None:
+    imgui.table_next_row()
+    for number, cell in enumerate(cells):
+        imgui.table_next_column()
+        (flush_right if number else write)(cell, color)
+
+
+def _facts(report: ObjectReport) -> list[tuple[str, str]]:
+    sides = np.linalg.norm(report.box_corners[[1, 2, 4]] - report.box_corners[0], axis=1)
+    facts = [
+        ("sphere", f"centre {_joined(report.center, ', ')}   −r = {measure(-report.radius)}"),
+        ("box", _joined(sides, " × ")),
+        ("triangles", f"{report.triangles_drawn:,} kept of {report.triangles:,}"),
+    ]
+    if report.pixels is not None and report.outcome is not Outcome.OUTSIDE:
+        facts.append(("pixels", f"{report.pixels.seen:,} seen of {report.pixels.covered:,}"))
+    if report.occluders:
+        facts.append(("hidden by", ", ".join(report.occluders)))
+    return facts
+
+
+def _joined(values: F64, separator: str) -> str:
+    return separator.join(map(measure, values))

@@ -1,0 +1,86 @@
+"""The panel of counts and times."""
+
+from slimgui import imgui
+
+from frustumcull.render.frame import Counts, Frame
+
+from .. import palette
+from ..gui import Gui
+from ..palette import packed
+from .history import History
+from .layout import MARGIN, STATS_WIDTH, Layout
+from .widgets import SMALL, count, fitted, flush_right, font, milliseconds, panel, swatch, write
+
+_LEFT, _RIGHT = 12.0, STATS_WIDTH - 12
+_COLUMN_EDGES = (_RIGHT - 132, _RIGHT - 66, _RIGHT)
+
+
+def show_stats(gui: Gui, layout: Layout, frame: Frame, history: History) -> float:
+    """Returns where the panel ends, in points from the top."""
+    counts = frame.recent_counts
+    frame_ms, cull_ms = history.recent() if len(history) else (None, frame.cull_ms)
+    imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 5)
+    with panel("stats", (MARGIN, MARGIN), STATS_WIDTH, layout.height - 2 * MARGIN):
+        _title(gui, frame, frame_ms)
+        with font(size=SMALL + 0.5):
+            _totals(counts)
+            _verdicts(counts, culling=frame.mode != "off")
+            calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
+            write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
+            if frame_ms is not None:
+                flush_right(milliseconds(frame_ms), palette.ACCENT, _RIGHT)
+                history.graph(32 if layout.cramped else 46)
+        bottom = MARGIN + imgui.get_window_height()
+    imgui.pop_style_var()
+    return bottom
+
+
+def _title(gui: Gui, frame: Frame, frame_ms: float | None) -> None:
+    rate = "" if frame_ms is None else f"{1000 / frame_ms:,.{int(frame_ms > 100)}f} fps"
+    with font(gui.bold):
+        if frame.mode == "off":
+            write("culling off", palette.WARNING)
+        else:
+            write(frame.mode, palette.ACCENT)
+        room = imgui.calc_text_size(rate)[0]
+    imgui.same_line()
+    name = fitted(frame.view.scene.name, _RIGHT - imgui.get_cursor_pos_x() - room - 8)
+    write(name, palette.MUTED)
+    with font(gui.bold):
+        flush_right(rate, edge=_RIGHT)
+
+
+def _totals(counts: Counts) -> None:
+    drawn, total = counts.triangles_drawn, counts.triangles_total
+    for name, cells in (
+        ("", ("drawn", "culled", "total")),
+        ("objects", map(count, (counts.drawn, counts.culled, counts.total))),
+        ("triangles", map(count, (drawn, total - drawn, total))),
+    ):
+        write(name, palette.MUTED)
+        for cell, edge in zip(cells, _COLUMN_EDGES, strict=True):
+            flush_right(cell, palette.TEXT if name else palette.MUTED, edge)
+
+
+def _verdicts(counts: Counts, *, culling: bool) -> None:
+    """A bar of the four verdicts' shares, and their legend."""
+    tally = {outcome: getattr(counts, outcome.name.lower()) for outcome in palette.VERDICTS}
+    (x, y), width = imgui.get_cursor_screen_pos(), _RIGHT - _LEFT
+    # A sliver each, so that the few survivors of a large scene still show.
+    shares = {outcome: n / counts.total + 0.008 for outcome, n in tally.items() if n}
+    for outcome, share in shares.items():
+        step, color = width * share / sum(shares.values()), packed(palette.VERDICTS[outcome])
+        imgui.get_window_draw_list().add_rect_filled((x, y + 1), (x + step, y + 7), color)
+        x += step
+    imgui.dummy((width, 8))
+    for number, (outcome, color) in enumerate(palette.VERDICTS.items()):
+        if number % 2:
+            imgui.same_line(STATS_WIDTH / 2 + 5)
+        swatch(color)
+        write(outcome.name.lower() if culling or number else "untested", palette.MUTED)
+        edge = _RIGHT if number % 2 else STATS_WIDTH / 2 - 5
+        flush_right(_short(tally[outcome]) if culling or not number else "–", edge=edge)
+
+
+def _short(number: int) -> str:
+    return count(number) if number < 100_000 or number >= 999_500 else f"{number / 1e3:.0f} k"

@@ -1,0 +1,70 @@
+"""Where the observer stands, so that it follows the culling camera and keeps it in view."""
+
+import math
+
+import numpy as np
+
+from frustumcull.arrays import F64
+from frustumcull.scene.camera import Camera, triple
+from frustumcull.scene.scene import Scene
+
+from ..state import Orbit
+
+FOV = 38.0
+_SLOPE = math.tan(math.radians(FOV) / 2)
+# The frustum is framed as far as this share of its depth past the scene's box.
+_OVERHANG = 0.25
+_MARGIN = 1.08
+
+
+def axes(watched: Camera, orbit: Orbit) -> F64:
+    """(3, 3): the observer's right, up and backward directions, in world space."""
+    right = watched.rotation[0, :3]
+    bearing = math.atan2(-right[2], right[0]) + math.radians(orbit.bearing)
+    sin, cos = math.sin(bearing), math.cos(bearing)
+    rise, run = math.sin(math.radians(orbit.elevation)), math.cos(math.radians(orbit.elevation))
+    return np.array([(cos, 0, -sin), (-sin * rise, run, -cos * rise), (sin * run, rise, cos * run)])
+
+
+def subjects(scene: Scene, watched: Camera, aspect: float) -> F64:
+    """(K, 3) points to keep in view: the eye, and as much of the frustum as has scene in it."""
+    low, high = scene.rough_extent
+    eye, (right, up, back) = np.array(watched.eye), watched.rotation[:3, :3]
+    across = math.dist(low, high)
+    beyond = ((low + high) / 2 - eye) @ -back + (high - low) / 2 @ np.abs(back)
+    depth = min(watched.far, max(beyond, across / 4, 2 * watched.near))
+    signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * watched.half_height(depth)
+    corners = eye - back * depth + signs @ (right * aspect, up)
+    corners = corners.clip(low - _OVERHANG * depth, high + _OVERHANG * depth)
+    # A scene no larger than the frustum is shown whole. It comes in by degrees, so nothing jumps.
+    share = min(max(2 - across / depth, 0), 1)
+    box = np.where(np.arange(8)[:, None] >> np.arange(3) & 1, high, low)
+    return np.vstack([eye, corners, eye + (box - eye) * share])
+
+
+def frame_points(points: F64, watched: Camera, orbit: Orbit, aspect: float) -> Camera:
+    """A camera that has all `points` in view before the orbit's zoom and pan, at its `target`."""
+    basis = axes(watched, orbit)
+    local = (points - watched.eye) @ basis.T
+    # Each pair of side planes closes in on the points, which settles one coordinate of the eye
+    # and a least distance.
+    slopes = np.array([_SLOPE * aspect, _SLOPE]) / _MARGIN
+    upper = (local[:, :2] + local[:, 2:] * slopes).max(axis=0)
+    lower = (local[:, :2] - local[:, 2:] * slopes).min(axis=0)
+    middle = (local[:, 2].max() + local[:, 2].min()) / 2
+    distance = max(((upper - lower) / (2 * slopes)).max() - middle, 4 * watched.near)
+    target = watched.eye + (*(upper + lower) / 2, middle) @ basis + np.array(orbit.pan) * distance
+    away = distance * orbit.zoom
+    return Camera(
+        triple(target + basis[2] * away),
+        triple(target),
+        FOV,
+        near=away / 50,
+        far=2.4 * away + 1.2 * min(distance, 8 * away),
+    )
+
+
+def panned(orbit: Orbit, watched: Camera, right: float, down: float) -> F64:
+    """`orbit.pan` after the picture is dragged by those shares of its height."""
+    basis = axes(watched, orbit)
+    return np.asarray(orbit.pan + (basis[1] * down - basis[0] * right) * 2 * _SLOPE * orbit.zoom)

@@ -1,0 +1,151 @@
+"""Drawing stand-ins and annotations into a renderer's target, among the scene's own surfaces."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import moderngl
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F32, F64, I32
+from frustumcull.render.context import Owner
+from frustumcull.render.programs import set_uniforms
+from frustumcull.render.stage import OVER, Stage
+from frustumcull.render.target import Target
+from frustumcull.render.view import View
+from frustumcull.scene.material import srgb_to_linear
+
+from ..palette import Color
+
+# Rows of `Scene.box_corners`, anticlockwise from outside.
+_BOX_QUADS = np.array(
+    [(0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), (4, 5, 7, 6)], np.int32
+)
+_BOX_TRIANGLES = _BOX_QUADS[:, [0, 1, 2, 0, 2, 3]].ravel()
+_IDENTITY = tuple(np.eye(4).ravel())
+
+
+@cache
+def paint(color: Color, alpha: float = 1.0) -> tuple[float, float, float, float]:
+    """An sRGB colour as the linear RGBA that is drawn with."""
+    red, green, blue = srgb_to_linear(color).tolist()
+    return red, green, blue, alpha
+
+
+class Ink(Owner):
+    """Call the drawing methods inside `on`. Points are in world space.
+
+    `paints` is linear RGBA: one (4,) for all, or (K, 4) with a row for each thing drawn.
+    """
+
+    def __init__(self, stage: Stage) -> None:
+        super().__init__()
+        self._stage, self._ctx = stage, stage.ctx
+        self._points, self._paints, self._indices = (
+            self.own(stage.ctx.buffer(reserve=4, dynamic=True)) for _ in range(3)
+        )
+        plain, colored = (self._points, "3f", "position"), (self._paints, "4f", "color")
+        ends = (self._points, "3f 3f/i", "start", "stop"), (self._paints, "4f/i", "color")
+        self._flat = self._array("ink", (), [plain, colored])
+        self._boxes = self._array("ink", ("LIT",), [plain, colored], self._indices)
+        self._surface = self._array("ink", ("LIT", "ONE_COLOR"), [plain], self._indices)
+        self._lines = self._array("line", (), [*ends])
+        self._eye, self._scale = np.zeros(3), 1.0
+
+    @contextmanager
+    def on(self, view: View, target: Target, scale: float, *, fog: bool = False) -> Iterator[None]:
+        """Widths and sizes are in points, of `scale` pixels each."""
+        self._eye, self._scale, self._target = view.eye, scale, target
+        with self._stage.drawing(view, fog=fog):
+            try:
+                yield
+            finally:
+                target.framebuffer.depth_mask = True
+
+    def boxes(self, corners: F64, paints: ArrayLike) -> None:
+        """Solid, lit boxes with (K, 8, 3) corners, in the order of `Scene.box_corners`."""
+        if not len(corners):
+            return
+        x, y, z = (corners[:, corner] - corners[:, 0] for corner in (1, 2, 4))
+        mirrored = np.einsum("ij,ij->i", np.cross(x, y), z) < 0
+        indices = _BOX_TRIANGLES + np.arange(0, 8 * len(corners), 8, dtype=np.int32)[:, None]
+        indices[mirrored] = indices[mirrored, ::-1]
+        self._load(corners, paints, 8)
+        _replace(self._indices, indices)
+        self._begin(moderngl.DEPTH_TEST | moderngl.CULL_FACE, solid=True)
+        self._ctx.front_face = "ccw"
+        self._boxes.render(moderngl.TRIANGLES, indices.size)
+
+    def surface(
+        self, positions: F32, triangles: I32, matrix: F64, color: ArrayLike, *, hidden: bool = False
+    ) -> None:
+        """A lit mesh placed by a (3, 4) `matrix`. With `hidden`, only its hidden parts, blended."""
+        if not len(triangles):
+            return
+        model = np.eye(4)
+        model[:3] = matrix
+        model[:3, 3] -= self._eye
+        _replace(self._points, positions)
+        _replace(self._indices, triangles)
+        set_uniforms(self._surface.program, model=tuple(model.T.ravel()), color=color)
+        self._begin(moderngl.DEPTH_TEST, solid=not hidden, depth=">" if hidden else "<")
+        self._surface.render(moderngl.TRIANGLES, triangles.size)
+
+    def dots(self, points: F64, paints: ArrayLike, size: float, *, through: bool = False) -> None:
+        """Squares at (K, 3) points. With `through`, nothing hides them."""
+        if len(points):
+            self._load(points, paints, 1)
+            set_uniforms(self._flat.program, dot_size=max(1, round(size * self._scale)))
+            flags = moderngl.PROGRAM_POINT_SIZE | (0 if through else moderngl.DEPTH_TEST)
+            self._begin(flags, solid=True)
+            self._flat.render(moderngl.POINTS, len(points))
+
+    def veil(self, triangles: F64, paints: ArrayLike) -> None:
+        """Translucent (K, 3, 3) triangles."""
+        if len(triangles):
+            self._load(triangles, paints, 3)
+            self._begin(moderngl.DEPTH_TEST)
+            self._flat.render(moderngl.TRIANGLES, 3 * len(triangles))
+
+    def lines(
+        self, segments: F64, paints: ArrayLike, width: float = 1.0, *, hidden: float = 0.0
+    ) -> None:
+        """Smooth (K, 2, 3) segments. Where something covers them, their opacity is `hidden`."""
+        if not len(segments):
+            return
+        self._load(segments, paints, 1)
+        program = self._lines.program
+        set_uniforms(program, size=self._target.size, width=width * self._scale)
+        for depth, opacity in (("<=", 1.0), (">", hidden)):
+            if opacity:
+                set_uniforms(program, opacity=opacity)
+                self._begin(moderngl.DEPTH_TEST, depth=depth)
+                self._lines.render(moderngl.TRIANGLE_STRIP, 4, instances=len(segments))
+
+    def _array(
+        self,
+        name: str,
+        defines: tuple[str, ...],
+        content: list[tuple[object, ...]],
+        indices: moderngl.Buffer | None = None,
+    ) -> moderngl.VertexArray:
+        program = self._stage.programs.get(f"{name}.vert", f"{name}.frag", *defines)
+        set_uniforms(program, model=_IDENTITY)
+        return self.own(self._ctx.vertex_array(program, content, indices))
+
+    def _load(self, points: F64, paints: ArrayLike, repeats: int) -> None:
+        each = np.broadcast_to(np.asarray(paints, np.float32), (len(points), 4))
+        _replace(self._points, (points - self._eye).astype(np.float32))
+        _replace(self._paints, each.repeat(repeats, axis=0))
+
+    def _begin(self, flags: int, *, solid: bool = False, depth: str = "<") -> None:
+        self._target.framebuffer.depth_mask = solid
+        self._target.framebuffer.use()
+        self._ctx.enable_only(flags | (0 if solid else moderngl.BLEND))
+        self._ctx.depth_func, self._ctx.blend_func = depth, OVER
+
+
+def _replace(buffer: moderngl.Buffer, array: np.ndarray) -> None:
+    buffer.orphan(array.nbytes)
+    buffer.write(np.ascontiguousarray(array))

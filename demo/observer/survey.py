@@ -1,0 +1,151 @@
+"""Choosing what stands for each object in a second view, within a fixed budget.
+
+The work follows the objects in the culling frustum and a bounded number around it, however many
+the scene has. Every outcome is the frame's own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32, I64, U8, Mask
+from frustumcull.culling.objects import INSIDE, OUTSIDE, PARTIAL
+from frustumcull.render.frame import Frame
+from frustumcull.render.view import View
+from frustumcull.scene.scene import Scene
+
+# How an object is drawn: as it is, as a coarser copy, as its box, or as a dot.
+SHAPE, COARSE, BOX, DOT = range(4)
+
+# A mesh with more triangles than this is never drawn as it is.
+_HEAVY = 8192
+_MOST_COARSE = 24
+# The least radius on the screen, in pixels, at which each form is worth its cost.
+_SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 6.0, 14.0, 1.5
+# What was drawn gets its place before what was culled, as if it looked this much larger.
+_SURVIVOR_WEIGHT = 3.0
+# A floor is no thicker than this share of its radius.
+_FLAT = 0.05
+
+
+class Budget(NamedTuple):
+    triangles: int
+    boxes: int
+    dots: int
+    leaves: int  # of the hierarchy, opened to find the culled objects around the frustum
+
+
+class Survey(NamedTuple):
+    """The chosen objects, the most prominent first. Each array has a row for each."""
+
+    objects: I32
+    outcomes: U8
+    forms: U8
+    pixels: F64  # radius on the screen
+    floors: Mask  # flat and lying on the ground, so a background to the rest
+    # (B, 3): the middles of branches that are wholly outside, and too far off to open.
+    branches: F64
+
+    @property
+    def drawn(self) -> Mask:
+        return _drawn(self.outcomes)
+
+
+class Surveyor:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        # All False between surveys.
+        self._decided = np.zeros(len(scene), np.bool_)
+
+    def survey(self, frame: Frame, view: View, focus: F64, budget: Budget) -> Survey:
+        """What `view` should show of `frame`. Culled objects are sought around `focus` (3,)."""
+        scene, decisions = self._scene, frame.decisions
+        around, branches = self._around(frame, view, focus, budget.leaves)
+        self._decided[decisions.objects] = True
+        around = around[~self._decided.take(around)]
+        self._decided[decisions.objects] = False
+        objects = np.concatenate([decisions.objects, around])
+        outcomes = np.concatenate([decisions.outcomes, np.full(len(around), OUTSIDE, np.uint8)])
+
+        pixels, drawn = apparent_radii(scene, view, objects), _drawn(outcomes)
+        scores = np.where(drawn, _SURVIVOR_WEIGHT * pixels, pixels)
+        solid = _best(scores, pixels >= _BOX_PIXELS, budget.boxes)
+        solid = solid[np.argsort(-scores[solid], kind="stable")]
+        rest = pixels > 0
+        rest[solid] = False
+        dots = _best(pixels, rest & drawn, budget.dots)
+        # Among many solids, specks of what was culled would only be noise.
+        spare = int(budget.dots * max(0, 1 - 2 * len(solid) / budget.boxes))
+        specks = _best(scene.radii.take(objects), rest & ~drawn, spare)
+
+        rows = np.concatenate([solid, dots, specks])
+        forms, floors = np.full(len(rows), DOT, np.uint8), np.zeros(len(rows), np.bool_)
+        floors[: len(solid)] = self._floors(objects[solid])
+        forms[: len(solid)] = self._forms(
+            objects[solid], pixels[solid], floors[: len(solid)], budget.triangles
+        )
+        return Survey(objects[rows], outcomes[rows], forms, pixels[rows], floors, branches)
+
+    def _around(self, frame: Frame, view: View, focus: F64, most: int) -> tuple[I32, F64]:
+        closed = [np.empty((0, 3))]
+
+        def enter(mins: F64, maxs: F64) -> Mask:
+            opened = np.ones(len(mins), np.bool_)
+            if len(mins) > most:
+                gaps = focus.clip(mins, maxs) - focus
+                opened[np.argpartition(_squares(gaps), most)[most:]] = False
+                mins, maxs = mins[~opened], maxs[~opened]
+                outside = frame.frustum.classify_boxes(mins, maxs) == OUTSIDE
+                closed.append((mins + maxs)[outside] / 2)
+            return opened
+
+        around = self._scene.culler.descend(enter, view.frustum)
+        # With culling off, or a broken test, a branch outside the frustum may have been drawn.
+        return around, closed[0] if frame.mode in ("off", "sphere") else np.concatenate(closed)
+
+    def _floors(self, objects: I32) -> Mask:
+        scene, floors = self._scene, np.zeros(len(objects), np.bool_)
+        if scene.ground is not None:
+            slack = _FLAT * scene.radii[objects]
+            low = np.flatnonzero(np.abs(scene.centers[objects, 1] - scene.ground) <= slack)
+            mins, maxs = scene.boxes(objects[low])
+            floors[low] = (maxs - mins)[:, 1] <= slack[low]
+        return floors
+
+    def _forms(self, objects: I32, pixels: F64, floors: Mask, triangles: int) -> U8:
+        counts = self._scene.mesh_triangles[self._scene.mesh_ids[objects]]
+        heavy = counts > _HEAVY
+        # A floor's box is as good as its shape, until it is large enough to show where it is cut.
+        wanted = ~heavy & (pixels >= _SHAPE_PIXELS * np.where(floors, 12, 1))
+        if counts.sum() <= triangles:
+            wanted = ~heavy
+        shaped = wanted & ((counts * wanted).cumsum() <= triangles)
+        coarse = ~shaped & (counts > _HEAVY // 8) & (pixels >= _COARSE_PIXELS)
+        coarse &= coarse.cumsum() <= _MOST_COARSE
+        return np.select([shaped, coarse], [SHAPE, COARSE], BOX).astype(np.uint8)
+
+
+def apparent_radii(scene: Scene, view: View, objects: I32) -> F64:
+    """The radii of those objects' spheres in pixels, or 0 for one that is not in `view`."""
+    centers, radii = scene.centers.take(objects, axis=0), scene.radii.take(objects)
+    camera = view.camera
+    pixels = radii * (view.frustum.classify_spheres(centers, radii) != OUTSIDE)
+    if camera.ortho_height is None:
+        pixels /= np.sqrt(_squares(centers - view.eye)) + camera.near
+    return np.asarray(pixels * (view.size[1] / 2 / camera.half_height(1)))
+
+
+def _squares(vectors: F64) -> F64:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _drawn(outcomes: U8) -> Mask:
+    return np.asarray((outcomes == INSIDE) | (outcomes == PARTIAL))
+
+
+def _best(scores: F64, among: Mask, count: int) -> I64:
+    """The rows of at most `count` of the highest scores, in any order."""
+    rows = np.flatnonzero(among) if count else np.empty(0, np.int64)
+    if len(rows) > count:
+        rows = rows[np.argpartition(scores[rows], -count)[-count:]]
+    return rows
