@@ -4,6 +4,7 @@ Shaders get them from `#include "layout"`. Block members are scalars, or four wi
 NumPy's packing is also std140's and std430's.
 """
 
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -47,13 +48,20 @@ SIGHT = np.dtype(
         ("planes", "f4", (6, 4)),  # relative to the eye
         ("window", "f4", (4, 4)),
         ("lengths", "f4", 4),
-        ("picture", "i4", 4),  # width, height, the number of levels, and the frame's number
+        ("picture", "i4", 4),  # width and height
         ("levels", "i4", (16, 4)),  # offset, width and height
     ]
 )
 
-CHUNK = np.dtype([("center", "f4", 4), ("reach", "f4", 4)])
-UNIT = np.dtype([("object", "u4"), ("chunk", "u4")])
+CHUNK = np.dtype(
+    [
+        ("center", "f4", 4),
+        ("reach", "f4", 4),
+        ("mesh_center", "f4", 4),  # w is 1 if the GPU counts this mesh's objects
+        ("mesh_reach", "f4", 4),
+    ]
+)
+UNIT = np.dtype([("object", "u4"), ("chunk", "u4"), ("seen", "u4")])  # the last frame it showed in
 COMMAND = np.dtype(
     [("count", "u4"), ("instances", "u4"), ("first", "u4"), ("base_vertex", "u4"), ("base", "u4")]
 )
@@ -88,7 +96,24 @@ PLACEMENTS_PER_ROW = 1024
 READ_BACK_SHIFT = 2
 COMPUTE_SHIFT = 1
 GROUP_SIZE = 64
+TILE_SIZE = 8
 MAX_GROUPS = 65535
+
+# What the culling shader notes about a unit or an object, in the low bits of a word.
+IS_IN_VIEW, IS_DRAWN, IS_PARTIAL = 1, 2, 4
+FLAG_BITS = 3
+
+
+class Storage(IntEnum):
+    """Storage buffer bindings. OpenGL 4.3 promises no more than these eight."""
+
+    UNITS, CHUNKS, COMMANDS, IDS, IN_VIEW, TALLY, MARKS, PYRAMID = range(8)
+
+
+# glMemoryBarrier's bits name how a shader's writes are read next: by another shader, or also as
+# instance ids, as indirect commands, and by buffer copies and reads.
+STORAGE_BARRIER = 0x2000
+DRAW_BARRIER = STORAGE_BARRIER | 0x0001 | 0x0040 | 0x0200
 
 _STRUCTS = {"View": VIEW, "Sight": SIGHT, "Chunk": CHUNK, "Unit": UNIT}
 _STRUCTS |= {"Command": COMMAND, "Tally": TALLY}
@@ -99,6 +124,12 @@ _CONSTANTS: dict[str, float] = {
     "READ_BACK_SHIFT": READ_BACK_SHIFT,
     "COMPUTE_SHIFT": COMPUTE_SHIFT,
     "GROUP_SIZE": GROUP_SIZE,
+    "TILE_SIZE": TILE_SIZE,
+    "IS_IN_VIEW": IS_IN_VIEW,
+    "IS_DRAWN": IS_DRAWN,
+    "IS_PARTIAL": IS_PARTIAL,
+    "FLAG_BITS": FLAG_BITS,
+    **{f"AT_{binding.name}": int(binding) for binding in Storage},
     "MAX_GROUPS": MAX_GROUPS,
     "OUTSIDE": objects.OUTSIDE,
     "PARTIAL": objects.PARTIAL,

@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I32
-from frustumcull.culling.clusters import build_geometry
+from frustumcull.culling.clusters import CLUSTER_SIZE, build_geometry
 from frustumcull.render.layout import VERTEX
 from frustumcull.scene.material import Alpha, Texture
 from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.scene import Scene
+
+# Splitting a shared mesh gives up instancing, so it must be this large, and look this large.
+_SPLIT_SHARED_TRIANGLES = 2048
+_SPLIT_SHARED_SIZE = 0.05
 
 
 class State(NamedTuple):
@@ -45,7 +49,11 @@ class Sections(NamedTuple):
 
 
 class Pool:
-    """A scene's meshes, clustered and packed. `vertices` has the layout `VERTEX`."""
+    """A scene's meshes, clustered and packed. `vertices` has the layout `VERTEX`.
+
+    For each mesh there are `copies`, `blended_meshes` and `split_above` (see `Sight`), and for each
+    section `section_meshes`, `blended` and `sections`.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self.copies = np.bincount(scene.mesh_ids, minlength=len(scene.meshes))
@@ -69,6 +77,11 @@ class Pool:
         section_starts = np.append(starts[opening], starts[-1])
         blends = np.array([state.alpha == "blend" for state in self.states], np.bool_)
         self.blended = blends[section_states]
+        self.blended_meshes = np.zeros(len(scene.meshes), np.bool_)
+        self.blended_meshes[self.section_meshes[self.blended]] = True
+        smallest = np.where(self.copies > 1, _SPLIT_SHARED_TRIANGLES, 2 * CLUSTER_SIZE)
+        looks = (self.copies > 1) * _SPLIT_SHARED_SIZE
+        self.split_above = np.where(scene.mesh_triangles > smallest, looks, np.inf)
 
         vertices, triangles = _pack([part for _, _, part in parts], keys[:, 0], origins, owners)
         self.geometry, sources = build_geometry(

@@ -47,14 +47,15 @@ class Stage(Owner):
         self.geometry = self.pool.geometry
         self.programs = self.own(Programs(ctx))
         self.placements = self.own(Placements(self.programs, scene, self.geometry.mesh_origins))
-        self.vertex_buffer = self.own(self._static(self.pool.vertices))
-        self.index_buffer = self.own(self._static(self.geometry.triangles))
+        self.vertex_buffer = self.own(self.buffer_of(self.pool.vertices))
+        self.index_buffer = self.own(self.buffer_of(self.geometry.triangles))
         self._view_block = self.own(ctx.buffer(reserve=layout.VIEW.itemsize, dynamic=True))
         images = {state.texture for state in self.pool.states if state.texture is not None}
         self._textures = {image: self.own(self._upload(image)) for image in images}
         self.paint = (0.0, 0.0, 0.0, 0.0)
 
-    def _static(self, array: np.ndarray) -> moderngl.Buffer:
+    def buffer_of(self, array: np.ndarray) -> moderngl.Buffer:
+        """A new buffer, which the caller owns. OpenGL has no empty ones."""
         return self.ctx.buffer(array.view(np.uint8) if len(array) else bytes(4))
 
     def _upload(self, image: Texture) -> moderngl.Texture:
@@ -67,7 +68,7 @@ class Stage(Owner):
         texture.build_mipmaps()
         software = self.software
         # Reading two levels doubles the cost of a textured pixel when the CPU draws it.
-        smaller = moderngl.LINEAR_MIPMAP_NEAREST if software else moderngl.LINEAR_MIPMAP_LINEAR
+        smaller: int = moderngl.LINEAR_MIPMAP_NEAREST if software else moderngl.LINEAR_MIPMAP_LINEAR
         texture.filter = (smaller, moderngl.LINEAR if image.smooth else moderngl.NEAREST)
         texture.anisotropy = 1 if software or not image.smooth else 8
         texture.repeat_x, texture.repeat_y = (wrap == "repeat" for wrap in image.wrap)

@@ -29,6 +29,7 @@ class Target(Owner):
         self.color = self.own(ctx.texture(size, 4, internal_format=SRGB8_ALPHA8))
         self.color.repeat_x = self.color.repeat_y = False
         self.depth = self.own(ctx.depth_texture(size))
+        self.depth.repeat_x = self.depth.repeat_y = False
         self.depth.compare_func = ""
         self.depth.filter = (moderngl.NEAREST, moderngl.NEAREST)
         self.framebuffer = self.own(ctx.framebuffer([self.color], self.depth))

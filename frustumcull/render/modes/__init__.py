@@ -4,6 +4,7 @@ import moderngl
 
 from frustumcull.render.modes.base import Mode
 from frustumcull.render.modes.frustum import Off, Sphere, Tree, Triangle
+from frustumcull.render.modes.gpu.mode import Gpu
 from frustumcull.render.modes.occlusion import Occlusion
 
 MODES: dict[str, type[Mode]] = {
@@ -12,6 +13,7 @@ MODES: dict[str, type[Mode]] = {
     "tree": Tree,
     "triangle": Triangle,
     "occlusion": Occlusion,
+    "gpu": Gpu,
 }
 DEFAULT_MODE = "occlusion"
 

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, I64
+from frustumcull.arrays import I32, I64
 from frustumcull.culling import pyramid as pyramids
-from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT
+from frustumcull.culling.clusters import COUNT
 from frustumcull.culling.items import ITEM_OBJECT, UNIT_SHIFT, unit_items, unit_nodes
 from frustumcull.culling.objects import BOX, INSIDE, OCCLUDED, OUTSIDE, TRIANGLES, cut_objects
 from frustumcull.culling.occlusion import Sight, unit_footprints, units_in_view, visible_units
@@ -21,19 +21,9 @@ from frustumcull.render.modes.frustum import in_frustum
 from frustumcull.render.stage import Stage
 from frustumcull.render.view import View
 
-# Splitting a shared mesh gives up instancing, so it must be this large, and look this large.
-_SPLIT_SHARED_TRIANGLES = 2048
-_SPLIT_SHARED_SIZE = 0.05
 # Reading the depth again costs about as much as drawing this many triangles.
 _WORTH_A_READ_SOFTWARE = 30_000
 _WORTH_A_READ_HARDWARE = 2_000_000
-
-
-def split_thresholds(stage: Stage) -> F64:
-    """`Sight.split_above` for a stage's meshes."""
-    triangles, shared = stage.scene.mesh_triangles, stage.pool.copies > 1
-    large = triangles > np.where(shared, _SPLIT_SHARED_TRIANGLES, 2 * CLUSTER_SIZE)
-    return np.where(large, shared * _SPLIT_SHARED_SIZE, np.inf)
 
 
 class Occlusion(Mode):
@@ -44,7 +34,7 @@ class Occlusion(Mode):
         software = stage.software
         self._reduced = not software if reduced is None else reduced
         self._worth_a_read = _WORTH_A_READ_SOFTWARE if software else _WORTH_A_READ_HARDWARE
-        self._split_above = split_thresholds(stage)
+        self._split_above = stage.pool.split_above
         self._reader = self.own(DepthReader(stage.programs, (1, 1), reduced=self._reduced))
         self._seen = np.empty(0, np.int64)
 

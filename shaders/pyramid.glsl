@@ -1,0 +1,51 @@
+// The depth pyramid in a storage buffer, laid out as in culling/pyramid.py, and the box test.
+#include "view.glsl"
+
+layout(std140) uniform SightBlock { Sight sight; };
+layout(std430, binding = AT_PYRAMID) buffer Pyramid { float texels[]; };
+
+// A box relative to the eye, and how far rounding may misplace anything in it.
+struct Box {
+    vec3 center;
+    mat3 axes;
+    float error;
+};
+
+int texel_at(int level, ivec2 texel) {
+    return sight.levels[level].x + texel.y * sight.levels[level].y + texel.x;
+}
+
+bool is_visible(Box box) {
+    mat4 window = transpose(mat4(sight.window[0], sight.window[1], sight.window[2], sight.window[3]));
+    vec4 center = window * vec4(box.center, 1.0);
+    mat3x4 axes = mat3x4(window) * box.axes;
+    vec3 low = vec3(1e30), high = vec3(-1e30);
+    float least_w = 1e30;
+    for (int corner = 0; corner < 8; corner++) {
+        vec4 point = center + axes * (vec3(ivec3(corner, corner >> 1, corner >> 2) & 1) * 2.0 - 1.0);
+        low = min(low, point.xyz / point.w);
+        high = max(high, point.xyz / point.w);
+        least_w = min(least_w, point.w);
+    }
+    float error = box.error / least_w;
+    float margin = PIXEL_MARGIN + 2.0 * error * max(sight.lengths.x, sight.lengths.y);
+    float nearness = view.nearness.x - view.nearness.y * low.z;
+    float nearest = low.z - (2.0 * DEPTH_MARGIN + error * sight.lengths.z + OVERSHOOT * nearness);
+    if (!(least_w > 2.0 * box.error * sight.lengths.w && nearest > 0.0)) return true;
+
+    vec2 last_pixel = vec2(sight.picture.xy - 1);
+    ivec2 a = ivec2(ceil(clamp(low.xy - margin - 0.5, vec2(0.0), last_pixel))) >> COMPUTE_SHIFT;
+    ivec2 b = ivec2(floor(clamp(high.xy + margin - 0.5, vec2(0.0), last_pixel))) >> COMPUTE_SHIFT;
+    ivec2 first = min(a, b), last = max(a, b);
+    // The finest level at which the footprint touches at most 9×9 texels.
+    int level = max(findMSB(max(last.x - first.x, last.y - first.y)) - 2, 0);
+    first >>= level;
+    last >>= level;
+    nearest = min(nearest, 1.0);
+    for (int y = first.y; y <= last.y; y++) {
+        int row = texel_at(level, ivec2(0, y));
+        for (int x = first.x; x <= last.x; x++)
+            if (texels[row + x] >= nearest) return true;
+    }
+    return false;
+}
