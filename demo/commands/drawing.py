@@ -8,6 +8,7 @@ import moderngl
 from frustumcull.errors import InputError
 from frustumcull.measure.faults import check_fault
 from frustumcull.measure.sabotage import set_fault
+from frustumcull.render import warmup
 from frustumcull.render.context import Resource, headless_context
 from frustumcull.render.modes import DEFAULT_MODE, MODES
 from frustumcull.render.renderer import Renderer, check_mode
@@ -48,11 +49,7 @@ def rendering(
 def warm_up(ctx: moderngl.Context) -> None:
     """Compile or load every kernel now, so that no later frame stalls to do it."""
     with working("Warming up"):
-        try:
-            from frustumcull.render.warmup import warm_up as warm  # type: ignore
-        except ImportError:
-            return
-        warm(ctx)
+        warmup.warm_up(ctx)
 
 
 def chosen_mode(mode: str | None, fault: str | None) -> str:

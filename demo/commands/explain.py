@@ -44,7 +44,7 @@ def run(
     if as_json:
         print_json(found.to_json() | {"fault": fault})
     else:
-        show(_title(found), found.sentence, _facts(found), _planes(found))
+        show(_title(found), found.sentence, _facts(found), *_planes(found))
     return 0
 
 
@@ -74,7 +74,7 @@ def _facts(found: ObjectReport) -> Table:
     return facts(rows)
 
 
-def _planes(found: ObjectReport) -> Table:
+def _planes(found: ObjectReport) -> tuple[Table, Text]:
     """Each plane with the centre's distance, and the box's too where the box was tested."""
     # Four figures of the radius are enough to judge by, and hide the planes' margin for rounding.
     decimals = min(max(3 - math.floor(math.log10(found.radius or 1)), 0), _MOST_DECIMALS)
@@ -96,11 +96,9 @@ def _planes(found: ObjectReport) -> Table:
         if name == found.plane:
             cells[-1] = "CULLS"
         rows.append([styled(cell, "bold yellow" * (name == found.plane)) for cell in cells])
-    grid = table(headings, rows, left=(0, 1, 4, 6))
-    rule = f"The sphere is outside at a distance below -r = {_fixed(-found.radius, decimals)}"
-    grid.caption = styled(f"{rule}{', and the box below 0' * boxed}.", "dim")
-    grid.caption_justify = "left"
-    return grid
+    rule = f"The sphere is out at a distance below -r = {_fixed(-found.radius, decimals)}"
+    rule += ", and the box below 0." if boxed else "."
+    return table(headings, rows, left=(0, 1, 4, 6)), styled(rule, "dim")
 
 
 def _fixed(value: float, decimals: int) -> str:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import frustumcull.scenes as scenes
 from frustumcull.scene.scene import Scene
 
-from .opening import open_scene
+from .opening import built_in_scenes, open_scene
 from .options import SceneOptions
 from .terminal import counted, facts, point_text, print_json, show, styled, table
 
@@ -74,7 +73,7 @@ def _machine_json() -> dict[str, Any]:
             "modes": [name for name, missing in lacking.items() if not missing],
             "unavailable": {name: missing for name, missing in lacking.items() if missing},
             "default_mode": DEFAULT_MODE,
-            "scenes": {name: scenes.describe(name) for name in scenes.names()},
+            "scenes": built_in_scenes(),
         }
 
 

@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-import frustumcull.scenes as scenes
 from frustumcull.errors import InputError
 from frustumcull.loaders import load
 from frustumcull.scene.camera import Camera
@@ -19,6 +19,11 @@ from .options import DEFAULT_SCENE, CameraOptions, SceneOptions
 from .outputs import sparing_inputs
 from .progress import working
 from .terminal import warn
+
+if TYPE_CHECKING:
+    import scenes  # A type checker sees the folder under its own name, not the installed one.
+else:
+    from frustumcull import scenes
 
 # Fog begins a little past half the far distance, so the far plane moves out twice as far as the
 # eye has backed away.
@@ -56,6 +61,11 @@ def hold(scene: Scene, moment: float) -> None:
     scene.tour = CameraPath([moment], [eye], [target])
 
 
+def built_in_scenes() -> dict[str, str]:
+    """Each built-in scene's name, and a line about it."""
+    return {name: scenes.describe(name) for name in scenes.names()}
+
+
 def is_built_in(options: SceneOptions) -> bool:
     sources = options.sources or [DEFAULT_SCENE]
     return len(sources) == 1 and sources[0] in scenes.names()
@@ -79,7 +89,7 @@ def _not_found(source: str, *, alone: bool) -> str:
         return f"{source} is a built-in scene, which opens alone and not with other scenes"
     if Path(source).suffix or Path(source).name != source:
         return f"{source}: there is no such file or folder"
-    close = difflib.get_close_matches(source, scenes.names() + command_names(), 1)
+    close = difflib.get_close_matches(source, [*scenes.names(), *command_names(), "--help"], 1)
     advice = f"did you mean {close[0]}?" if close else f"try {', '.join(scenes.names())} or a file"
     return f"there is no file or built-in scene {source!r}; {advice}"
 

@@ -21,6 +21,8 @@ DEFAULT_SIZE = "1280x720"
 MAX_FRAMES = 100_000
 # Thirty years: far beyond any tour, and small enough for an animation to multiply.
 LATEST = 1e9
+# A lens past these overflows the shaders' float32.
+_NARROWEST, _FARTHEST = 1e-6, 1e25
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -95,9 +97,9 @@ class CameraOptions:
         if self.pose is not None and self.pose[0] == self.pose[1]:
             raise InputError("--eye and --target must be two different points")
         check_between("--time", self.time, -LATEST, LATEST)
-        check_between("--fov", self.fov, 0, 180)
+        check_between("--fov", self.fov, _NARROWEST, 180)
         for name in ("near", "far", "ortho"):
-            check_between(f"--{name}", getattr(self, name), 0, math.inf)
+            check_between(f"--{name}", getattr(self, name), 1 / _FARTHEST, _FARTHEST)
 
     @property
     def pose(self) -> tuple[tuple[float, float, float], tuple[float, float, float]] | None:
@@ -139,8 +141,7 @@ def check_count(option: str, count: int | None, most: int) -> None:
 def check_between(option: str, value: float | None, low: float, high: float) -> None:
     """Refuse a value that is not strictly between the two, NaN included."""
     if value is not None and not low < value < high:
-        upper = "finite" if high == math.inf else f"below {high:g}"
-        raise InputError(f"{option} must be above {low:g} and {upper}, not {value:g}")
+        raise InputError(f"{option} must be above {low:g} and below {high:g}, not {value:g}")
 
 
 def command_line(command: str, scene: SceneOptions, camera: CameraOptions, **others: Any) -> str:

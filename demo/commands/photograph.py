@@ -37,7 +37,7 @@ class Photographer(Owner):
         if overlay:
             from ..overlay import Overlay
 
-            self._overlay = self.own(Overlay(renderer, fault=fault))
+            self._overlay = self.own(Overlay(renderer, fault=fault, refresh_every=1))
 
     def take(self, moment: float) -> tuple[Frame, Image.Image]:
         """The settled frame at that moment, and its picture."""

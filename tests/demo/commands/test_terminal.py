@@ -1,0 +1,70 @@
+"""What reaches the terminal, and how the program ends."""
+
+import io
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+from frustumcull.demo.cli import command_names
+from frustumcull.demo.commands.progress import working
+
+AHEAD = "--eye=0,0,0 --target=0,0,-1 --size 32x18"
+PROGRAM = "import sys; from frustumcull.demo.cli import main; status = main(); "
+
+
+def test_version_and_help(run):
+    assert run("--version") == (0, f"frustumcull {version('frustumcull')}\n", "")
+    listed = run("--help").out
+    for command in command_names():
+        assert f"\n  {command} " in listed
+        assert "--json" in run(f"{command} -h").out
+
+
+def test_names_are_not_read_as_markup_or_controls(run, panes):
+    name = "[bold]:smile:"
+    panes("[red].obj", {name: (0, -5, 3), "safe": (0, -9, 0.5)})
+    out = run(f"explain [red].obj --object safe {AHEAD}").out
+    assert name in out
+    assert run("info", panes("\u202e\x9b2J.obj")).out.startswith("\\u202e\\x9b2J.obj")
+    assert run("info [red].obj").out.startswith("[red].obj")
+    assert run(f"explain [red].obj --object 0 {AHEAD} --json").json["object"] == name
+    assert "\x1b" not in run("info", "\x1b[2J\udcff.obj").err + run("info", "--\x1b[2J").err
+
+
+def test_an_ascii_terminal_gets_ascii(run, panes, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr(sys, "stdout", stream)
+    for line in ("lab", "info", f"bench {panes('城.obj')} --modes off,tree --frames 1 {AHEAD}"):
+        assert run(line).status == 0
+    out = stream.buffer.getvalue().decode()
+    assert "\\u57ce.obj" in out and out.count("\\u") == 1
+
+
+def test_progress_shows_on_a_terminal(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    monkeypatch.setenv("TERM", "xterm")
+    with working("Opening [bold].obj", timed=True) as progress:
+        progress(1, 4)
+        assert "Opening [bold].obj" in sys.stderr.getvalue() and "25%" in sys.stderr.getvalue()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe in another way")
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", PROGRAM + "sys.exit(status)", "lab", "--json"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_describing_a_scene_loads_no_graphics():
+    heavy = "{'moderngl', 'matplotlib', 'pyglet', 'slimgui'}"
+    check = f"sys.exit(status or ' '.join({heavy} & set(sys.modules)) or 0)"
+    subprocess.run([sys.executable, "-c", PROGRAM + check, "info", "trio"], check=True)
