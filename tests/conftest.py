@@ -35,3 +35,46 @@ def ctx():
     context = headless_context()
     yield context
     context.release()
+
+
+@pytest.fixture
+def renderer_of(ctx):
+    """Makes renderers, and afterwards frees them and checks that OpenGL reported no error."""
+    from frustumcull import Renderer
+
+    made = []
+
+    def make(scene, **options):
+        made.append(Renderer(ctx, scene, **options))
+        return made[-1]
+
+    yield make
+    for renderer in made:
+        renderer.release()
+    assert ctx.error == "GL_NO_ERROR"
+
+
+@pytest.fixture(scope="session")
+def culling_modes(ctx):
+    """Every mode but `off` that this driver can run."""
+    from frustumcull.render.modes import available_modes
+
+    return available_modes(ctx)[1:]
+
+
+@pytest.fixture(params=["occlusion", "occlusion, reduced on the GPU", "gpu"])
+def occluding(request, renderer_of, culling_modes):
+    """Makes renderers in each way of culling by occlusion, the one for hardware included."""
+    from frustumcull.render.modes.occlusion import Occlusion
+
+    mode, _, reduced = request.param.partition(",")
+    if mode not in culling_modes:
+        pytest.skip("mode gpu needs OpenGL 4.3")
+
+    def make(scene):
+        renderer = renderer_of(scene, mode=mode)
+        if reduced:
+            renderer.install(mode, Occlusion(renderer.stage, reduced=True))
+        return renderer
+
+    return make

@@ -63,7 +63,8 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
     if differs.any():
         agree = capture.census == reference.census
         tied = differs & ~moved & agree.all(axis=2) & (reference.census[..., 0] >= 2)
-        lost = np.setdiff1d(reference.objects[(moved | replaced) & ~tied], [NOTHING])
+        changed = moved | (replaced & ~agree[..., :2].all(axis=2))
+        lost = np.setdiff1d(reference.objects[changed], [NOTHING])
         unblended = differs & ~agree[..., 2:].all(axis=2)
         suspects = _not_all_drawn(reference.frame.painter.blended_items, capture.frame)
         blended = reference.probe.showing_through(reference.frame, suspects, unblended)

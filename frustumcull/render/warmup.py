@@ -16,7 +16,7 @@ from frustumcull.scene.transform import transforms
 def warm_up(ctx: moderngl.Context) -> None:
     """Run each kernel once on a tiny scene. The first run compiles them; later ones load them."""
     mesh = Mesh(Part([(-9, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]))
-    scene = Scene([mesh], [0], transforms([(0, 0, -2)]), vectors="column")
+    scene = Scene([mesh], [0, 0], transforms([(0, 0, -2)] * 2), vectors="column")
     scene.culler.boxes(0)
     scene.move([0], transforms([(0, 0, -3)]), vectors="column")
     view = View(scene, Camera((0, 0, 0), (0, 0, -1)), (4, 4))

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from props import CAMERA, SIZE, arrange, cube, jumble, random_camera, sheet
+
+import frustumcull as fc
+from frustumcull.culling.items import ITEM_OBJECT
+from frustumcull.measure.explain import report
+from frustumcull.measure.sabotage import set_fault
+
+CUBE = cube()
+PLACED = (
+    ("wall", sheet(), (-4, 0, -10), 6),
+    ("hidden", CUBE, (-12, 0, -30), 2),
+    ("left", CUBE, (-30, 0, -10), 2),
+    ("pole", CUBE, (14, 0, -10), (0.2, 16, 0.2)),
+    ("edge", sheet(8), (10, 0, -10), 4),
+    ("turned away", sheet(), (3, 0, -10), (1, 1, -1)),
+)
+
+
+@pytest.fixture
+def explain(ctx):
+    scene = arrange(*PLACED)
+    return lambda name, **options: fc.explain(scene, name, CAMERA, size=SIZE, ctx=ctx, **options)
+
+
+def test_outside_by_its_sphere(explain):
+    facts = explain("left").to_json()
+    assert (facts["verdict"], facts["bound"], facts["plane"]) == ("outside", "sphere", "left")
+    assert facts["distances"]["left"] == pytest.approx(-20 / 2**0.5, abs=1e-3)
+    assert facts["radius"] == pytest.approx(3**0.5)
+    assert facts["reason"].startswith("Culled by the left plane: its centre is 14.14 outside")
+
+
+def test_outside_by_its_box_only_where_boxes_are_tested(explain):
+    facts = explain("pole").to_json()
+    assert (facts["verdict"], facts["bound"], facts["plane"]) == ("outside", "box", "right")
+    assert facts["box_distances"]["right"][1] == pytest.approx(-3.8 / 2**0.5, abs=1e-3)
+    assert explain("pole", mode="sphere").to_json()["verdict"] == "partial"
+
+
+def test_occluded_names_what_hides_it(explain):
+    hidden = explain("hidden")
+    assert (hidden.to_json()["verdict"], hidden.occluders) == ("occluded", ("wall",))
+    assert explain("hidden", mode="tree").sentence.endswith("but it is hidden behind wall.")
+
+
+def test_partial_says_how_many_triangles_were_kept(explain):
+    assert "crosses the right plane, and 80 of its 128" in explain("edge", mode="triangle").sentence
+
+
+def test_a_drawn_object_that_shows_nowhere_says_so(explain):
+    assert "faces away" in explain("turned away").sentence
+
+
+def test_a_fault_is_explained_by_the_broken_test(renderer_of):
+    renderer = renderer_of(arrange(*PLACED))
+    set_fault(renderer, "flip-left")
+    facts = report(renderer, renderer.draw(CAMERA, SIZE), 5)
+    assert facts.plane == "left"
+    assert facts.distances[2] == pytest.approx(-13 / 2**0.5)
+
+
+def test_every_verdict_is_the_one_that_was_acted_on(renderer_of, culling_modes):
+    renderer, rng = renderer_of(jumble(4, count=80)), np.random.default_rng(4)
+    verdicts = set()
+    for camera in (random_camera(rng) for _ in range(3)):
+        for mode in ("off", *culling_modes):
+            frame = renderer.settle(camera, SIZE, mode=mode)
+            sent = set(frame.decisions.items[:, ITEM_OBJECT].tolist())
+            showing = set(renderer.probe(frame).contributors(frame).tolist())
+            for index in range(len(renderer.scene)):
+                facts = report(renderer, frame, index, look=False).to_json()
+                verdicts.add(facts["verdict"])
+                assert (facts["verdict"] in ("inside", "partial")) == (index in sent), mode
+                assert index in sent or index not in showing
+                if facts["verdict"] == "outside" and facts["bound"] == "sphere":
+                    assert facts["distances"][facts["plane"]] < -facts["radius"]
+                elif facts["verdict"] == "outside" and facts["bound"] == "box":
+                    assert facts["box_distances"][facts["plane"]][1] < 0
+    assert verdicts == {"inside", "partial", "outside", "occluded"}

@@ -1,0 +1,116 @@
+"""`verify` must be able to fail."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from props import SIZE, arrange, cube, sheet, texture
+
+from frustumcull import scenes
+from frustumcull.culling.items import whole_items
+from frustumcull.culling.objects import INSIDE
+from frustumcull.measure.faults import FAULTS
+from frustumcull.measure.sabotage import set_fault
+from frustumcull.measure.verify import verify
+from frustumcull.render.frame import Result
+from frustumcull.render.modes.base import Mode
+from frustumcull.render.modes.frustum import by_sphere
+
+RED, GREEN = sheet(color=(1, 0, 0, 1)), sheet(color=(0, 1, 0, 1))
+GLASS = sheet(color=(0, 0, 1, 0.3), alpha="blend")
+
+
+class InTurn(Mode):
+    """Draws the given objects one after another, and no others."""
+
+    def __init__(self, stage, order):
+        super().__init__(stage)
+        self.order = np.array(order, np.int32)
+
+    def draw(self, view):
+        for index in self.order[:, None]:
+            self.painter.draw(whole_items(self.stage.objects, self.stage.geometry, index))
+        verdicts = np.full(len(self.order), INSIDE, np.uint8)
+        return Result(lambda: by_sphere(self.stage, self.order, verdicts))
+
+
+@pytest.fixture
+def check(renderer_of):
+    def run(placed, order, mode=InTurn):
+        renderer = renderer_of(arrange(*placed))
+        renderer.install("off", InTurn(renderer.stage, range(len(placed))))
+        renderer.install("tree", mode(renderer.stage, order))
+        return verify(renderer, ["tree"], frames=1, size=SIZE).to_json()["modes"]["tree"]
+
+    return run
+
+
+def test_a_dropped_opaque_object_is_named(check):
+    result = check([("back", RED, (0, 0, -9), 9), ("front", GREEN, (0, 0, -4), 2)], [0])
+    assert result == {
+        "frames": 1,
+        "wrong_pixels": 24 * 24,
+        "tied_pixels": 0,
+        "missing_objects": ["front"],
+    }
+
+
+def test_dropped_blended_objects_are_named_even_under_other_glass(check):
+    panes = [(f"pane {k}", GLASS, (0, 0, -3 - k), 2) for k in range(3)]
+    result = check(
+        [*panes, ("wall", RED, (0, 0, -9), 30), ("hidden", GLASS, (0, 0, -12), 2)], [0, 3]
+    )
+    assert result["wrong_pixels"] == 24 * 24
+    assert result["missing_objects"] == ["pane 1", "pane 2"]
+
+
+def test_dropping_a_hidden_object_is_no_fault(check):
+    result = check([("wall", RED, (0, 0, -4), 9), ("hidden", cube(), (0, 0, -9), 2)], [0])
+    assert (result["wrong_pixels"], result["tied_pixels"]) == (0, 0)
+
+
+def test_z_fighting_is_tied_only_when_both_are_drawn(check):
+    placed = [("red", RED, (0, 0, -4), 2), ("green", GREEN, (0, 0, -4), 2)]
+    swapped, dropped = check(placed, [1, 0]), check(placed, [1])
+    assert (swapped["wrong_pixels"], swapped["tied_pixels"]) == (0, 24 * 24)
+    assert (dropped["wrong_pixels"], dropped["missing_objects"]) == (24 * 24, ["red"])
+
+
+def test_a_twin_that_looks_the_same_does_not_excuse_a_drop(check):
+    result = check([("first", RED, (0, 0, -4), 2), ("twin", RED, (0, 0, -4), 2)], [1])
+    assert result["missing_objects"] == ["first"]
+
+
+def test_glass_lost_over_z_fighting_is_wrong(check):
+    placed = [
+        ("red", RED, (0, 0, -4), 2),
+        ("green", GREEN, (0, 0, -4), 2),
+        ("glass", GLASS, (0, 0, -3), 1),
+    ]
+    result = check(placed, [1, 0])
+    assert (result["wrong_pixels"], result["missing_objects"]) == (16 * 16, ["glass"])
+
+
+def test_a_wrong_texture_is_wrong(check):
+    class Swapping(InTurn):
+        def draw(self, view):
+            textures = self.stage._textures
+            textures.update(zip(textures, reversed(list(textures.values())), strict=True))
+            return super().draw(view)
+
+    a, b = (sheet(texture=texture([[pixel]])) for pixel in ((255, 0, 0, 255), (0, 255, 0, 255)))
+    result = check([("a", a, (-2, 0, -4), 2), ("b", b, (2, 0, -4), 2)], [0, 1], Swapping)
+    assert (result["wrong_pixels"], result["missing_objects"]) == (2 * 24 * 24, [])
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_is_caught_and_can_be_mended(renderer_of, fault):
+    scene = scenes.build("field", 5000)
+    scene.lens = replace(scene.lens, fov=20)
+    renderer = renderer_of(scene)
+    set_fault(renderer, fault)
+    broken = verify(renderer, [renderer.mode], frames=8, size=(320, 180))
+    assert broken.modes["sphere"].missing
+    assert broken.worst.wrong.any()
+    set_fault(renderer, None)
+    assert verify(renderer, ["sphere"], frames=8, size=(320, 180)).ok

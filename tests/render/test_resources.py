@@ -1,0 +1,72 @@
+"""OpenGL objects are freed, and a frame does not work on what is out of view."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from props import CAMERA, SIZE, cube, jumble
+
+import frustumcull as fc
+
+MAKERS = (
+    *("buffer", "texture", "depth_texture", "renderbuffer", "depth_renderbuffer"),
+    *("framebuffer", "program", "compute_shader", "vertex_array"),
+)
+
+
+@pytest.fixture
+def alive(ctx, monkeypatch):
+    """Counts the OpenGL objects that were made during the test and not released."""
+    made = []
+
+    def recording(make):
+        return lambda *args, **kwargs: made.append(make(*args, **kwargs)) or made[-1]
+
+    for name in MAKERS:
+        monkeypatch.setattr(ctx, name, recording(getattr(ctx, name)))
+    return lambda: sum(type(thing.mglo).__name__ != "InvalidObject" for thing in made)
+
+
+def test_500_changes_of_mode_size_and_scene_leak_nothing(ctx, alive, culling_modes):
+    modes, scene = ["off", *culling_modes], jumble(count=12)
+    camera = fc.Camera((0, 0, 60), (0, 0, 0))
+    for _ in range(10):
+        with fc.Renderer(ctx, scene) as renderer:
+            held = []
+            for step in range(50):
+                frame = renderer.draw(camera, (20 + step, 9), mode=modes[step % len(modes)])
+                renderer.probe(frame)
+                held.append(alive())
+            assert 0 < held[-1] <= held[24] + 4
+        assert alive() == 0
+    assert ctx.error == "GL_NO_ERROR"
+
+
+def test_a_frame_allocates_nothing_the_length_of_the_scene(renderer_of, culling_modes):
+    count = 300_000
+    places = np.random.default_rng(0).uniform(-3000, 3000, (count, 3))
+    places[:50] /= 100
+    scene = fc.Scene([cube()], np.zeros(count, int), fc.transforms(places), vectors="column")
+    renderer = renderer_of(scene)
+
+    def frame(mode):
+        scene.move([7, count - 1], fc.transforms([(0, 0, -9), (3, 0, -9)]), vectors="column")
+        return renderer.draw(CAMERA, (32, 32), mode=mode).recent_counts
+
+    for mode in culling_modes[1:]:
+        for _ in range(3):
+            frame(mode)
+        tracemalloc.start()
+        assert frame(mode).drawn >= 2
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < count, mode
+
+
+def test_moves_with_no_frame_between_them_do_not_pile_up(renderer_of):
+    scene = jumble(count=20)
+    renderer = renderer_of(scene)
+    for step in range(500):
+        scene.move([1, 2], fc.transforms([(0, 0, -step), (0, 9, -step)]), vectors="column")
+    assert sum(map(len, renderer.stage.placements._moved)) <= 2 * len(scene)
+    assert renderer.draw(CAMERA, SIZE).counts.total == len(scene)

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPT = """
+import sys
+from numba.extending import is_jitted
+import frustumcull as fc
+from frustumcull.measure.bench import bench
+from frustumcull.measure.explain import report
+from frustumcull.render.modes import available_modes
+from frustumcull.render.warmup import warm_up
+from props import jumble
+
+def compiled():
+    modules = [m for name, m in list(sys.modules.items()) if name.startswith("frustumcull")]
+    kernels = [k for m in modules for k in vars(m).values() if is_jitted(k)]
+    return {(k.__name__, str(signature)) for k in kernels for signature in k.signatures}
+
+ctx = fc.headless_context()
+warm_up(ctx)
+before = compiled()
+renderer = fc.Renderer(ctx, jumble())
+bench(renderer, available_modes(ctx), frames=2, size=(64, 48))
+for mode in available_modes(ctx):
+    frame = renderer.settle(renderer.scene.camera_at(12), (64, 48), mode=mode)
+    for index in range(30):
+        report(renderer, frame, index)
+assert before and compiled() == before, compiled() - before
+"""
+
+
+def test_nothing_is_compiled_after_the_warm_up():
+    run = subprocess.run(
+        [sys.executable, "-c", SCRIPT],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
