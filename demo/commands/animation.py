@@ -21,6 +21,8 @@ _MOST_BY_DEFAULT = 150
 # Browsers slow down a GIF frame shorter than the first; one longer than the second is a slide.
 _SHORTEST_MS, _LONGEST_MS = 20, 100
 _PALETTE_FRAMES, _PALETTE_SIDE = 12, 320
+# The 256th is left free, for Pillow to mark unchanged pixels with.
+_COMMON_COLORS, _EXTREME_COLORS = 85, 170
 
 
 def check_recording(frames: int, size: tuple[int, int]) -> None:
@@ -69,5 +71,11 @@ def _shared_palette(pictures: Sequence[Image.Image]) -> Image.Image:
     samples = np.vstack(
         [np.asarray(each.resize(side, Image.Resampling.NEAREST)) for each in chosen]
     )
-    # Covering the extremes keeps the overlay's few bright pixels, and k-means then smooths the sky.
-    return Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2000)
+    sheet = Image.fromarray(samples)
+    # Some colours go where the pixels are, for smooth skies. The rest cover every hue, or the
+    # overlay's few bright pixels would turn grey.
+    common = sheet.quantize(_COMMON_COLORS, Image.Quantize.MEDIANCUT)
+    extreme = sheet.quantize(_EXTREME_COLORS, Image.Quantize.MAXCOVERAGE, kmeans=2000)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette((common.getpalette() or []) + (extreme.getpalette() or []))
+    return palette

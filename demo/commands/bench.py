@@ -28,13 +28,14 @@ from .photograph import Photographer
 from .progress import working
 from .terminal import counted, print_json, say, show, styled, table
 
-# These leave time, within a minute, to start, to run the sweep's smaller scenes and to report.
+# The rest of a minute goes on starting, on the report and on the sweep's smaller scenes.
 _SECONDS, _SECONDS_WITH_SWEEP = 40.0, 25.0
-_SWEEP_FRAMES, _SWEEP_CHECKED = 4, 1
+_SWEEP_FRAMES, _SWEEP_CHECKED = 8, 1
 _SWEEP_SHARES = (0.01, 0.05, 0.2, 1.0)
 # A file is scattered up to about the size of the built-in city.
 _SWEEP_TRIANGLES, _FEWEST_COPIES, _MOST_COPIES = 5_000_000, 10, 10_000
-_PICTURE_SIZE = (1280, 720)
+_LEGEND = "blue is inside, green partial, yellow outside and grey occluded"
+_PICTURE_SIZE = (896, 504)
 
 
 @dataclass(frozen=True)
@@ -205,7 +206,7 @@ def _pictures(renderer: Renderer, result: Benchmark) -> dict[str, Image.Image]:
     renderer.mode, pictures = mode, {}
     for caption, scene.observed in (
         (f"The view at {moment:.3g} s along the path.", False),
-        (f"The same moment from outside, with what {mode} decided about each object.", True),
+        (f"The observer's view of {mode} at that moment: {_LEGEND}.", True),
     ):
         photographer = Photographer(renderer, _PICTURE_SIZE, overlay=scene.observed)
         with working("Taking pictures"), drawing.released(photographer):

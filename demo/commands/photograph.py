@@ -41,12 +41,21 @@ class Photographer(Owner):
 
     def take(self, moment: float) -> tuple[Frame, Image.Image]:
         """The settled frame at that moment, and its picture."""
+        frame = settled(self._renderer, moment, self._size)
+        return frame, self._developed(frame)
+
+    def fly_to(self, moment: float) -> Image.Image:
+        """The picture of the frame that follows the last, as the viewer would draw it."""
+        scene = self._renderer.scene
+        scene.set_time(moment)
+        return self._developed(self._renderer.draw(scene.camera_at(moment), self._size))
+
+    def _developed(self, frame: Frame) -> Image.Image:
         renderer, framebuffer = self._renderer, self._canvas.framebuffer
-        frame = settled(renderer, moment, self._size)
         renderer.target.present(framebuffer, antialias=renderer.antialias)
         if self._overlay is not None:
             self._overlay.draw(frame, framebuffer)
-        return frame, self._canvas.picture()
+        return self._canvas.picture()
 
 
 def settled(renderer: Renderer, moment: float, size: tuple[int, int]) -> Frame:

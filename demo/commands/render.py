@@ -49,17 +49,19 @@ def run(
             Photographer(renderer, size, overlay=overlay, fault=fault)
         ) as photographer,
     ):
-        for moment in times:
-            frame, picture = photographer.take(moment)
-            pictures.append(picture)
-            if len(pictures) == 1:
-                first = frame_json(frame) | {"time": moment}
-            progress(len(pictures), len(times))
+        frame, still = photographer.take(times[0])
+        first = frame_json(frame) | {"time": times[0]}
+        if animated:
+            # The HUD gains its frame rate on the second frame, and has grown to fit on the third.
+            photographer.fly_to(times[0])
+            for moment in times:
+                pictures.append(photographer.fly_to(moment))
+                progress(len(pictures), len(times))
     with working(f"Writing {output.name}"):
         if animated:
             save_animation(output, pictures, times[-1] - times[0])
         else:
-            save_picture(output, pictures[0])
+            save_picture(output, still)
 
     if as_json:
         print_json(first | {"fault": fault, "frames": len(times), "output": str(output)})

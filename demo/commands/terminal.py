@@ -7,8 +7,8 @@ import json
 import os
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
@@ -95,7 +95,7 @@ def show(*blocks: "RenderableType") -> None:
     from rich.console import Console
 
     console = Console(highlight=False, markup=False, emoji=False)
-    with console.capture() as capture:
+    with _guarded(), console.capture() as capture:
         for number, block in enumerate(blocks):
             if number:
                 console.line()
@@ -113,8 +113,15 @@ def print_json(document: dict[str, Any]) -> None:
 
 
 def _write(text: str) -> None:
-    try:
+    with _guarded():
         print(for_stream(text, sys.stdout), end="", flush=True)
+
+
+@contextmanager
+def _guarded() -> Iterator[None]:
+    """End the program if standard output fails: quietly, where its reader has gone."""
+    try:
+        yield
     except OSError as error:
         # Python flushes once more as it exits, and would report the same failure then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -49,7 +49,8 @@ def sphere_controls(state: LabState) -> None:
             imgui.same_line()
         if _toggle(preset.name, preset == state.preset, palette.INSIDE, width):
             state.choose(preset)
-        imgui.set_item_tooltip(f"{preset.lesson} Key: {number + 1}")
+        if preset != state.preset:
+            imgui.set_item_tooltip(preset.lesson)
     imgui.dummy((0, 1))
     if state.preset is not None:
         _prose("With no fault: " * bool(state.fault) + state.preset.lesson, palette.TEXT)
@@ -109,7 +110,8 @@ def fault_buttons(state: LabState) -> None:
             imgui.same_line(0, 5)
         if _toggle(name, state.fault == name, palette.BAD):
             state.fault = None if state.fault == name else name
-        imgui.set_item_tooltip(f"{effect.capitalize()}.")
+        if state.fault != name:
+            imgui.set_item_tooltip(f"{effect.capitalize()}.")
     if state.fault is None:
         _prose("Break the test on purpose, and see whether the witness notices.")
     else:

@@ -37,7 +37,7 @@ class TopView:
         self.pen = pen = Pen("top view")
         low, high = np.array([RANGES["x"], RANGES["z"]]).T
         room = pen.size - (0, _LEGEND_HEIGHT)
-        self._zoom = float(max((room / (high - low)).min(), 1))
+        self._zoom = float(max(((room - 10) / (high - low)).min(), 1))
         self._origin = pen.low + room / 2 - (low + high) / 2 * self._zoom
 
     def at(self, xz: ArrayLike) -> F64:

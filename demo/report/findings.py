@@ -97,11 +97,13 @@ def _sources(result: Benchmark) -> str:
     kept, left = _share(result, frustum), _share(result, occlusion)
     further = max(0.0, 1 - left / kept) if kept else 0.0
     ratio = _mean(result, frustum) / _mean(result, occlusion)
-    worth = f"for {times_as(ratio)} more" if ratio >= _WORTHWHILE else "which gains no more time"
+    alone = result.speedup(frustum) or 1
+    first = f"for {times_as(alone)}" if alone >= _WORTHWHILE else "which gains no time"
+    second = f"for {times_as(ratio)}" if ratio >= _WORTHWHILE else "which gains no time"
+    more = " more" * (min(alone, ratio) >= _WORTHWHILE)
     return (
-        f"The frustum alone ({frustum}) drops {percent(1 - kept)} of them, for "
-        f"{times_as(result.speedup(frustum) or 1)}. Testing what is hidden drops "
-        f"{percent(further)} of the rest, {worth}."
+        f"The frustum alone ({frustum}) drops {percent(1 - kept)} of them, {first}. "
+        f"Testing what is hidden drops {percent(further)} of the rest, {second}{more}."
     )
 
 
