@@ -15,18 +15,15 @@ from frustumcull.errors import CapabilityError, InputError
 
 from .commands.options import (
     DEFAULT_SCENE,
-    DEFAULT_SIZE,
     MAX_FRAMES,
     CameraOptions,
-    Fault,
+    DrawOptions,
     Json,
     Mode,
     Modes,
     SceneOptions,
-    Size,
     check_count,
     parse_point,
-    parse_size,
     with_groups,
 )
 from .commands.terminal import complain, say
@@ -72,14 +69,13 @@ def view(
     scene: SceneOptions,
     camera: CameraOptions,
     mode: Mode = None,
-    fault: Fault = None,
-    size: Size = DEFAULT_SIZE,
-    as_json: Json = False,
+    *,
+    draw: DrawOptions,
 ) -> int:
     """Fly through a scene."""
     from .commands.view import run
 
-    return run(scene, camera, mode=mode, fault=fault, size=parse_size(size), as_json=as_json)
+    return run(scene, camera, draw, mode=mode)
 
 
 @_scene_command
@@ -104,9 +100,8 @@ def render(
         float | None, Option(metavar="S", help="Record only this much of the tour, from --time.")
     ] = None,
     mode: Mode = None,
-    fault: Fault = None,
-    size: Size = DEFAULT_SIZE,
-    as_json: Json = False,
+    *,
+    draw: DrawOptions,
 ) -> int:
     """Save a picture, or record the tour."""
     from .commands.render import run
@@ -115,14 +110,12 @@ def render(
     return run(
         scene,
         camera,
+        draw,
         output=output,
         overlay=overlay,
         frames=frames,
         seconds=seconds,
         mode=mode,
-        fault=fault,
-        size=parse_size(size),
-        as_json=as_json,
     )
 
 
@@ -146,16 +139,15 @@ def bench(
         Path | None, Option(metavar="FILE.html", help="Write a page of charts and pictures.")
     ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write each frame's figures.")] = None,
-    fault: Fault = None,
-    size: Size = DEFAULT_SIZE,
-    as_json: Json = False,
+    *,
+    draw: DrawOptions,
 ) -> int:
     """Measure what each mode of culling buys."""
     from .commands.bench import Plan, run
 
     check_count("--frames", frames, MAX_FRAMES)
-    plan = Plan(frames, parse_size(size), overlay=overlay, cuts=cuts, sweep=sweep, fault=fault)
-    return run(scene, camera, plan, modes=modes, report=report, csv=csv, as_json=as_json)
+    plan = Plan(frames, draw.pixels, overlay=overlay, cuts=cuts, sweep=sweep, fault=draw.fault)
+    return run(scene, camera, plan, modes=modes, report=report, csv=csv, as_json=draw.as_json)
 
 
 @_scene_command
@@ -176,24 +168,14 @@ def verify(
             help="Save the worst frame: unculled, culled, and their difference.",
         ),
     ] = None,
-    fault: Fault = None,
-    size: Size = DEFAULT_SIZE,
-    as_json: Json = False,
+    *,
+    draw: DrawOptions,
 ) -> int:
     """Check that culling changes no pixel."""
     from .commands.verify import run
 
     check_count("--frames", frames, MAX_FRAMES)
-    return run(
-        scene,
-        camera,
-        modes=modes,
-        frames=frames,
-        output=output,
-        fault=fault,
-        size=parse_size(size),
-        as_json=as_json,
-    )
+    return run(scene, camera, draw, modes=modes, frames=frames, output=output)
 
 
 @_scene_command
@@ -205,16 +187,13 @@ def explain(
         str, Option("--object", metavar="NAME", help="The object's name, or its number.")
     ],
     mode: Mode = None,
-    fault: Fault = None,
-    size: Size = DEFAULT_SIZE,
-    as_json: Json = False,
+    *,
+    draw: DrawOptions,
 ) -> int:
     """Say why one object was drawn or culled."""
     from .commands.explain import run
 
-    return run(
-        scene, camera, which=which, mode=mode, fault=fault, size=parse_size(size), as_json=as_json
-    )
+    return run(scene, camera, draw, which=which, mode=mode)
 
 
 @app.command()
@@ -225,15 +204,14 @@ def lab(
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save a picture, and open no window."),
     ] = None,
-    fault: Fault = None,
-    size: Size = DEFAULT_SIZE,
-    as_json: Json = False,
+    *,
+    draw: DrawOptions,
 ) -> int:
     """Try one sphere against one frustum, and break the test."""
     from .commands.lab import run
 
     center = parse_point("--point", point)
-    return run(center, radius, output=output, fault=fault, size=parse_size(size), as_json=as_json)
+    return run(center, radius, draw, output=output)
 
 
 @app.command(epilog=f"{_SCENE}.")

@@ -12,7 +12,7 @@ from frustumcull.scene.search import find_object
 
 from . import drawing
 from .opening import open_scene
-from .options import CameraOptions, SceneOptions
+from .options import CameraOptions, DrawOptions, SceneOptions
 from .photograph import settled
 from .progress import working
 from .terminal import counted, facts, point_text, print_json, show, styled, table
@@ -23,15 +23,9 @@ _MOST_DECIMALS = 9
 
 
 def run(
-    options: SceneOptions,
-    camera: CameraOptions,
-    *,
-    which: str,
-    mode: str | None,
-    fault: str | None,
-    size: tuple[int, int],
-    as_json: bool,
+    options: SceneOptions, camera: CameraOptions, draw: DrawOptions, *, which: str, mode: str | None
 ) -> int:
+    fault, size = draw.fault, draw.pixels
     mode = drawing.chosen_mode(mode, fault)
     scene = open_scene(options, camera)
     index = find_object(scene, which)
@@ -41,7 +35,7 @@ def run(
         working("Drawing"),
     ):
         found = report(renderer, settled(renderer, camera.moment, size), index)
-    if as_json:
+    if draw.as_json:
         print_json(found.to_json() | {"fault": fault})
     else:
         show(_title(found), found.sentence, _facts(found), *_planes(found))

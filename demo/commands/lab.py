@@ -8,28 +8,24 @@ from frustumcull.measure.lab import Reading
 
 from ..lab import wording
 from ..lab.state import LabState
+from .options import DrawOptions
 from .outputs import STILLS, check_output, save_picture
 from .terminal import note, print_json, say, show, styled, table, warn, warn_of
 
 
 def run(
-    point: tuple[float, float, float],
-    radius: float,
-    *,
-    output: Path | None,
-    fault: str | None,
-    size: tuple[int, int],
-    as_json: bool,
+    point: tuple[float, float, float], radius: float, draw: DrawOptions, *, output: Path | None
 ) -> int:
+    fault, size = draw.fault, draw.pixels
     state = LabState(point, radius, fault)
     reading = state.read()
     check_output(output, STILLS)
     if output is not None:
         _save(state, output, size)
-    elif not as_json and _open(state, size):
+    elif not draw.as_json and _open(state, size):
         return 1 if state.read().failed else 0
     warn_of(fault)
-    if as_json:
+    if draw.as_json:
         print_json(reading.to_json() | {"fault": fault})
     else:
         _show(reading)

@@ -16,7 +16,6 @@ from frustumcull.errors import InputError
 from frustumcull.limits import MAX_IMAGE_SIDE, MAX_OBJECTS
 
 DEFAULT_SCENE = "city"
-DEFAULT_SIZE = "1280x720"
 # Nearly an hour of tour at 30 frames a second.
 MAX_FRAMES = 100_000
 # Thirty years: far beyond any tour, and small enough for an animation to multiply.
@@ -29,7 +28,6 @@ def _option(metavar: str, text: str) -> Any:
     return Option(metavar=metavar, help=text)
 
 
-Size = Annotated[str, Option(metavar="WxH", help="The picture's size in pixels.")]
 Mode = Annotated[
     str | None,
     Option(
@@ -44,13 +42,6 @@ Modes = Annotated[
         "--mode",
         metavar="A,B",
         help="The modes to compare. The default is all that can run here.",
-    ),
-]
-Fault = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="Break the sphere test on purpose: flip-left, unnormalized or center-only.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and open no window.")]
@@ -113,6 +104,28 @@ class CameraOptions:
         return self.time or 0.0
 
 
+@dataclass(frozen=True)
+class DrawOptions:
+    """What every command that draws takes."""
+
+    fault: Annotated[
+        str | None,
+        _option(
+            "NAME", "Break the sphere test on purpose: flip-left, unnormalized or center-only."
+        ),
+    ] = None
+    size: Annotated[str, _option("WxH", "The picture's size in pixels.")] = "1280x720"
+    as_json: Json = False
+
+    def __post_init__(self) -> None:
+        _parse_size(self.size)
+
+    @property
+    def pixels(self) -> tuple[int, int]:
+        """The width and the height."""
+        return _parse_size(self.size)
+
+
 def parse_point(option: str, text: str) -> tuple[float, float, float]:
     try:
         x, y, z = map(float, text.split(","))
@@ -123,7 +136,7 @@ def parse_point(option: str, text: str) -> tuple[float, float, float]:
     return x, y, z
 
 
-def parse_size(text: str) -> tuple[int, int]:
+def _parse_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*([0-9]{1,20})[xX×]([0-9]{1,20})\s*", text)
     if match is None:
         raise InputError(f"--size takes a width and a height, as in --size 1280x720, not {text!r}")

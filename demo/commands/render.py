@@ -8,7 +8,7 @@ from frustumcull.errors import InputError
 from . import drawing
 from .animation import ANIMATIONS, check_recording, recording_times, save_animation
 from .opening import open_scene
-from .options import LATEST, CameraOptions, SceneOptions, check_between
+from .options import LATEST, CameraOptions, DrawOptions, SceneOptions, check_between
 from .outputs import STILLS, check_output, save_picture
 from .photograph import Photographer, frame_json
 from .progress import working
@@ -18,16 +18,15 @@ from .terminal import counted, print_json, say
 def run(
     options: SceneOptions,
     camera: CameraOptions,
+    draw: DrawOptions,
     *,
     output: Path,
     overlay: bool,
     frames: int | None,
     seconds: float | None,
     mode: str | None,
-    fault: str | None,
-    size: tuple[int, int],
-    as_json: bool,
 ) -> int:
+    fault, size = draw.fault, draw.pixels
     mode = drawing.chosen_mode(mode, fault)
     check_output(output, [*STILLS, *ANIMATIONS])
     animated = output.suffix.lower() in ANIMATIONS
@@ -63,7 +62,7 @@ def run(
         else:
             save_picture(output, still)
 
-    if as_json:
+    if draw.as_json:
         print_json(first | {"fault": fault, "frames": len(times), "output": str(output)})
     elif animated:
         say(f"Saved {output}: {counted(len(times), 'frame')}, {times[0]:g} s to {times[-1]:g} s")

@@ -12,7 +12,7 @@ from frustumcull.scene.scene import Scene
 from . import drawing
 from .difference import difference_sheet
 from .opening import hold, open_scene
-from .options import CameraOptions, SceneOptions, command_line
+from .options import CameraOptions, DrawOptions, SceneOptions, command_line
 from .outputs import STILLS, check_output, save_picture
 from .progress import working
 from .terminal import counted, print_json, say, show, styled, table
@@ -24,14 +24,13 @@ _NAMES_LISTED = 6
 def run(
     options: SceneOptions,
     camera: CameraOptions,
+    draw: DrawOptions,
     *,
     modes: str | None,
     frames: int | None,
     output: Path | None,
-    fault: str | None,
-    size: tuple[int, int],
-    as_json: bool,
 ) -> int:
+    fault, size = draw.fault, draw.pixels
     chosen = drawing.chosen_modes(modes, fault)
     check_output(output, STILLS)
     scene = open_scene(options, camera, outputs=[output])
@@ -50,13 +49,13 @@ def run(
     assert worst is not None
     if output is not None:
         save_picture(output, difference_sheet(worst, result.worst_time, scene.name_of, fault))
-    if as_json:
+    if draw.as_json:
         where = {"mode": worst.frame.mode, "time": result.worst_time}
         print_json(result.to_json() | {"fault": fault, "worst": None if result.ok else where})
     else:
         _show(result, scene, size)
         if not result.ok:
-            _advise(result, options, camera, size, fault)
+            _advise(result, options, camera, draw)
         if output is not None:
             say(f"Saved the {'first' if result.ok else 'worst'} frame as {output}")
     return 0 if result.ok else 1
@@ -96,11 +95,7 @@ def _show(result: Verification, scene: Scene, size: tuple[int, int]) -> None:
 
 
 def _advise(
-    result: Verification,
-    options: SceneOptions,
-    camera: CameraOptions,
-    size: tuple[int, int],
-    fault: str | None,
+    result: Verification, options: SceneOptions, camera: CameraOptions, draw: DrawOptions
 ) -> None:
     """Give the command that explains one of the objects lost in the worst frame."""
     worst = result.worst
@@ -109,12 +104,12 @@ def _advise(
     say("")
     say(f"The worst frame, at {result.worst_time:g} s, has {wrong}.")
     if len(worst.missing):
-        cause = fault if worst.frame.mode == "sphere" else None
+        cause = draw.fault if worst.frame.mode == "sphere" else None
         words = command_line(
             "explain",
             options,
             replace(camera, time=result.worst_time),
-            size=f"{size[0]}x{size[1]}",
+            size=draw.size,
             mode=None if cause else worst.frame.mode,
             fault=cause,
             object=worst.missing[0],

@@ -8,7 +8,7 @@ from frustumcull.scene.scene import Scene
 from ..window import has_display, open_window
 from . import drawing
 from .opening import open_scene
-from .options import CameraOptions, SceneOptions
+from .options import CameraOptions, DrawOptions, SceneOptions
 from .outputs import check_output, save_picture
 from .photograph import Photographer, frame_json, settled
 from .progress import working
@@ -18,17 +18,12 @@ _TOUR_FRAMES = 8
 
 
 def run(
-    options: SceneOptions,
-    camera: CameraOptions,
-    *,
-    mode: str | None,
-    fault: str | None,
-    size: tuple[int, int],
-    as_json: bool,
+    options: SceneOptions, camera: CameraOptions, draw: DrawOptions, *, mode: str | None
 ) -> int:
+    fault, size = draw.fault, draw.pixels
     mode = drawing.chosen_mode(mode, fault)
     scene = open_scene(options, camera)
-    if as_json:
+    if draw.as_json:
         with (
             drawing.offscreen() as ctx,
             drawing.rendering(ctx, scene, mode, fault) as renderer,
