@@ -58,12 +58,18 @@ def set_fault(state: State, fault: str | None) -> None:
 
 
 def switch_freeze(state: State) -> None:
-    state.frozen, state.touring = None if state.frozen else state.camera, False
+    """On release the camera stays where it has flown to, with the lens that was culling."""
+    if state.frozen:
+        state.camera, state.frozen = state.frozen.moved(state.camera.eye, state.camera.target), None
+    else:
+        state.frozen, state.touring = state.camera, False
 
 
-def switch_tour(state: State) -> None:
+def switch_tour(state: State, scene: Scene) -> None:
+    """Going back to the tour also brings back its lens."""
     state.touring = not state.touring
     if state.touring:
+        state.camera = scene.camera_at(state.time)
         state.frozen, state.paused, state.viewpoint = None, False, None
 
 
@@ -88,9 +94,10 @@ def step_level(state: State, scene: Scene, step: int) -> None:
 def set_lens(state: State, **changes: float | None) -> None:
     """Change the culling camera's fov, near, far or ortho_height, frozen or not."""
     changed = replace(state.culling_camera, **changes)  # type: ignore[arg-type]
-    state.camera = changed.moved(state.camera.eye, state.camera.target)
     if state.frozen:
         state.frozen = changed
+    else:
+        state.camera = changed
 
 
 def switch_projection(state: State) -> None:
@@ -118,3 +125,4 @@ def next_viewpoint(state: State, scene: Scene) -> None:
 
 def start_search(state: State) -> None:
     state.show_hud = state.show_tools = state.wants_search = True
+    state.show_keys = False

@@ -10,6 +10,7 @@ from slimgui import imgui
 from frustumcull.render.context import Owner
 from frustumcull.render.layout import IMAGE_UNIT
 from frustumcull.render.programs import Programs, set_uniforms
+from frustumcull.render.stage import OVER
 
 from .events import Blur, Button, Event, Key, Motion, Typed, Wheel
 from .theme import add_font, apply_theme
@@ -68,10 +69,10 @@ class Gui(Owner):
         super().release()
 
     def ready_for(self, event: Event) -> bool:
-        """Whether `feed` can tell yet if `event` is a widget's. If not, ask again after a frame."""
-        if not (isinstance(event, Wheel) or (isinstance(event, Button) and event.down)):
+        """Whether `event` can be fed yet. If not, hold it and what follows for another frame."""
+        if not isinstance(event, Button):
             return True
-        # ImGui learns what is under the pointer only as it lays out a frame.
+        # ImGui learns what is under the pointer, and where a drag ended, only during a frame.
         self.feed(Motion(event.x, event.y))
         x, y = self.io.mouse_pos
         return max(abs(event.x / self.scale - x), abs(event.y / self.scale - y)) <= 1
@@ -125,7 +126,7 @@ class Gui(Owner):
         self.io.display_size = (width / scale, height / scale)
         self.io.display_framebuffer_scale = (scale, scale)
         self.io.delta_time = max(seconds, 1e-6)
-        imgui.new_frame()
+        imgui.new_frame()  # type: ignore[no-untyped-call]
         yield
         imgui.render()
         data = imgui.get_draw_data()
@@ -162,7 +163,8 @@ class Gui(Owner):
         left, bottom, _, height = framebuffer.viewport
         framebuffer.use()
         ctx.enable_only(moderngl.BLEND)
-        ctx.blend_func = (*moderngl.DEFAULT_BLENDING, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA)
+        # Alpha has factors of its own, so that an opaque picture stays opaque.
+        ctx.blend_func = (*OVER, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA)  # type: ignore[assignment]
         set_uniforms(self._program, display_size=self.io.display_size)
         for part in data.commands_lists:
             _fill(self._vertices, part.vtx_buffer_data, part.vtx_buffer_size * imgui.VERTEX_SIZE)
@@ -175,7 +177,7 @@ class Gui(Owner):
                     self._array.render(moderngl.TRIANGLES, command.elem_count, command.idx_offset)
         framebuffer.scissor = None  # type: ignore[assignment]
         ctx.enable_only(moderngl.NOTHING)
-        ctx.blend_func = moderngl.DEFAULT_BLENDING
+        ctx.blend_func = OVER
 
 
 def _fill(buffer: moderngl.Buffer, address: int, size: int) -> None:

@@ -61,7 +61,7 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
         Binding("Drag, arrows", "Look around; orbit the observer", {}),
         Binding("Right drag", "Pan the observer", {}),
         Binding("Wheel", "Set the speed; zoom the observer", {}),
-        _key("T", "Fly the tour", _call(actions.switch_tour)),
+        _key("T", "Back to the tour and its lens", actions.switch_tour),
         _key("Space", "Pause the tour and what moves", _flip("paused")),
         _key("Enter", "The file's next camera", actions.next_viewpoint),
         _key("0", "Orthographic or perspective", _call(actions.switch_projection)),

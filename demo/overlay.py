@@ -22,14 +22,14 @@ from .observer.observer import Observer
 from .state import Rect, State
 
 # The inset is drawn afresh once in this many frames.
-REFRESH_EVERY = 3
+REFRESH_EVERY = 4
 
 
 class Overlay(Owner):
     """Shows frames of `renderer`. `fault` is the one that was put into it, if any.
 
     The observer fills the picture if the scene is `observed`. As an inset it is drawn afresh every
-    `refresh_every` calls for each mode, the first included, so give 1 for frames that are far apart.
+    `refresh_every` calls for each mode, the first included: give 1 if frames are far apart.
     A viewer passes its window's `gui`, and calls `show`.
     """
 

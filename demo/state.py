@@ -72,7 +72,7 @@ class Orbit:
     `zoom` multiplies the distance that frames the frustum, and `pan` is in units of that distance.
     """
 
-    bearing: float = -13.0
+    bearing: float = -9.0
     elevation: float = 44.0
     zoom: float = 1.0
     pan: Triple = (0.0, 0.0, 0.0)

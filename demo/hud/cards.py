@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from slimgui import imgui
 
 from frustumcull.measure.faults import FAULTS
@@ -29,8 +30,9 @@ from .widgets import (
 )
 
 # The overdraw that is at the top of the heat map's scale.
-HOTTEST = 20
+HOTTEST = 31
 _GAP = 6
+_STEPPING = "The comma and period keys change the level."
 
 
 class Cards:
@@ -57,14 +59,15 @@ class Cards:
         if state.frozen:
             with self._card("frozen", palette.ACCENT):
                 heading(self._gui, "Culling camera frozen", palette.ACCENT)
-                note("Fly out to see what it kept; outlines mark what it dropped. F releases it.")
+                note("Fly out to see what it kept. Outlines mark what it dropped.")
+                note("F releases it.")
         self._legend(findings)
         if Guide.HIERARCHY in state.guides:
             last = scene.culler.depth - 1
             with self._card("hierarchy", palette.ACCENT):
                 level = min(state.hierarchy_level, last)
                 heading(self._gui, f"Hierarchy: level {level} of 0 to {last}")
-                note("Each box has the colour of its own verdict. , and . change the level.")
+                note(f"Each box has the colour of its own verdict. {_STEPPING}")
 
     @contextmanager
     def _card(self, name: str, color: palette.Color) -> Iterator[None]:
@@ -85,8 +88,8 @@ class Cards:
         failed = witness(lab_test(fault))
         with self._card("fault", palette.BAD):
             heading(self._gui, f"Fault on: {fault}", palette.BAD)
-            effect = "may wrongly vanish" if self._state.mode == "sphere" else "vanish there only"
-            note(f"In sphere mode, {FAULTS[fault]}. Objects {effect}.", palette.TEXT)
+            effect = "Objects may vanish" if self._state.mode == "sphere" else "This mode is sound"
+            note(f"In sphere mode, {FAULTS[fault]}. {effect}.", palette.TEXT)
             if failed:
                 more = f", and {len(failed) - 1} more" if len(failed) > 1 else ""
                 note(f"● Witness red: wrong about {failed[0]}{more}.", palette.BAD)
@@ -140,7 +143,7 @@ class Cards:
         if findings.overdraw is not None:
             with self._card("overdraw", palette.HEAT[3]):
                 heading(self._gui, f"Overdraw: {findings.overdraw:.2f} fragments a pixel")
-                ramp(palette.HEAT, "0", f"{HOTTEST} or more")
+                ramp(palette.HEAT, [f"{round(n) - 1}" for n in np.geomspace(1, HOTTEST + 1, 6)])
                 note("Frustum culling leaves this as it is. Only occlusion lowers it.")
         elif findings.pyramid is not None:
             self._pyramid(findings.pyramid)
@@ -150,14 +153,15 @@ class Cards:
         elif picture is Picture.CLUSTERS:
             with self._card("clusters", palette.ACCENT):
                 heading(self._gui, "Clusters")
-                note("Each patch of colour is one cluster of the triangles that were drawn.")
+                note("Each patch of colour is one cluster of triangles.")
 
     def _pyramid(self, level: PyramidLevel) -> None:
         with self._card("pyramid", palette.ACCENT):
             heading(self._gui, f"Depth pyramid: level {level.number} of 0 to {level.levels - 1}")
-            ramp(palette.DEPTH[::-1], measure(level.nearest), f"{measure(level.farthest)} away")
+            distances = np.geomspace(level.nearest, level.farthest, len(palette.DEPTH))
+            ramp(palette.DEPTH[::-1], [measure(distance, 2) for distance in distances])
             side = level.texel_pixels
             note(
-                f"{level.size[0]}×{level.size[1]} texels, each the farthest of {side}×{side} "
-                "pixels. , and . change the level."
+                f"{level.size[0]}×{level.size[1]} texels, each the farthest distance in "
+                f"{side}×{side} pixels. {_STEPPING}"
             )

@@ -15,7 +15,6 @@ _COLUMNS = (("Fly", "Compare", "Keep"), ("Debug", "Window"))
 def show_keys(gui: Gui, layout: Layout) -> None:
     size = SMALL if layout.cramped else FONT_SIZE
     column, middle = 25 * size, (layout.width / 2, layout.height / 2)
-    imgui.set_next_window_focus()
     imgui.set_next_window_bg_alpha(1.0)
     imgui.push_style_var(imgui.StyleVar.WINDOW_PADDING, (22, 12))
     imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 6)

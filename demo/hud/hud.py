@@ -13,7 +13,7 @@ from .cards import Cards
 from .help import show_keys
 from .history import History
 from .inspector import show_inspector
-from .layout import INSPECTOR_WIDTH, MARGIN, STATS_WIDTH, Layout
+from .layout import MARGIN, STATS_WIDTH, Layout
 from .stats import show_stats
 from .tools import Tools
 from .widgets import SMALL, font, tag
@@ -31,10 +31,10 @@ class Hud:
         self.history = History()
 
     def show(self, layout: Layout, state: State, frame: Frame, findings: Findings) -> None:
-        if state.show_hud:
-            self._panels(layout, state, frame, findings)
         if state.show_keys:
             show_keys(self._gui, layout)
+        elif state.show_hud:
+            self._panels(layout, state, frame, findings)
 
     def _panels(self, layout: Layout, state: State, frame: Frame, findings: Findings) -> None:
         gui, inset = self._gui, layout.inset(state.observed)
@@ -56,10 +56,7 @@ class Hud:
         Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state).show(self._scene, findings)
 
         if findings.report is not None:
-            floor = inset.y - 6 if state.show_inset else layout.height - MARGIN
-            if left + width > layout.width - MARGIN - INSPECTOR_WIDTH:
-                floor = min(floor, inset.y - 6)
-            show_inspector(gui, layout, state, findings.report, floor - MARGIN)
+            show_inspector(gui, layout, state, findings.report, inset.y - 6 - MARGIN)
 
     def _hint(self, state: State, left: float, right: float, bottom: float) -> None:
         hints = ["H keys", "Tab tools"]

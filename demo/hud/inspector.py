@@ -46,30 +46,40 @@ def show_inspector(
 
 
 def _planes(report: ObjectReport) -> None:
+    """Each plane against the sphere, and where the box had a say, its greatest distance."""
     by_box = report.bound is not Bound.SPHERE
-    columns = {"plane": 46, "normal": 116, "offset": 54, "distance": 58}
-    columns[f"≥ {measure(-report.radius)}" if not by_box else "box reach"] = 64
-    if not imgui.begin_table("planes", len(columns), imgui.TableFlags.SIZING_STRETCH_PROP):
+    columns = {"plane": 44, "normal": 118, "offset": 56, "distance": 56, "≥ −r?": 50}
+    if by_box:
+        columns["box max"] = 56
+    flags = imgui.TableFlags.SIZING_STRETCH_PROP | imgui.TableFlags.PAD_OUTER_X
+    if not imgui.begin_table("planes", len(columns), flags):
         return
     for name, weight in columns.items():
         imgui.table_setup_column(name, init_width_or_weight=weight)
     _row(list(columns), palette.MUTED)
+    # The planes are padded for rounding, which would turn an offset of 0 into noise.
+    noise = 1e-5 * np.abs(report.planes[:, 3]).max()
     for number, name in enumerate(PLANE_NAMES):
-        plane, distance, failed = report.planes[number], report.distances[number], False
-        normal = " ".join(f"{value:+z.2f}" for value in plane[:3]).replace("-", "−")
+        (*normal, offset), distance = report.planes[number], report.distances[number]
+        least, most = distance - report.radius, distance + report.radius
+        cells = [
+            name,
+            " ".join(f"{value:+z.2f}" for value in normal).replace("-", "−"),
+            measure(offset if abs(offset) > noise else 0),
+            measure(distance),
+            "no" if most < 0 else "crosses" if least < 0 else "yes",
+        ]
         if by_box:
             least, most = report.box_spans[number]
-            test = measure(most)
-        else:
-            least, most = distance - report.radius, distance + report.radius
-            test = "no" if most < 0 else "crosses" if least < 0 else "yes"
-        if failed := name == report.plane:
-            test = test if by_box else "failed"
-        color = palette.OUTSIDE if most < 0 else palette.PARTIAL if least < 0 else palette.TEXT
-        cells = [name, normal, measure(plane[3]), measure(distance), test]
-        _row(cells, palette.PANEL if failed else color)
-        if failed:
+            cells.append(measure(most))
+        if name == report.plane:
+            _row(cells, palette.PANEL)
             imgui.table_set_bg_color(imgui.TableBgTarget.ROW_BG0, palette.rgba(palette.PICKED))
+        else:
+            _row(
+                cells,
+                palette.OUTSIDE if most < 0 else palette.PARTIAL if least < 0 else palette.TEXT,
+            )
     imgui.end_table()
 
 
@@ -83,7 +93,7 @@ def _row(cells: list[str], color: palette.Color) -> None:
 def _facts(report: ObjectReport) -> list[tuple[str, str]]:
     sides = np.linalg.norm(report.box_corners[[1, 2, 4]] - report.box_corners[0], axis=1)
     facts = [
-        ("sphere", f"centre {_joined(report.center, ', ')}   −r = {measure(-report.radius)}"),
+        ("sphere", f"r = {measure(report.radius)} at {_joined(report.center, ', ')}"),
         ("box", _joined(sides, " × ")),
         ("triangles", f"{report.triangles_drawn:,} kept of {report.triangles:,}"),
     ]

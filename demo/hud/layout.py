@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..state import Rect
 
 MARGIN = 10.0
-STATS_WIDTH, INSPECTOR_WIDTH = 286.0, 392.0
+STATS_WIDTH, INSPECTOR_WIDTH = 286.0, 454.0
 # The panels need this many points. A smaller window gets smaller points.
 _LEAST_ROOM = (800, 450)
 _USUAL_PICTURE = (1280, 720)

@@ -69,8 +69,8 @@ def _verdicts(counts: Counts, *, culling: bool) -> None:
     # A sliver each, so that the few survivors of a large scene still show.
     shares = {outcome: n / counts.total + 0.008 for outcome, n in tally.items() if n}
     for outcome, share in shares.items():
-        step, color = width * share / sum(shares.values()), packed(palette.VERDICTS[outcome])
-        imgui.get_window_draw_list().add_rect_filled((x, y + 1), (x + step, y + 7), color)
+        step, fill = width * share / sum(shares.values()), packed(palette.VERDICTS[outcome])
+        imgui.get_window_draw_list().add_rect_filled((x, y + 1), (x + step, y + 7), fill)
         x += step
     imgui.dummy((width, 8))
     for number, (outcome, color) in enumerate(palette.VERDICTS.items()):

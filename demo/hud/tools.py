@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from slimgui import imgui
 
@@ -24,7 +25,7 @@ _PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
 class Tools:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._searched = ""
+        self._searched, self._typing = "", False
         self._matches: list[int] = []
 
     def show(self, layout: Layout, state: State, top: float) -> None:
@@ -39,14 +40,16 @@ class Tools:
         imgui.pop_style_var()
 
     def _search(self, state: State) -> None:
-        if state.wants_search:
+        # Keys count as commands until ImGui wants them, a frame after the box has the focus.
+        state.wants_search &= not imgui.get_io().want_text_input
+        if state.wants_search and not self._typing:
             imgui.set_keyboard_focus_here()
         imgui.set_next_item_width(-1)
         flags = imgui.InputTextFlags.AUTO_SELECT_ALL
         _, state.search = imgui.input_text_with_hint(
             "##search", "Find an object by name or number", state.search, flags
         )
-        state.wants_search &= not imgui.is_item_active()
+        self._typing = imgui.is_item_active()
         entered = imgui.is_item_deactivated() and imgui.is_key_pressed(imgui.Key.KEY_ENTER)
         if state.search != self._searched:
             self._searched = state.search
@@ -90,10 +93,10 @@ class Tools:
         elif far := _ratio("far", camera.far, scene.lens.near, highest):
             actions.set_lens(state, far=max(far, camera.near * 1.05))
 
-        switches = {
+        switches: dict[str, tuple[bool, Callable[[State], None]]] = {
             "ortho": (camera.ortho_height is not None, actions.switch_projection),
             "freeze": (state.frozen is not None, actions.switch_freeze),
-            "tour": (state.touring, actions.switch_tour),
+            "tour": (state.touring, partial(actions.switch_tour, scene=scene)),
             "record": (state.recorded_seconds is not None, _asking(Errand.RECORD)),
             "copy": (False, _asking(Errand.COPY_CAMERA)),
         }

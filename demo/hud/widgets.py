@@ -67,7 +67,7 @@ def note(text: str, color: Color = palette.MUTED) -> None:
 
 
 def flush_right(text: str, color: Color = palette.TEXT, edge: float | None = None) -> None:
-    """End `text` at the right of the cell, or continue the line and end it at the window's `edge`."""
+    """End `text` at the cell's right, or go on with the line and end it at the window's `edge`."""
     if edge is None:
         edge = imgui.get_cursor_pos_x() + imgui.get_content_region_avail()[0]
     else:
@@ -93,8 +93,8 @@ def swatch(color: Color) -> None:
     imgui.same_line()
 
 
-def ramp(stops: Sequence[Color], low: str, high: str) -> None:
-    """A colour scale across the panel, with what its ends mean."""
+def ramp(stops: Sequence[Color], values: Sequence[str]) -> None:
+    """A colour scale across the panel, with the value at each of its stops."""
     (x, y), width = imgui.get_cursor_screen_pos(), imgui.get_content_region_avail()[0]
     step = width / (len(stops) - 1)
     for number in range(len(stops) - 1):
@@ -104,8 +104,11 @@ def ramp(stops: Sequence[Color], low: str, high: str) -> None:
         )
     imgui.dummy((width, 8))
     with font(size=SMALL):
-        write(low, palette.MUTED)
-        flush_right(high, palette.MUTED, imgui.get_style().window_padding[0] + width)
+        start = imgui.get_cursor_pos_x()
+        write(values[0], palette.MUTED)
+        for number, value in enumerate(values[1:], 1):
+            middle = number * step + imgui.calc_text_size(value)[0] / 2
+            flush_right(value, palette.MUTED, start + min(middle, width))
 
 
 def tag(x: float, y: float, text: str, color: Color = palette.TEXT) -> None:
@@ -124,9 +127,14 @@ def count(number: int) -> str:
     return f"{number / unit:.{2 if number < 99.99 * unit else 0}f} {suffix}"
 
 
-def measure(value: float) -> str:
-    """Four figures of a length, with a true minus sign."""
-    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value + 0.0:.4g}"
+def measure(value: float, figures: int = 4) -> str:
+    """A length in at most nine characters, with a true minus sign."""
+    if 1e3 <= abs(value) < 1e6:
+        text = f"{value:,.0f}"
+    elif value == 0 or 0.01 <= abs(value) < 1e3:
+        text = f"{float(f'{value:.{figures}g}'):zg}"
+    else:
+        text = f"{value:.2e}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
     return text.replace("-", "−")
 
 

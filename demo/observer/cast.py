@@ -23,7 +23,7 @@ from .survey import BOX, COARSE, DOT, SHAPE, Survey
 
 # Colours are faded towards the backdrop by these shares.
 _FLOOR_FADE, _OUTSIDE_FLOOR_FADE, _CROWD_FADE, _BRANCH_FADE = 0.6, 0.8, 0.4, 0.6
-# More culled objects than this are a crowd.
+# More objects outside than this, or the parts of a large mesh, would swamp the survivors.
 _CROWD = 40
 # How much of a shape's own colour and texture the paint covers.
 _COVER, _FLOOR_COVER = 0.95, 0.98
@@ -36,10 +36,10 @@ def studio(sky: Sky, camera: Camera) -> Sky:
     right, _, back = camera.rotation[:3, :3]
     return replace(
         sky,
-        sun_direction=triple(0.35 * back - 0.55 * right + (0, 0.8, 0)),
-        sunlight=(0.72, 0.72, 0.72),
-        light_from_above=(0.36, 0.36, 0.36),
-        light_from_below=(0.14, 0.14, 0.14),
+        sun_direction=triple(0.3 * back - 0.7 * right + (0, 0.7, 0)),
+        sunlight=(0.85, 0.85, 0.85),
+        light_from_above=(0.3, 0.3, 0.3),
+        light_from_below=(0.16, 0.16, 0.16),
     )
 
 
@@ -66,7 +66,9 @@ class Cast:
     ) -> None:
         """Add to what `target` holds. The coarse copies share about `triangles` between them."""
         scene, ink = self._renderer.scene, self._ink
-        crowded = bool(np.count_nonzero(survey.outcomes == OUTSIDE) > _CROWD)
+        crowded = bool(
+            np.count_nonzero(survey.outcomes == OUTSIDE) > _CROWD or COARSE in survey.forms
+        )
         table = verdict_paints(crowded)
         self._renderer.sketch(self._layers(frame, survey, table), view, target, clear=False)
 
@@ -83,7 +85,7 @@ class Cast:
                 )
 
     def _layers(self, frame: Frame, survey: Survey, table: F32) -> Iterator[tuple[I32, Paint]]:
-        """The shapes. Of layers that share a triangle the first wins, so none need be subtracted."""
+        """The shapes. Of layers that share a triangle the first wins, so none is subtracted."""
         stage, shaped = self._renderer.stage, survey.forms == SHAPE
         kept = _items_of(frame, survey.objects[shaped & survey.drawn])
         split = shaped & survey.drawn & self._lost_triangles(survey.objects, kept, shaped)

@@ -19,7 +19,7 @@ _BOX_BITS = np.arange(8)[:, None] >> np.arange(3) & 1
 
 
 def frustum_edges(corners: F64) -> F64:
-    return corners[_FRUSTUM_EDGES]
+    return corners.take(_FRUSTUM_EDGES, axis=0)
 
 
 def box_edges(corners: F64) -> F64:

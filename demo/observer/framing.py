@@ -10,10 +10,12 @@ from frustumcull.scene.scene import Scene
 
 from ..state import Orbit
 
+# So few objects are all kept in view, but for any as large as the ground.
+FEW = 8
 FOV = 38.0
 _SLOPE = math.tan(math.radians(FOV) / 2)
 # The frustum is framed as far as this share of its depth past the scene's box.
-_OVERHANG = 0.25
+_OVERHANG = 0.2
 _MARGIN = 1.08
 
 
@@ -39,7 +41,10 @@ def subjects(scene: Scene, watched: Camera, aspect: float) -> F64:
     # A scene no larger than the frustum is shown whole. It comes in by degrees, so nothing jumps.
     share = min(max(2 - across / depth, 0), 1)
     box = np.where(np.arange(8)[:, None] >> np.arange(3) & 1, high, low)
-    return np.vstack([eye, corners, eye + (box - eye) * share])
+    points = [eye[None], corners, eye + (box - eye) * share]
+    if len(scene) <= FEW:
+        points += scene.boxes(np.flatnonzero(scene.radii < depth / 4).astype(np.int32))
+    return np.vstack(points)
 
 
 def frame_points(points: F64, watched: Camera, orbit: Orbit, aspect: float) -> Camera:
@@ -52,7 +57,8 @@ def frame_points(points: F64, watched: Camera, orbit: Orbit, aspect: float) -> C
     upper = (local[:, :2] + local[:, 2:] * slopes).max(axis=0)
     lower = (local[:, :2] - local[:, 2:] * slopes).min(axis=0)
     middle = (local[:, 2].max() + local[:, 2].min()) / 2
-    distance = max(((upper - lower) / (2 * slopes)).max() - middle, 4 * watched.near)
+    distance = ((upper - lower) / (2 * slopes)).max() - middle
+    distance = max(distance, 0.65 * np.ptp(local[:, 2]), 4 * watched.near)
     target = watched.eye + (*(upper + lower) / 2, middle) @ basis + np.array(orbit.pan) * distance
     away = distance * orbit.zoom
     return Camera(

@@ -10,7 +10,7 @@ from frustumcull.culling.objects import Bound
 from frustumcull.measure.explain import ObjectReport
 from frustumcull.measure.sabotage import sphere_test
 from frustumcull.render.frame import Frame
-from frustumcull.render.renderer import Renderer
+from frustumcull.render.renderer import Paint, Renderer
 from frustumcull.render.view import View
 
 from .. import palette
@@ -18,10 +18,12 @@ from ..state import Guide, State
 from . import figures
 from .cast import verdict_paints
 from .ink import Ink, paint
-from .survey import Survey
+from .survey import Survey, apparent_radii
 
 # How many of each guide are drawn: the most prominent, or for nodes, the nearest.
 _MOST_BOUNDS, _MOST_NODES = 300, 500
+# A sphere with a radius of less than this share of the picture's height is ringed.
+_TINY = 0.015
 _EDGE = (0.92, 0.96, 1.0)
 
 
@@ -35,22 +37,27 @@ class Label(NamedTuple):
 
 
 class Marks:
-    """Draws with `ink`, which must be `on` the same `view`, and collects the `labels` to go along."""
+    """Draws with `ink`, which must be `on` the same `view`, and collects `labels` to go along.
 
-    def __init__(self, renderer: Renderer, ink: Ink, frame: Frame, view: View) -> None:
+    Over a `bright` picture, the lines that matter most get a dark border.
+    """
+
+    def __init__(
+        self, renderer: Renderer, ink: Ink, frame: Frame, view: View, *, bright: bool = False
+    ) -> None:
         self._renderer, self._ink, self._frame, self._view = renderer, ink, frame, view
         self._corners = frame.camera.corners(frame.view.aspect)
+        self._bright = bright
         self.labels: list[Label] = []
 
-    def frustum(self, *, filled: bool = True) -> None:
+    def frustum(self) -> None:
         """The culling camera's volume, and where it meets the ground."""
         ink, corners, ground = self._ink, self._corners, self._renderer.scene.ground
-        if filled:
-            ink.veil(figures.fan(corners[figures.FACES]), paint(palette.ACCENT, 0.022))
+        ink.veil(figures.fan(corners[figures.FACES]), paint(palette.ACCENT, 0.022))
         if ground is not None:
             cut = figures.ground_cut(corners, ground)
-            ink.lines(figures.rim(cut), paint(palette.ACCENT), 2, hidden=0.6)
-        ink.lines(figures.frustum_edges(corners), paint(_EDGE, 0.85), 1.3, hidden=0.1)
+            self._stroke(figures.rim(cut), paint(palette.ACCENT), 2, hidden=0.6)
+        self._stroke(figures.frustum_edges(corners), paint(_EDGE, 0.85), 1.3, hidden=0.1)
         if self._frame.camera.ortho_height is None:
             eye = self._frame.view.eye
             rays = np.stack(np.broadcast_arrays(eye, corners[:4]), axis=1)
@@ -76,22 +83,35 @@ class Marks:
 
     def dropped(self, survey: Survey) -> None:
         """Outlines where the most prominent culled objects would have been."""
-        rows = np.flatnonzero(~survey.drawn & ~survey.floors)[: 2 * _MOST_BOUNDS]
+        rows = np.flatnonzero(~survey.drawn & ~survey.floors)[:_MOST_BOUNDS]
         edges = figures.box_edges(self._renderer.scene.box_corners(survey.objects[rows]))
-        self._ink.lines(edges, verdict_paints()[0, survey.outcomes[rows]].repeat(12, axis=0))
+        paints = verdict_paints()[0, survey.outcomes[rows]]
+        paints[:, 3] = 0.75 * (1 - np.arange(len(rows)) / _MOST_BOUNDS) + 0.1
+        self._ink.lines(edges, paints.repeat(12, axis=0))
 
     def picked(self, report: ObjectReport, *, with_plane: bool) -> None:
         """Its sphere, its box if that decided, and the plane that culled it."""
         ink, color = self._ink, paint(palette.PICKED)
         center, radius = report.center[None], np.array([report.radius])
-        ink.lines(figures.silhouettes(center, radius, self._view.eye, 64), color, 2.2, hidden=0.7)
+        self._stroke(figures.silhouettes(center, radius, self._view.eye, 64), color, 2, hidden=0.7)
         equator = figures.circles(center, radius, np.array([(0.0, 1.0, 0.0)]), 64)
         ink.lines(equator, color, 1, hidden=0.2)
         if report.bound is not Bound.SPHERE:
             ink.lines(figures.box_edges(report.box_corners[None]), color, 1.2, hidden=0.35)
-        self.labels.append(Label(report.center, report.name, palette.PICKED, ring=True))
+        pixels = apparent_radii(
+            self._renderer.scene, self._view, np.array([report.index], np.int32)
+        )
+        tiny = pixels[0] < _TINY * self._view.size[1]
+        top = report.center + self._view.camera.rotation[1, :3] * report.radius * (not tiny)
+        self.labels.append(Label(top, report.name, palette.PICKED, ring=tiny))
         if with_plane and report.plane is not None:
             self._failed_plane(report, PLANE_NAMES.index(report.plane))
+
+    def _stroke(self, segments: F64, color: Paint, width: float, *, hidden: float) -> None:
+        if self._bright:
+            width += 0.7
+            self._ink.lines(segments, paint(palette.PANEL, 0.8), width + 2.4, hidden=hidden)
+        self._ink.lines(segments, color, width, hidden=hidden)
 
     def _failed_plane(self, report: ObjectReport, number: int) -> None:
         ink, face = self._ink, self._corners[figures.FACES[number]]
@@ -129,7 +149,7 @@ class Marks:
         tails = np.array([self._on_face(number) for number in range(6)])
         length = 0.6 * self._frame.camera.half_height(self._face_depth())
         arrows = figures.arrows(tails, normals, length)
-        self._ink.lines(arrows, paint(palette.TEXT), 2, hidden=0.7)
+        self._stroke(arrows, paint(palette.TEXT), 2, hidden=0.7)
         taken = {label.text for label in self.labels}
         for tail, name in zip(tails, PLANE_NAMES, strict=True):
             if f"{name} plane" not in taken:

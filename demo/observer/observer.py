@@ -19,17 +19,14 @@ from .ink import Ink, paint
 from .marks import Label, Marks
 from .survey import Budget, Survey, Surveyor
 
-INSET = Budget(triangles=16_384, boxes=1500, dots=2500, leaves=500)
-FULL = Budget(triangles=65_536, boxes=6000, dots=9000, leaves=1000)
-# So few objects are worth naming in the picture.
-_NAMED = 8
+INSET = Budget(triangles=16_384, boxes=1900, dots=2500, leaves=900)
+FULL = Budget(triangles=65_536, boxes=6000, dots=9000, leaves=1600)
 
 
 class Observer(Owner):
     """After `draw`, `target` holds the picture, `view` its camera and `labels` its captions."""
 
     view: View
-    survey: Survey
 
     def __init__(self, renderer: Renderer) -> None:
         super().__init__()
@@ -37,6 +34,7 @@ class Observer(Owner):
         self.ink = self.own(Ink(renderer.stage))
         self.surveyor, self.cast = Surveyor(renderer.scene), Cast(renderer, self.ink)
         self.target = self.own(Target(renderer.stage.programs, (1, 1)))
+        self.survey: Survey | None = None
         self.labels: list[Label] = []
         backdrop = paint(palette.BACKDROP)[:3]
         self._sky = Sky(zenith=backdrop, horizon=backdrop, nadir=backdrop)
@@ -67,10 +65,12 @@ class Observer(Owner):
                 marks.picked(report, with_plane=True)
             if state.guides:
                 marks.guides(state, self.survey, ~self.survey.floors)
-        self.labels = marks.labels + (self._names(state) if state.observed else [])
+        self.labels = marks.labels + (self._names(self.survey, state) if state.observed else [])
 
     def pick(self, x: float, y: float) -> int | None:
         """The object at those shares of the last picture, from its top left."""
+        if self.survey is None:
+            return None
         return picking.pick(self._renderer.stage, self.survey, self.view, x, y, self._scale)
 
     def _stand_back(self, frame: Frame, state: State, report: ObjectReport | None) -> View:
@@ -81,9 +81,9 @@ class Observer(Owner):
         camera = framing.frame_points(points, frame.camera, state.orbit, size[0] / size[1])
         return View(scene, camera, size, sky=studio(self._sky, camera))
 
-    def _names(self, state: State) -> list[Label]:
-        scene, survey = self._renderer.scene, self.survey
-        if not 1 < len(scene) <= _NAMED:
+    def _names(self, survey: Survey, state: State) -> list[Label]:
+        scene = self._renderer.scene
+        if not 1 < len(scene) <= framing.FEW:
             return []
         rows = np.flatnonzero(~survey.floors & (survey.objects != state.picked))
         tops = scene.centers[survey.objects[rows]]

@@ -21,7 +21,7 @@ SHAPE, COARSE, BOX, DOT = range(4)
 _HEAVY = 8192
 _MOST_COARSE = 24
 # The least radius on the screen, in pixels, at which each form is worth its cost.
-_SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 6.0, 14.0, 1.5
+_SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 9.0, 14.0, 1.5
 # What was drawn gets its place before what was culled, as if it looked this much larger.
 _SURVIVOR_WEIGHT = 3.0
 # A floor is no thicker than this share of its radius.
@@ -50,6 +50,19 @@ class Survey(NamedTuple):
     def drawn(self) -> Mask:
         return _drawn(self.outcomes)
 
+    def survivors(self) -> "Survey":
+        """The objects that were drawn, each in its own shape."""
+        rows = self.drawn
+        forms = np.full(np.count_nonzero(rows), SHAPE, np.uint8)
+        return Survey(
+            self.objects[rows],
+            self.outcomes[rows],
+            forms,
+            self.pixels[rows],
+            self.floors[rows],
+            self.branches[:0],
+        )
+
 
 class Surveyor:
     def __init__(self, scene: Scene) -> None:
@@ -69,13 +82,17 @@ class Surveyor:
 
         pixels, drawn = apparent_radii(scene, view, objects), _drawn(outcomes)
         scores = np.where(drawn, _SURVIVOR_WEIGHT * pixels, pixels)
-        solid = _best(scores, pixels >= _BOX_PIXELS, budget.boxes)
+        large = pixels >= _BOX_PIXELS
+        if scene.ground is None and len(objects) > budget.boxes:
+            # In a full volume, the culled things that look largest stand before the survivors.
+            large &= drawn | (pixels >= _SHAPE_PIXELS)
+        solid = _best(scores, large, budget.boxes)
         solid = solid[np.argsort(-scores[solid], kind="stable")]
         rest = pixels > 0
         rest[solid] = False
         dots = _best(pixels, rest & drawn, budget.dots)
         # Among many solids, specks of what was culled would only be noise.
-        spare = int(budget.dots * max(0, 1 - 2 * len(solid) / budget.boxes))
+        spare = int(budget.dots * max(0, 1 - 2 * np.count_nonzero(~drawn[solid]) / budget.boxes))
         specks = _best(scene.radii.take(objects), rest & ~drawn, spare)
 
         rows = np.concatenate([solid, dots, specks])

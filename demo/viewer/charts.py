@@ -31,7 +31,7 @@ class Charts(Owner):
     def overdraw(self, frame: Frame) -> float:
         """Show how many fragments the frame's draws put on each pixel, and return the mean."""
         texture = self._renderer.probe(frame).overdraw(frame)
-        self._paint(texture, _HEAT, (0, HOTTEST))
+        self._paint(texture, _HEAT, HOTTEST)
         return float(np.frombuffer(texture.read(), np.float32)[:: texture.components].mean())
 
     def pyramid(self, frame: Frame, number: int) -> PyramidLevel | None:
@@ -43,16 +43,16 @@ class Charts(Owner):
         camera, texels = frame.camera, pyramids.level(pyramid, number)
         least = _distances(frame.view, pyramids.level(pyramid, 0).min(keepdims=True)).item()
         nearest = min(max(least, camera.near), camera.far / 2)
-        logs = np.log(_distances(frame.view, texels).clip(nearest, camera.far) / nearest)
-        shift, span = number + pyramid.shift, (0, float(np.log(camera.far / nearest)))
-        self._paint(self._upload(logs.astype(np.float32)), _DEPTH, span, shift)
+        beyond = _distances(frame.view, texels).clip(nearest, camera.far) / nearest - 1
+        shift, top = number + pyramid.shift, camera.far / nearest - 1
+        self._paint(self._upload(beyond.astype(np.float32)), _DEPTH, top, shift)
         rows, columns = texels.shape
         levels = len(pyramid.levels)
         return PyramidLevel(number, levels, (columns, rows), 1 << shift, nearest, camera.far)
 
     def wrong(self, mask: Mask) -> None:
         """Paint the pixels of a (height, width) mask magenta, whose rows run from the top."""
-        self._paint(self._upload(mask[::-1].astype(np.float32)), _WRONG, (0, 1))
+        self._paint(self._upload(mask[::-1].astype(np.float32)), _WRONG, 1)
 
     def _upload(self, values: F32) -> moderngl.Texture:
         rows, columns = values.shape
@@ -62,15 +62,13 @@ class Charts(Owner):
         self._values.write(np.ascontiguousarray(values))
         return self._values
 
-    def _paint(
-        self, values: moderngl.Texture, ramp: _Ramp, span: tuple[float, float], shift: int = 0
-    ) -> None:
+    def _paint(self, values: moderngl.Texture, ramp: _Ramp, top: float, shift: int = 0) -> None:
         renderer = self._renderer
         renderer.target.framebuffer.use()
         renderer.ctx.enable_only(moderngl.BLEND if ramp is _WRONG else moderngl.NOTHING)
         renderer.ctx.blend_func = OVER
         values.use(IMAGE_UNIT)
-        renderer.stage.programs.fill("chart.frag", shift=shift, range=span, ramp=ramp)
+        renderer.stage.programs.fill("chart.frag", shift=shift, top=top, ramp=ramp)
         renderer.ctx.enable_only(moderngl.NOTHING)
 
 

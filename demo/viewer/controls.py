@@ -17,8 +17,12 @@ from ..state import Open, Pick, State
 
 # To the right, up in the world, and forward.
 _MOVES = {
-    **{"d": (1, 0, 0), "e": (0, 1, 0), "w": (0, 0, 1)},
-    **{"a": (-1, 0, 0), "q": (0, -1, 0), "s": (0, 0, -1)},
+    "d": (1, 0, 0),
+    "a": (-1, 0, 0),
+    "e": (0, 1, 0),
+    "q": (0, -1, 0),
+    "w": (0, 0, 1),
+    "s": (0, 0, -1),
 }
 _TURNS = {"right": (1, 0), "up": (0, 1), "left": (-1, 0), "down": (0, -1)}
 _HURRY = 4.0
@@ -136,7 +140,7 @@ class Controls:
             state.orbit = replace(state.orbit, zoom=_within(state.orbit.zoom / factor, *_ZOOMS))
         else:
             state.speed = _within(state.speed * factor, *_SPEEDS)
-            state.say(f"Speed: {measure(float(f'{state.speed:.3g}'))} units a second")
+            state.say(f"Speed: {measure(state.speed, 3)} units a second")
 
     def _orbit(self, right: float, up: float) -> None:
         orbit = self.state.orbit

@@ -1,4 +1,4 @@
-"""The main picture: culled and drawn, questioned, then repainted and marked up as the state asks."""
+"""The main picture: culled, drawn and questioned, then repainted and marked up as asked."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from ..observer import picking
 from ..observer.cast import studio
 from ..observer.marks import Marks
 from ..observer.observer import FULL, Observer
-from ..observer.survey import DOT, SHAPE, Survey
+from ..observer.survey import DOT, Survey
 from ..state import Guide, Picture, State
 from .charts import Charts
 from .paints import by_cluster, by_verdict
@@ -70,8 +70,7 @@ class MainView(Owner):
             return None if found == NOTHING else int(found)
         # What was kept is solid and comes first. Failing that, the click is on an outline.
         survey = self._survey(view)
-        solid = Survey(*(part[survey.drawn] for part in survey[:-1]), survey.branches)
-        solid = solid._replace(forms=np.full_like(solid.forms, SHAPE))
+        solid = survey.survivors()
         found = picking.pick(renderer.stage, solid, view, x, y, scale)
         if found is None or solid.floors[solid.objects == found].any():
             return picking.pick(renderer.stage, survey, view, x, y, scale)
@@ -117,7 +116,7 @@ class MainView(Owner):
         )
         self._outside = None
         if state.frozen and not in_place:
-            self._outside = view = View(renderer.scene, _roaming(state.camera), target.size)
+            self._outside = view = View(renderer.scene, _roaming(state), target.size)
 
         if picture in (Picture.VERDICTS, Picture.CLUSTERS):
             lit = View(view.scene, view.camera, view.size, sky=studio(view.sky, view.camera))
@@ -149,7 +148,7 @@ class MainView(Owner):
         guides = state.guides - (set() if apart else {Guide.NORMALS})
         if not (apart or guides or findings.report):
             return
-        marks = Marks(self._renderer, ink, self.frame, view)
+        marks = Marks(self._renderer, ink, self.frame, view, bright=True)
         with ink.on(view, self._renderer.target, scale):
             if apart or guides:
                 survey = self._survey(view)
@@ -167,5 +166,9 @@ class MainView(Owner):
         return self._observer.surveyor.survey(self.frame, view, view.eye, FULL)
 
 
-def _roaming(camera: Camera) -> Camera:
-    return replace(camera, far=camera.far * _FROZEN_REACH)
+def _roaming(state: State) -> Camera:
+    """The camera that looks at a frozen frame. Once it has left, it has a lens that suits that."""
+    camera, frozen = state.camera, state.culling_camera
+    if camera == frozen:
+        return camera
+    return replace(camera, far=max(camera.far, frozen.far) * _FROZEN_REACH, ortho_height=None)

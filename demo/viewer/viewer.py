@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import moderngl
@@ -43,8 +42,17 @@ class _Showing(Owner):
             self.overlay = self.own(Overlay(self.renderer, gui=gui))
             self.main = self.own(MainView(self.renderer, self.overlay.observer))
             on_failure.pop_all()
-        self.fault: str | None = None
-        self.time: float | None = None
+        self._fault: str | None = None
+        self._time: float | None = None
+
+    def follow(self, state: State) -> None:
+        """Give the renderer the state's fault, and the scene its time."""
+        if self._fault != state.fault:
+            self._fault = state.fault
+            set_fault(self.renderer, state.fault)
+        if self._time != state.time:
+            self._time = state.time
+            self.renderer.scene.set_time(state.time)
 
 
 class Viewer(Owner):
@@ -70,7 +78,7 @@ class Viewer(Owner):
         self._race: Race | None = None
         self._recording: Recording | None = None
         self._opening: Open | None = None
-        self._timed: tuple[str, float] | None = None
+        self._begun = False
         self.findings = Findings()
         self._adopt(_Showing(gui, scene), state)
 
@@ -83,18 +91,17 @@ class Viewer(Owner):
 
     def draw(self, framebuffer: moderngl.Framebuffer, seconds: float) -> None:
         """Do what was asked since the last frame, move on by `seconds`, and draw."""
-        if self._timed is not None and seconds > 0:
-            mode, cull_ms = self._timed
-            self._showing.overlay.hud.history.add(mode, seconds * 1e3, cull_ms)
-        size = framebuffer.viewport[2:]
-        if self._timed is not None:
-            self._run_errands(size)
+        if self._begun:
+            if self._race is None and seconds > 0:
+                history = self._showing.overlay.hud.history
+                history.add(self.frame.mode, seconds * 1e3, self.frame.cull_ms)
+            self._run_errands(framebuffer.viewport[2:])
         self._controls.advance(seconds)
         if self._recording is not None:
             self._recording.add(self.state.camera, seconds)
             self.state.recorded_seconds = self._recording.seconds
         self._compose(framebuffer, seconds)
-        self._timed = self.frame.mode, self.frame.cull_ms
+        self._begun = True
 
     def picture(self, size: tuple[int, int]) -> U8:
         """The present state as (height, width, 3) sRGB bytes, with no time passing."""
@@ -121,14 +128,11 @@ class Viewer(Owner):
 
     def _compose(self, framebuffer: moderngl.Framebuffer, seconds: float | None) -> None:
         showing, state, size = self._showing, self.state, framebuffer.viewport[2:]
-        layout = self._controls.layout = Layout.of(size, self._window and self._window.scale)
+        layout = self._controls.layout = Layout.of(
+            size, self._window.scale if self._window else None
+        )
         if not self._race_on():
-            if showing.fault != state.fault:
-                showing.fault = state.fault
-                set_fault(showing.renderer, state.fault)
-            if showing.time != state.time:
-                showing.time = state.time
-                self.scene.set_time(state.time)
+            showing.follow(state)
             self.findings = showing.main.draw(state, size, layout.scale)
             self.frame = showing.main.frame
         if not state.observed:
@@ -181,7 +185,7 @@ class Viewer(Owner):
                 state.notices.clear()
                 self._report(f"Saved {save_picture(self.picture(size))}")
             case Errand.COPY_CAMERA:
-                options = camera_options(replace(state, mode=self.frame.mode), size)
+                options = camera_options(state, size)
                 if self._window is not None:
                     self._window.copy(options)
                 self._tell(options)
@@ -207,6 +211,7 @@ class Viewer(Owner):
         if self._race is None and not state.laps:
             modes = [mode for mode in MODES if mode not in state.unavailable]
             self._race = race(self._showing.renderer, state.culling_camera, size, modes)
+            self._showing.follow(state)
             self._showing.main.forget()
             state.comparing = 0.0
         else:

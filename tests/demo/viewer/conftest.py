@@ -1,0 +1,129 @@
+import moderngl
+import numpy as np
+import pytest
+from frustumcull.demo import actions
+from frustumcull.demo.events import Button, Key
+from frustumcull.demo.gui import Gui
+from frustumcull.demo.observer.picking import project
+from frustumcull.demo.viewer.viewer import Viewer
+
+import frustumcull as fc
+from frustumcull.render.context import Owner
+
+_CORNERS = (np.arange(8)[:, None] >> np.arange(3) & 1) - 0.5
+_QUADS = np.array(
+    [(0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), (4, 5, 7, 6)]
+)
+
+
+@pytest.fixture
+def boxes():
+    """Makes a scene of cubes, with a tour that starts at the origin and looks down −z."""
+
+    def build(places, scales=1.0, names=None):
+        cube = fc.Mesh(fc.Part(_CORNERS, _QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)))
+        matrices = fc.transforms(places, scale=scales)
+        scene = fc.Scene([cube], [0] * len(places), matrices, vectors="column", names=names)
+        scene.lens = fc.Camera((0, 0, 0), (0, 0, -1), fov=60, near=0.5, far=40)
+        scene.tour = fc.CameraPath([0, 10], [(0, 0, 0), (0, 0, 5)], [(0, 0, -5), (0, 0, 0)])
+        return scene
+
+    return build
+
+
+@pytest.fixture
+def yard(boxes):
+    """A wall with a crate behind it, a post beside it, a bin out of view and a bench half in."""
+    return boxes(
+        [(0, 0, -10), (0, 0, -18), (7, 0, -12), (-22, 0, -10), (-10.8, 0, -10)],
+        [(8, 6, 1), (3, 3, 3), (2, 4, 2), (3, 3, 3), (3, 2, 2)],
+        ["wall", "crate", "post", "bin", "bench"],
+    )
+
+
+class Seat(Owner):
+    """A viewer with no window, and the means to use it."""
+
+    def __init__(self, ctx, scene, size, **options):
+        super().__init__()
+        self.size, self.told = size, []
+        self.gui = self.own(Gui(ctx))
+        self.framebuffer = self.own(ctx.framebuffer([self.own(ctx.texture(size, 4))]))
+        state = actions.begin(scene, **{"camera": scene.camera_at(0), **options})
+        self.viewer = self.own(Viewer(self.gui, scene, state, tell=self.told.append))
+        self.run()
+
+    @property
+    def state(self):
+        return self.viewer.state
+
+    def run(self, frames=1, seconds=0.1):
+        for _ in range(frames):
+            self.viewer.draw(self.framebuffer, seconds)
+
+    def send(self, *events):
+        """As a window does, with a frame after each event."""
+        for event in events:
+            while not self.gui.ready_for(event):
+                self.run()
+            if not self.gui.feed(event):
+                self.viewer.handle(event)
+            self.run()
+
+    def press(self, *names):
+        for name in names:
+            self.send(Key(name), Key(name, False))
+
+    def click(self, x, y):
+        self.send(Button("left", True, x, y), Button("left", False, x, y))
+
+    def click_on(self, point, view):
+        self.click(*project(view, np.array([point]))[0] * self.size)
+
+    def picture(self):
+        return self.viewer.picture(self.size)
+
+    def bare_picture(self):
+        self.state.show_hud = self.state.show_inset = False
+        return self.picture()
+
+
+@pytest.fixture
+def seat(ctx, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    seats = Owner()
+    yield lambda scene, size=(400, 225), **options: seats.own(Seat(ctx, scene, size, **options))
+    seats.release()
+    assert ctx.error == "GL_NO_ERROR"
+
+
+@pytest.fixture
+def alive(monkeypatch):
+    """Counts the OpenGL objects that have been made since, and not released."""
+    made = []
+
+    def recording(make):
+        def record(*arguments, **options):
+            made.append(make(*arguments, **options))
+            return made[-1]
+
+        return record
+
+    for name in (
+        *("buffer", "texture", "depth_texture", "depth_renderbuffer"),
+        *("framebuffer", "vertex_array", "program", "compute_shader"),
+    ):
+        monkeypatch.setattr(moderngl.Context, name, recording(getattr(moderngl.Context, name)))
+    return lambda: sum(not isinstance(each.mglo, moderngl.InvalidObject) for each in made)
+
+
+@pytest.fixture
+def hued():
+    """Makes the mask of a picture's pixels that have a colour's hue, however they are lit."""
+
+    def mask(picture, color):
+        pixels = picture.astype(np.float64)
+        lengths = np.linalg.norm(pixels, axis=-1)
+        return (pixels @ color > 0.992 * lengths * np.linalg.norm(color)) & (lengths > 110)
+
+    return mask

@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from frustumcull.demo import palette
+from frustumcull.demo.observer import figures, framing
+from frustumcull.demo.observer.coarse import coarsen
+from frustumcull.demo.observer.observer import Observer
+from frustumcull.demo.observer.picking import project
+from frustumcull.demo.observer.survey import COARSE, DOT, SHAPE, Budget
+from frustumcull.demo.state import Orbit, State
+
+import frustumcull as fc
+from frustumcull import scenes
+from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
+from frustumcull.culling.objects import OUTSIDE
+from frustumcull.render.context import Owner
+from frustumcull.render.view import View
+
+SIZE = (480, 270)
+
+
+@pytest.fixture
+def observe(ctx):
+    owner = Owner()
+
+    def draw(scene, mode, *, observed=True):
+        renderer = owner.own(fc.Renderer(ctx, scene, mode=mode))
+        observer = owner.own(Observer(renderer))
+        frame = renderer.settle(scene.camera_at(0), SIZE)
+        observer.draw(frame, State(frame.camera, observed=observed), None, SIZE, 1.0)
+        return observer, frame
+
+    yield draw
+    owner.release()
+    assert ctx.error == "GL_NO_ERROR"
+
+
+def color_at(observer, point):
+    x, y = (project(observer.view, np.array([point]))[0] * SIZE).astype(int)
+    return observer.target.read_color()[y - 2 : y + 3, x - 2 : x + 3]
+
+
+def sheet(cells):
+    """A rippled square of 2·cells² triangles, 40 across."""
+    x, z = np.meshgrid(*[np.linspace(-20, 20, cells + 1)] * 2)
+    positions = np.stack([x, 0.3 * np.sin(x) - 3, z - 10], axis=-1).reshape(-1, 3)
+    a = np.arange(len(positions)).reshape(cells + 1, -1)[:-1, :-1].ravel()
+    quads = a[:, None] + (0, cells + 1, cells + 2, 0, cells + 2, 1)
+    mesh = fc.Mesh(fc.Part(positions, quads.reshape(-1, 3)))
+    scene = fc.Scene([mesh], [0], [np.eye(4)], vectors="column")
+    scene.tour = fc.CameraPath([0], [(0, 0, 0)], [(0, -0.3, -1)])
+    scene.lens = fc.Camera((0, 0, 0), (0, 0, -1), fov=40, near=0.5, far=25)
+    return scene
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_it_frames_the_camera_wherever_that_looks(yard, seed):
+    rng = np.random.default_rng(seed)
+    eye, direction = rng.uniform(-30, 30, 3), (0, -1, 0) if seed == 0 else rng.normal(size=3)
+    watched = fc.Camera(eye, eye + direction, rng.uniform(5, 150), 0.1, 10 ** rng.uniform(0, 4))
+    orbit = Orbit(rng.uniform(-180, 180), rng.uniform(-89, 89))
+    points = framing.subjects(yard, watched, 16 / 9)
+    camera = framing.frame_points(points, watched, orbit, 1.6)
+    assert (points[0] == watched.eye).all()
+    assert camera.frustum(1.6).signed_distances(points).min() > 0
+
+
+def test_the_ground_cut_lies_on_the_ground_and_on_the_frustum():
+    camera = fc.Camera((0, 2, 0), (3, 1, -5), 50, 0.5, 30)
+    cut = figures.ground_cut(camera.corners(1.5), 0.0)
+    assert len(cut) >= 3 and cut[:, 1] == pytest.approx(0, abs=1e-9)
+    assert camera.frustum(1.5).signed_distances(cut).min(axis=1) == pytest.approx(0, abs=1e-9)
+    assert not len(figures.rim(figures.ground_cut(camera.corners(1.5), 99.0)))
+
+
+def test_each_face_lies_in_its_plane():
+    camera = fc.Camera((1, 2, 3), (3, 1, -5), 50, 0.5, 30)
+    distances = camera.frustum(1.5).signed_distances(camera.corners(1.5)[figures.FACES])
+    assert distances[range(6), :, range(6)] == pytest.approx(0, abs=1e-9)
+
+
+def test_objects_have_their_verdicts_colours(observe, yard, hued):
+    observer, _ = observe(yard, "occlusion")
+    tops = yard.centers + np.linalg.norm(yard.matrices[:, :, 1], axis=1)[:, None] * (0, 0.5, 0)
+    for index, color in {1: palette.OCCLUDED, 2: palette.INSIDE, 3: palette.OUTSIDE}.items():
+        assert hued(color_at(observer, tops[index]), color).any(), yard.name_of(index)
+
+
+def test_a_partial_objects_kept_triangles_are_green_and_the_rest_yellow(observe, hued):
+    scene = scenes.build("trio")
+    ball = scene.names.index("ball")
+    for mode, right in (("triangle", palette.OUTSIDE), ("tree", palette.PARTIAL)):
+        observer, frame = observe(scene, mode)
+        inward, radius = frame.frustum.planes[3, :3], scene.radii[ball] / 3**0.5
+        for side, color in ((1, palette.PARTIAL), (-1, right)):
+            point = scene.centers[ball] + radius * (0.6 * side * inward + (0, 0.8, 0))
+            assert hued(color_at(observer, point), color).any()
+
+
+def test_a_large_mesh_stands_in_coarsely_with_its_own_triangles_verdicts(observe, hued):
+    observer, _ = observe(sheet(100), "triangle", observed=False)
+    assert observer.survey.forms.tolist() == [COARSE]
+    assert hued(color_at(observer, (0, -3, -15)), palette.PARTIAL).any()
+    assert hued(color_at(observer, (-12, -3, -6)), palette.OUTSIDE).any()
+
+
+def test_a_coarse_copy_is_small_close_and_knows_what_was_drawn(observe):
+    _, frame = observe(sheet(100), "triangle")
+    geometry, items = frame.painter.stage.geometry, frame.decisions.items
+    copy = coarsen(geometry, 0, 20_000, 2000)
+    assert 1000 < len(copy.triangles) <= 2000
+    moved = copy.positions[copy.triangles] - geometry.positions[geometry.triangles[copy.sources]]
+    assert np.abs(moved).max() < 2
+    drawn = {t for first, n in items[:, [ITEM_FIRST, ITEM_COUNT]] for t in range(first, first + n)}
+    assert copy.among(items).tolist() == [source in drawn for source in copy.sources]
+
+
+@pytest.mark.parametrize("mode", ["off", "sphere", "tree", "occlusion"])
+def test_a_survey_keeps_to_its_budget_and_to_the_frames_decisions(observe, boxes, mode):
+    rng = np.random.default_rng(1)
+    scene = boxes(rng.uniform(-60, 60, (20_000, 3)), rng.uniform(0.1, 2, (20_000, 1)))
+    observer, frame = observe(scene, mode)
+    budget = Budget(triangles=600, boxes=200, dots=300, leaves=40)
+    survey = observer.surveyor.survey(frame, observer.view, np.zeros(3), budget)
+    assert len(set(survey.objects)) == len(survey.objects)
+    assert (survey.outcomes == frame.decisions.about(survey.objects)[0]).all()
+    assert np.count_nonzero(survey.forms != DOT) <= budget.boxes
+    assert np.count_nonzero(survey.forms == DOT) <= 2 * budget.dots
+    assert 12 * np.count_nonzero(survey.forms == SHAPE) <= budget.triangles
+    assert (survey.outcomes == OUTSIDE).any() == (mode != "off")
+    assert not frame.frustum.classify_spheres(survey.branches, [0] * len(survey.branches)).any()
+
+
+def test_a_survey_does_not_look_at_more_objects_in_a_larger_scene(observe, boxes, monkeypatch):
+    from frustumcull.demo.observer import survey
+
+    looked_at, measure = [], survey.apparent_radii
+
+    def counting(scene, view, objects):
+        looked_at.append(len(objects))
+        return measure(scene, view, objects)
+
+    scene = boxes(np.random.default_rng(2).uniform(-150, 150, (60_000, 3)))
+    observer, frame = observe(scene, "tree")
+    monkeypatch.setattr(survey, "apparent_radii", counting)
+    everything = View(scene, fc.Camera((0, 0, 900), (0, 0, 0), far=2000), SIZE)
+    found = observer.surveyor.survey(frame, everything, np.zeros(3), Budget(600, 200, 300, 40))
+    assert looked_at[0] < 2000 and len(found.branches)
+
+
+def test_anything_shown_can_be_picked_and_empty_space_is_nothing(observe, yard):
+    observer, _ = observe(yard, "occlusion")
+    for index, place in enumerate(project(observer.view, yard.centers)):
+        assert observer.pick(*place) == index
+    assert observer.pick(0.01, 0.99) is None
+
+
+def test_a_click_through_a_ring_picks_what_is_behind(ctx):
+    scene = scenes.build("trio")
+    with fc.Renderer(ctx, scene) as renderer:
+        observer = renderer.own(Observer(renderer))
+        frame = renderer.draw(scene.camera_at(0), SIZE)
+        observer.draw(frame, State(frame.camera, orbit=Orbit(25, 12, 0.5)), None, SIZE, 1.0)
+        middle = scene.centers[scene.names.index("ring")]
+        hole, rim = project(observer.view, middle + np.array([(0, 0, 0), (0, 1.35, 0)]))
+        assert scene.name_of(observer.pick(*rim)) == "ring"
+        assert scene.name_of(observer.pick(*hole)) == "ground"

@@ -1,0 +1,301 @@
+import json
+import shlex
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from frustumcull.demo import actions, palette
+from frustumcull.demo.cli import main
+from frustumcull.demo.events import Drop, Key, Typed
+from frustumcull.demo.state import Guide, Picture
+from frustumcull.demo.viewer.keeping import Recording
+from frustumcull.demo.viewer.paints import cut_at_clusters
+from PIL import Image
+
+import frustumcull as fc
+from frustumcull import scenes
+from frustumcull.culling.clusters import CLUSTER_SIZE
+from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
+from frustumcull.culling.objects import Outcome
+from frustumcull.render.frame import Frame
+from frustumcull.render.modes import available_modes
+
+WALL, CRATE, POST, BIN, BENCH = range(5)
+TRIANGLE = "o sail\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+
+
+def magenta(picture):
+    return np.count_nonzero((picture == (255, 0, 255)).all(axis=2))
+
+
+def test_a_click_picks_what_is_under_it_and_the_sky_lets_go(seat, yard):
+    user = seat(yard)
+    user.click_on(yard.centers[POST], user.viewer.frame.view)
+    assert user.viewer.findings.report.name == "post"
+    user.click(180, 200)
+    assert user.state.picked is None and user.viewer.findings.report is None
+
+
+def test_a_click_on_a_panel_picks_nothing(seat, yard):
+    user = seat(yard)
+    user.state.picked = POST
+    user.click(30, 30)
+    assert user.state.picked == POST
+
+
+def test_the_inspector_follows_the_mode_and_names_what_hides_an_object(seat, yard):
+    user = seat(yard)
+    user.state.picked = CRATE
+    user.run(2)
+    report = user.viewer.findings.report
+    assert (report.outcome, report.occluders) == (Outcome.OCCLUDED, ("wall",))
+    user.press("3")
+    assert user.viewer.findings.report.outcome is Outcome.INSIDE
+
+
+def test_the_failing_plane_lights_up_in_the_observer(seat, yard, hued):
+    user = seat(yard)
+    user.press("o")
+    plain = hued(user.bare_picture(), palette.PICKED).sum()
+    user.state.picked = BIN
+    assert hued(user.bare_picture(), palette.PICKED).sum() > plain + 50
+    assert user.viewer.findings.report.plane == "left"
+
+
+def test_searching_picks_by_name_and_the_letters_are_no_commands(seat, yard):
+    user = seat(yard)
+    user.press("slash")
+    for letter in "CRA":
+        user.send(Key(letter.lower()), Typed(letter), Key(letter.lower(), False))
+    user.press("enter")
+    assert (user.state.picked, user.state.mode) == (CRATE, "occlusion")
+    assert user.state.recorded_seconds is None
+
+
+def test_names_stay_text(seat, boxes):
+    pictures = set()
+    for name in ("a", "a##b", "a###c", "a%s%n", "a\0b", "a\udc80", "a" * 5000):
+        scene = boxes([(0, 0, -5)], names=[name])
+        scene.name, scene.viewpoints = name, {name: scene.lens}
+        user = seat(scene)
+        user.state.show_tools, user.state.search = True, "a"
+        pictures.add(user.picture()[:40, :150].tobytes())
+        user.state.picked, user.state.show_tools = 0, False
+        user.press("enter")
+    assert len(pictures) == 7
+
+
+@pytest.mark.parametrize("mode", ["tree", "occlusion"])
+def test_from_outside_a_frozen_frame_only_what_it_kept_is_there(seat, yard, mode):
+    user = seat(yard, mode=mode)
+    user.press("f")
+    user.state.camera = user.state.camera.moved((12, 2, -18), yard.centers[CRATE])
+    middle = user.bare_picture()[106:118, 194:206]
+    assert user.viewer.frame.camera == yard.camera_at(0)
+    user.press("c")
+    assert (user.bare_picture()[106:118, 194:206] == middle).all() == (mode == "tree")
+
+
+def test_what_a_frozen_frame_dropped_can_be_picked_by_its_outline(seat, yard):
+    user = seat(yard)
+    user.press("f", "u", "i")
+    user.state.camera = user.state.camera.moved((-8, 25, 15), (-8, 0, -10))
+    for index in (BIN, CRATE, WALL):
+        user.run()
+        user.click_on(yard.centers[index], user.viewer.findings.view)
+        assert user.state.picked == index
+
+
+def test_verdict_colours_in_the_main_view(seat, yard, hued):
+    user = seat(yard)
+    user.press("v")
+    picture = user.bare_picture()
+    assert np.ptp(picture[112, 200]) > 60 and picture[112, 200].argmax() == 2
+    assert picture[112, 3].argmax() == 1
+
+
+@pytest.mark.parametrize("guide", list(Guide))
+def test_each_guide_draws_in_the_observer_and_from_outside_a_freeze(seat, yard, guide):
+    user = seat(yard)
+    user.press("f")
+    user.state.camera = user.state.camera.moved((5, 20, 20), (0, 0, -10))
+    for user.state.observed in (False, True):
+        user.state.guides = set()
+        without = user.bare_picture()
+        user.state.guides = {guide}
+        assert (user.bare_picture() != without).any(axis=2).sum() > 50
+
+
+def test_cutting_at_clusters_keeps_the_triangles_and_splits_no_cluster(ctx):
+    def triangles(items):
+        return [t for a, n in items[:, [ITEM_FIRST, ITEM_COUNT]] for t in range(a, a + n)]
+
+    scene = scenes.build("trio")
+    with fc.Renderer(ctx, scene, mode="triangle") as renderer:
+        items = renderer.draw(scene.camera_at(0), (160, 90)).decisions.items
+        pieces, _ = cut_at_clusters(renderer.stage, items)
+        nodes = renderer.stage.geometry.nodes
+    assert triangles(pieces) == triangles(items)
+    starts = np.sort(nodes[nodes[:, 2] <= CLUSTER_SIZE, 1])
+    ends = pieces[:, ITEM_FIRST], pieces[:, ITEM_FIRST] + pieces[:, ITEM_COUNT] - 1
+    assert np.array_equal(*(np.searchsorted(starts, end, "right") for end in ends))
+
+
+def test_only_occlusion_lowers_the_overdraw(seat, yard):
+    user, overdraw = seat(yard), {}
+    user.press("x")
+    for key, mode in zip("135", ("off", "tree", "occlusion"), strict=True):
+        user.press(key)
+        overdraw[mode] = user.viewer.findings.overdraw
+    assert overdraw["off"] == overdraw["tree"] > overdraw["occlusion"] > 0
+
+
+@pytest.mark.parametrize("height", [None, 12.0])
+def test_the_pyramid_gets_coarser_to_a_single_texel(seat, yard, height):
+    user = seat(yard, camera=replace(yard.camera_at(0), ortho_height=height))
+    user.state.picture, user.state.pyramid_level = Picture.PYRAMID, 0
+    fine = user.bare_picture()
+    assert fine[112, 200].sum() > fine[5, 200].sum() + 300
+    assert user.viewer.findings.pyramid.nearest == pytest.approx(9.3, abs=0.4)
+    user.state.pyramid_level = 99
+    assert not np.ptp(user.bare_picture(), axis=(0, 1)).any()
+    assert user.viewer.findings.pyramid.size == (1, 1)
+    user.press("3")
+    assert user.viewer.findings.pyramid is None
+
+
+def test_the_live_check_paints_and_counts_what_a_fault_loses(seat, yard):
+    user = seat(yard)
+    user.press("l")
+    assert magenta(user.bare_picture()) == user.viewer.findings.check.wrong_pixels == 0
+    actions.set_fault(user.state, "center-only")
+    assert magenta(user.bare_picture()) == user.viewer.findings.check.wrong_pixels > 0
+    assert user.viewer.findings.check.names == ["bench"]
+    actions.set_fault(user.state, None)
+    assert not magenta(user.bare_picture())
+
+
+def test_the_comparison_times_every_mode_and_trusts_none_that_is_wrong(ctx, seat, yard):
+    user = seat(yard, (160, 90), fault="flip-left")
+    user.press("b")
+    while user.state.comparing is not None:
+        user.run()
+    laps = {lap.mode: lap for lap in user.state.laps}
+    assert list(laps) == available_modes(ctx)
+    assert [laps[mode].objects for mode in ("off", "tree", "occlusion")] == [5, 4, 3]
+    assert [mode for mode, lap in laps.items() if lap.speedup is None] == ["sphere"]
+    assert laps["off"].speedup == 1
+    user.press("b")
+    assert not user.state.laps
+    user.press("b", "escape")
+    assert user.state.comparing is None and not user.state.laps
+
+
+def test_the_hud_does_not_wait_for_decisions_between_refreshes(seat, yard, monkeypatch):
+    user, asked = seat(yard), []
+    counts = user.viewer.frame.counts
+    monkeypatch.setattr(Frame, "recent_counts", counts)
+    decisions = Frame.decisions.func
+    monkeypatch.setattr(Frame, "decisions", property(lambda f: asked.append(f) or decisions(f)))
+    user.run(8)
+    assert len(set(asked)) == 2
+
+
+def test_screenshots_overwrite_nothing(seat, yard):
+    user = seat(yard)
+    Path("frustumcull-1.png").write_text("mine")
+    user.press("p")
+    assert Path("frustumcull-1.png").read_text() == "mine"
+    with Image.open("frustumcull-2.png") as picture:
+        assert picture.size == user.size
+    assert user.told == ["Saved frustumcull-2.png"]
+
+
+def test_a_screenshot_that_cannot_be_saved_says_so(seat, yard, tmp_path, monkeypatch):
+    user = seat(yard)
+    monkeypatch.setattr(
+        "frustumcull.demo.viewer.keeping.unused_path", lambda *_: tmp_path / "gone" / "a.png"
+    )
+    user.press("p")
+    assert user.state.notices[-1].bad and "cannot write" in user.told[-1]
+
+
+def test_a_recorded_flight_replays_and_is_saved_even_on_quitting(seat, yard):
+    user = seat(yard)
+    user.press("r", "w", "left", "e")
+    flown = user.state.camera
+    user.press("r")
+    path = fc.CameraPath.load("flight-1.json")
+    assert path.at(0)[0] == pytest.approx((0, 0, 0))
+    assert np.concatenate(path.at(path.end)) == pytest.approx(flown.eye + flown.target)
+    assert "--path flight-1.json" in user.told[-1]
+    user.press("r")
+    user.release()
+    assert len(json.loads(Path("flight-2.json").read_text())["keys"]) > 1
+
+
+def test_a_fast_frame_rate_does_not_swell_a_recording(yard, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recording = Recording(yard.camera_at(0))
+    for frame in range(1, 1001):
+        recording.add(yard.camera_at(frame / 500), 1 / 500)
+    path = fc.CameraPath.load(recording.save())
+    assert 15 < len(path.times) < 25
+    assert path.at(1.234)[0] == pytest.approx(yard.camera_at(1.234).eye, abs=1e-6)
+
+
+@pytest.mark.parametrize("keys", [("4", "a", "up"), ("0", "f", "s")])
+def test_the_copied_options_reproduce_the_view(ctx, seat, keys, monkeypatch):
+    monkeypatch.setattr("frustumcull.demo.commands.drawing.offscreen", lambda: nullcontext(ctx))
+    # The command always smooths edges, which the viewer leaves to a GPU.
+    monkeypatch.setattr("frustumcull.render.renderer.is_software", lambda ctx: False)
+    user = seat(scenes.build("trio"), time=2.5)
+    user.press("o", *keys)
+    user.send(Key("ctrl"), Key("c"))
+    user.state.camera, user.state.frozen = user.state.culling_camera, None
+    seen = user.bare_picture()
+    arguments = ["render", "trio", "--no-overlay", "-o", "again.png", *shlex.split(user.told[-1])]
+    assert main(arguments) == 0
+    with Image.open("again.png") as again:
+        assert np.array_equal(again, seen)
+
+
+def test_a_dropped_file_opens_in_the_same_mode(seat, yard):
+    user = seat(yard, mode="tree")
+    user.state.picked = BENCH
+    Path("boat.obj").write_text(TRIANGLE)
+    user.send(Drop((Path("boat.obj"),)))
+    user.run()
+    assert user.viewer.scene.names == ["sail"] and user.viewer.frame.counts.drawn == 1
+    assert (user.state.mode, user.state.picked, user.state.touring) == ("tree", None, True)
+
+
+@pytest.mark.parametrize("name", ["bad.obj", "missing.glb", "model.fbx"])
+def test_a_failed_drop_leaves_everything_as_it_was(seat, yard, name):
+    user = seat(yard)
+    user.state.picked = POST
+    before = user.bare_picture()
+    Path("bad.obj").write_text("v 0 0 0\nf 1 2 3\n")
+    Path("model.fbx").write_text("?")
+    user.send(Drop((Path(name),)))
+    user.run()
+    assert user.viewer.scene is yard and np.array_equal(user.picture(), before)
+    assert name in user.state.notices[-1].text and user.state.notices[-1].bad
+
+
+def test_resizing_switching_and_opening_leak_nothing(ctx, alive, seat, yard):
+    user, after_each = seat(yard, (160, 90)), []
+    Path("boat.obj").write_text(TRIANGLE)
+    for _ in range(2):
+        user.send(Drop((Path("boat.obj"),)))
+        user.run()
+        user.state.picked, user.state.checking, user.state.guides = 0, True, set(Guide)
+        for number, (mode, picture) in enumerate(zip(available_modes(ctx), Picture, strict=False)):
+            user.state.mode, user.state.picture, user.state.observed = mode, picture, number % 2 > 0
+            user.viewer.picture((150 - number, 90))
+        after_each.append(alive())
+    assert after_each[0] == after_each[1]
+    user.release()
+    assert alive() == 0
