@@ -197,6 +197,7 @@ def explain(
 
 
 @app.command()
+@with_groups
 def lab(
     point: Annotated[str, Option(metavar="X,Y,Z", help="The sphere's centre.")] = "0,0,-2",
     radius: Annotated[float, Option(metavar="R", help="A point has radius 0.")] = 0.0,
