@@ -16,9 +16,10 @@ from .events import Blur, Button, Event, Key, Motion, Typed, Wheel
 from .theme import add_font, apply_theme
 
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}
+_MODIFIERS = ("ctrl", "shift", "alt", "super")
 _KEYS = {
     **{name: imgui.Key[f"KEY_{name.upper()}_ARROW"] for name in ("left", "right", "up", "down")},
-    **{name: imgui.Key[f"MOD_{name.upper()}"] for name in ("ctrl", "shift", "alt", "super")},
+    **{name: imgui.Key[f"MOD_{name.upper()}"] for name in _MODIFIERS},
     **{
         name: imgui.Key[f"KEY_{name.upper()}"]
         for name in (*"acvxyz", "tab", "home", "end", "delete", "backspace", "enter", "escape")
@@ -78,7 +79,10 @@ class Gui(Owner):
         return max(abs(event.x / self.scale - x), abs(event.y / self.scale - y)) <= 1
 
     def feed(self, event: Event) -> bool:
-        """Pass input on. True if a widget takes it, so that the application should not."""
+        """Pass input on. True if a widget takes it, so that the application should not.
+
+        ImGui works through some events at one a frame, so it is spared those it has no use for.
+        """
         io = self.io
         imgui.set_current_context(self._context)
         match event:
@@ -88,16 +92,16 @@ class Gui(Owner):
                 io.add_mouse_pos_event(x / self.scale, y / self.scale)
                 io.add_mouse_button_event(_BUTTONS[name], down)
                 return down and io.want_capture_mouse
-            case Wheel(steps):
+            case Wheel(steps) if io.want_capture_mouse:
                 io.add_mouse_wheel_event(0, steps)
-                return io.want_capture_mouse
+                return True
             case Key(name, down):
-                if name in _KEYS:
+                if name in _KEYS and (io.want_text_input or name in _MODIFIERS or not down):
                     io.add_key_event(_KEYS[name], down)
                 return down and io.want_text_input
-            case Typed(text):
+            case Typed(text) if io.want_text_input:
                 io.add_input_characters_utf8(text)
-                return io.want_text_input
+                return True
             case Blur():
                 io.clear_input_keys()
         return False

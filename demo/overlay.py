@@ -9,7 +9,9 @@ from slimgui import imgui
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
 from frustumcull.render.layout import IMAGE_UNIT
+from frustumcull.render.programs import Programs
 from frustumcull.render.renderer import Renderer
+from frustumcull.render.target import Target
 
 from . import palette
 from .findings import Findings
@@ -43,13 +45,15 @@ class Overlay(Owner):
     ) -> None:
         super().__init__()
         self._renderer, self._fault, self._refresh_every = renderer, fault, refresh_every
+        # Drawing the inset at twice its size is cheap on a GPU, and worth it for a saved picture.
+        self._unhurried = refresh_every == 1 or not renderer.stage.software
         self._gui = gui or self.own(Gui(renderer.ctx))
         self.observer = self.own(Observer(renderer))
         self.hud = Hud(self._gui, renderer.scene, hints=gui is not None)
         self._inset = self.own(_Inset(renderer.ctx, (1, 1)))
         self._calls: Counter[str] = Counter()
         self._shown: object = None
-        self._laid_out: Layout | None = None
+        self._laid_out = False
         self._last_call: float | None = None
 
     def draw(self, frame: Frame, framebuffer: moderngl.Framebuffer) -> None:
@@ -80,12 +84,12 @@ class Overlay(Owner):
             self._captions(state, findings, layout)
             self.hud.show(layout, state, frame, findings)
 
-        if seconds is None or self._laid_out is None:
+        if seconds is None or not self._laid_out:
             self._gui.still(framebuffer, build, scale=layout.scale)
         else:
             with self._gui.frame(framebuffer, scale=layout.scale, seconds=seconds):
                 build()
-        self._laid_out = layout
+        self._laid_out = True
 
     def _views(
         self,
@@ -111,15 +115,16 @@ class Overlay(Owner):
         self._calls[frame.mode] += 1
 
         if state.observed:
-            self._inset.framebuffer.use()
-            renderer.ctx.enable_only(moderngl.NOTHING)
-            renderer.target.color.use(IMAGE_UNIT)
-            renderer.stage.programs.fill("shrink.frag")
+            self._inset.shrink(renderer.target, renderer.stage.programs)
             observer.draw(frame, state, findings.report, framebuffer.viewport[2:], layout.scale)
             observer.target.present(framebuffer, antialias=renderer.antialias)
+        elif state.show_inset and due and self._unhurried and renderer.antialias:
+            doubled = 2 * size[0], 2 * size[1]
+            observer.draw(frame, state, findings.report, doubled, 2 * layout.scale)
+            self._inset.shrink(observer.target, renderer.stage.programs)
         elif state.show_inset and due:
             observer.draw(frame, state, findings.report, size, layout.scale)
-            observer.target.present(self._inset.framebuffer, antialias=renderer.antialias)
+            observer.target.present(self._inset.framebuffer)
 
     def _captions(self, state: State, findings: Findings, layout: Layout) -> None:
         """The labels of the large view, then the inset and its own."""
@@ -151,3 +156,10 @@ class _Inset(Owner):
         self.texture = self.own(ctx.texture(size, 4))
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         self.framebuffer = self.own(ctx.framebuffer([self.texture]))
+
+    def shrink(self, target: Target, programs: Programs) -> None:
+        """Take the picture of a `target` that is some times larger."""
+        self.framebuffer.use()
+        programs.ctx.enable_only(moderngl.NOTHING)
+        target.color.use(IMAGE_UNIT)
+        programs.fill("shrink.frag")

@@ -70,12 +70,14 @@ class Orbit:
 
     `bearing` is in degrees from straight behind the culling camera, and `elevation` from level.
     `zoom` multiplies the distance that frames the frustum, and `pan` is in units of that distance.
+    Zooming closes in on the object `anchor`, if there is one.
     """
 
     bearing: float = -9.0
     elevation: float = 44.0
     zoom: float = 1.0
     pan: Triple = (0.0, 0.0, 0.0)
+    anchor: int | None = None
 
 
 @dataclass

@@ -58,6 +58,8 @@ def open_window(title: str, size: tuple[int, int]) -> "Window":
             else "Install or update the graphics driver."
         )
         cause = str(error).strip() or type(error).__name__
+        if type(error).__name__ == "NoSuchDisplayException":
+            cause = f"no X server answers at {os.environ['DISPLAY']}"
         raise CapabilityError(f"cannot open an OpenGL 3.3 window ({cause}). {advice}") from error
     return Window(host)
 

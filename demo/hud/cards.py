@@ -88,11 +88,10 @@ class Cards:
         failed = witness(lab_test(fault))
         with self._card("fault", palette.BAD):
             heading(self._gui, f"Fault on: {fault}", palette.BAD)
-            effect = "Objects may vanish" if self._state.mode == "sphere" else "This mode is sound"
-            note(f"In sphere mode, {FAULTS[fault]}. {effect}.", palette.TEXT)
+            note(f"In sphere mode, {FAULTS[fault]}.", palette.TEXT)
             if failed:
-                more = f", and {len(failed) - 1} more" if len(failed) > 1 else ""
-                note(f"● Witness red: wrong about {failed[0]}{more}.", palette.BAD)
+                more = f" (+{len(failed) - 1})" if len(failed) > 1 else ""
+                note(f"● Witness red, on {failed[0]}{more}", palette.BAD)
             else:
                 note("● Witness green: every known case agrees.", palette.GOOD)
 

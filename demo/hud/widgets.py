@@ -33,7 +33,11 @@ def panel(
     """A window as tall as what it holds, which scrolls past `room`. Its `pivot` is at `corner`."""
     imgui.set_next_window_pos(corner, imgui.Cond.ALWAYS, pivot)
     imgui.set_next_window_size_constraints((width, 0), (width, max(room, 40)))
+    imgui.push_style_var(imgui.StyleVar.WINDOW_BORDER_SIZE, 1)
+    imgui.push_style_color(imgui.Col.BORDER, rgba(palette.CONTROL))
     imgui.begin(name, flags=_PANEL)
+    imgui.pop_style_color()
+    imgui.pop_style_var()
     yield
     imgui.end()
 

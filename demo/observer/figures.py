@@ -13,6 +13,8 @@ _FRUSTUM_EDGES = np.array(
     + [(i + 4, (i + 1) % 4 + 4) for i in range(4)]
     + [(i, i + 4) for i in range(4)]
 )
+# The rows of `frustum_edges` that go round the far face.
+FAR_EDGES = np.s_[4:8]
 # Rows of `Scene.box_corners`.
 _BOX_EDGES = np.array([(i, i | bit) for bit in (1, 2, 4) for i in range(8) if not i & bit])
 _BOX_BITS = np.arange(8)[:, None] >> np.arange(3) & 1

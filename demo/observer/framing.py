@@ -28,27 +28,47 @@ def axes(watched: Camera, orbit: Orbit) -> F64:
     return np.array([(cos, 0, -sin), (-sin * rise, run, -cos * rise), (sin * run, rise, cos * run)])
 
 
+def filled_depth(scene: Scene, watched: Camera) -> float:
+    """How far ahead of the eye the frustum has scene in it: far, unless the scene ends sooner."""
+    low, high = scene.rough_extent
+    forward = watched.forward
+    beyond = ((low + high) / 2 - watched.eye) @ forward + (high - low) / 2 @ np.abs(forward)
+    return min(watched.far, max(float(beyond), math.dist(low, high) / 4, 2 * watched.near))
+
+
 def subjects(scene: Scene, watched: Camera, aspect: float) -> F64:
     """(K, 3) points to keep in view: the eye, and as much of the frustum as has scene in it."""
     low, high = scene.rough_extent
     eye, (right, up, back) = np.array(watched.eye), watched.rotation[:3, :3]
-    across = math.dist(low, high)
-    beyond = ((low + high) / 2 - eye) @ -back + (high - low) / 2 @ np.abs(back)
-    depth = min(watched.far, max(beyond, across / 4, 2 * watched.near))
+    depth = filled_depth(scene, watched)
     signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * watched.half_height(depth)
     corners = eye - back * depth + signs @ (right * aspect, up)
-    corners = corners.clip(low - _OVERHANG * depth, high + _OVERHANG * depth)
-    # A scene no larger than the frustum is shown whole. It comes in by degrees, so nothing jumps.
-    share = min(max(2 - across / depth, 0), 1)
+    share = _smallness(scene, depth)
+    overhang = _OVERHANG * depth * (1 + 1.5 * share)
+    corners = corners.clip(low - overhang, high + overhang)
     box = np.where(np.arange(8)[:, None] >> np.arange(3) & 1, high, low)
     points = [eye[None], corners, eye + (box - eye) * share]
     if len(scene) <= FEW:
-        points += scene.boxes(np.flatnonzero(scene.radii < depth / 4).astype(np.int32))
+        points += list(scene.box_corners(np.flatnonzero(scene.radii < depth / 4).astype(np.int32)))
     return np.vstack(points)
 
 
-def frame_points(points: F64, watched: Camera, orbit: Orbit, aspect: float) -> Camera:
-    """A camera that has all `points` in view before the orbit's zoom and pan, at its `target`."""
+def anchor_of(scene: Scene, watched: Camera, orbit: Orbit) -> F64:
+    """What zooming closes in on: the orbit's object, or the eye, or a small scene's middle."""
+    if orbit.anchor is not None:
+        return np.asarray(scene.centers[orbit.anchor])
+    share = _smallness(scene, filled_depth(scene, watched))
+    return np.asarray(watched.eye + (np.mean(scene.rough_extent, axis=0) - watched.eye) * share)
+
+
+def _smallness(scene: Scene, depth: float) -> float:
+    """1 for a scene that is no larger than `depth`, and so is shown whole. It falls by degrees to
+    0, so that the picture never jumps."""
+    return min(max(2 - math.dist(*scene.rough_extent) / depth, 0), 1)
+
+
+def frame_points(points: F64, anchor: F64, watched: Camera, orbit: Orbit, aspect: float) -> Camera:
+    """A camera that has all `points` in view, until the orbit pans or zooms in on `anchor`."""
     basis = axes(watched, orbit)
     local = (points - watched.eye) @ basis.T
     # Each pair of side planes closes in on the points, which settles one coordinate of the eye
@@ -59,7 +79,10 @@ def frame_points(points: F64, watched: Camera, orbit: Orbit, aspect: float) -> C
     middle = (local[:, 2].max() + local[:, 2].min()) / 2
     distance = ((upper - lower) / (2 * slopes)).max() - middle
     distance = max(distance, 0.65 * np.ptp(local[:, 2]), 4 * watched.near)
-    target = watched.eye + (*(upper + lower) / 2, middle) @ basis + np.array(orbit.pan) * distance
+    target = watched.eye + (*(upper + lower) / 2, middle) @ basis
+    target = (
+        anchor + (target - anchor) * min(orbit.zoom, 1) ** 1.25 + np.array(orbit.pan) * distance
+    )
     away = distance * orbit.zoom
     return Camera(
         triple(target + basis[2] * away),

@@ -51,12 +51,12 @@ class Ink(Owner):
         self._boxes = self._array("ink", ("LIT",), [plain, colored], self._indices)
         self._surface = self._array("ink", ("LIT", "ONE_COLOR"), [plain], self._indices)
         self._lines = self._array("line", (), [*ends])
-        self._eye, self._scale = np.zeros(3), 1.0
+        self._eye, self.scale = np.zeros(3), 1.0
 
     @contextmanager
     def on(self, view: View, target: Target, scale: float, *, fog: bool = False) -> Iterator[None]:
         """Widths and sizes are in points, of `scale` pixels each."""
-        self._eye, self._scale, self._target = view.eye, scale, target
+        self._eye, self.scale, self._target = view.eye, scale, target
         with self._stage.drawing(view, fog=fog):
             try:
                 yield
@@ -96,7 +96,7 @@ class Ink(Owner):
         """Squares at (K, 3) points. With `through`, nothing hides them."""
         if len(points):
             self._load(points, paints, 1)
-            set_uniforms(self._flat.program, dot_size=max(1, round(size * self._scale)))
+            set_uniforms(self._flat.program, dot_size=max(1, round(size * self.scale)))
             flags = moderngl.PROGRAM_POINT_SIZE | (0 if through else moderngl.DEPTH_TEST)
             self._begin(flags, solid=True)
             self._flat.render(moderngl.POINTS, len(points))
@@ -116,7 +116,7 @@ class Ink(Owner):
             return
         self._load(segments, paints, 1)
         program = self._lines.program
-        set_uniforms(program, size=self._target.size, width=width * self._scale)
+        set_uniforms(program, size=self._target.size, width=width * self.scale)
         for depth, opacity in (("<=", 1.0), (">", hidden)):
             if opacity:
                 set_uniforms(program, opacity=opacity)

@@ -1,5 +1,6 @@
 """What is drawn over either view: the frustum, the guides, and the picked object."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from .. import palette
 from ..state import Guide, State
 from . import figures
 from .cast import verdict_paints
+from .framing import filled_depth
 from .ink import Ink, paint
 from .survey import Survey, apparent_radii
 
@@ -48,16 +50,25 @@ class Marks:
         self._renderer, self._ink, self._frame, self._view = renderer, ink, frame, view
         self._corners = frame.camera.corners(frame.view.aspect)
         self._bright = bright
+        # Lines are finer in a small picture.
+        self._weight = min(0.5 + view.size[1] / ink.scale / 1200, 1.0)
         self.labels: list[Label] = []
 
     def frustum(self) -> None:
-        """The culling camera's volume, and where it meets the ground."""
+        """The culling camera's volume, faint past the scene, and where it meets the ground."""
         ink, corners, ground = self._ink, self._corners, self._renderer.scene.ground
-        ink.veil(figures.fan(corners[figures.FACES]), paint(palette.ACCENT, 0.022))
+        camera = self._frame.camera
+        depth = filled_depth(self._renderer.scene, camera)
+        filled = replace(camera, far=depth).corners(self._frame.view.aspect)
+        ink.veil(figures.fan(filled[figures.FACES]), paint(palette.ACCENT, 0.022))
         if ground is not None:
             cut = figures.ground_cut(corners, ground)
             self._stroke(figures.rim(cut), paint(palette.ACCENT), 2, hidden=0.6)
-        self._stroke(figures.frustum_edges(corners), paint(_EDGE, 0.85), 1.3, hidden=0.1)
+        edges = figures.frustum_edges(filled)
+        if depth < camera.far:
+            ink.lines(figures.frustum_edges(corners), paint(_EDGE, 0.12), self._weight)
+            edges = np.delete(edges, figures.FAR_EDGES, axis=0)
+        self._stroke(edges, paint(_EDGE, 0.8), 1.3, hidden=0.1)
         if self._frame.camera.ortho_height is None:
             eye = self._frame.view.eye
             rays = np.stack(np.broadcast_arrays(eye, corners[:4]), axis=1)
@@ -108,6 +119,7 @@ class Marks:
             self._failed_plane(report, PLANE_NAMES.index(report.plane))
 
     def _stroke(self, segments: F64, color: Paint, width: float, *, hidden: float) -> None:
+        width *= self._weight
         if self._bright:
             width += 0.7
             self._ink.lines(segments, paint(palette.PANEL, 0.8), width + 2.4, hidden=hidden)
@@ -156,9 +168,9 @@ class Marks:
                 self.labels.append(Label(tail, name, palette.TEXT))
 
     def _face_depth(self) -> float:
-        """How far along the side faces their marks go, which is near the scene if that is small."""
-        camera, (low, high) = self._frame.camera, self._renderer.scene.rough_extent
-        return max(min(camera.far, float(np.linalg.norm(high - low))) / 2, camera.near)
+        """How far along the side faces their marks go."""
+        camera = self._frame.camera
+        return (camera.near + filled_depth(self._renderer.scene, camera)) / 2
 
     def _on_face(self, number: int) -> F64:
         camera, face = self._frame.camera, self._corners[figures.FACES[number]]

@@ -19,8 +19,10 @@ from .ink import Ink, paint
 from .marks import Label, Marks
 from .survey import Budget, Survey, Surveyor
 
-INSET = Budget(triangles=16_384, boxes=1900, dots=2500, leaves=900)
+INSET = Budget(triangles=16_384, boxes=2300, dots=2500, leaves=900)
 FULL = Budget(triangles=65_536, boxes=6000, dots=9000, leaves=1600)
+# In square points. Any closer, and dots run together.
+_ROOM_FOR_A_DOT = 40
 
 
 class Observer(Owner):
@@ -53,6 +55,8 @@ class Observer(Owner):
             self.disown(self.target)
             self.target = self.own(Target(self._renderer.stage.programs, size))
         budget, self._scale = FULL if state.observed else INSET, scale
+        room = size[0] * size[1] / scale**2 / _ROOM_FOR_A_DOT
+        budget = budget._replace(dots=min(budget.dots, int(room)))
         self.view = view = self._stand_back(frame, state, report)
         self.survey = self.surveyor.survey(frame, view, np.array(view.camera.target), budget)
         self.target.framebuffer.clear(*palette.BACKDROP, 1.0, depth=1.0)
@@ -78,7 +82,8 @@ class Observer(Owner):
         points = framing.subjects(scene, frame.camera, frame.view.aspect)
         if report is not None:
             points = np.vstack([points, report.center])
-        camera = framing.frame_points(points, frame.camera, state.orbit, size[0] / size[1])
+        anchor = framing.anchor_of(scene, frame.camera, state.orbit)
+        camera = framing.frame_points(points, anchor, frame.camera, state.orbit, size[0] / size[1])
         return View(scene, camera, size, sky=studio(self._sky, camera))
 
     def _names(self, survey: Survey, state: State) -> list[Label]:

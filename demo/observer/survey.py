@@ -21,9 +21,9 @@ SHAPE, COARSE, BOX, DOT = range(4)
 _HEAVY = 8192
 _MOST_COARSE = 24
 # The least radius on the screen, in pixels, at which each form is worth its cost.
-_SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 9.0, 14.0, 1.5
-# What was drawn gets its place before what was culled, as if it looked this much larger.
-_SURVIVOR_WEIGHT = 3.0
+_SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 9.0, 14.0, 1.1
+# By `Outcome`: an object competes for a place as if it looked this many times as large.
+_WEIGHTS = np.array([1.0, 4.0, 4.0, 1.6])
 # A floor is no thicker than this share of its radius.
 _FLAT = 0.05
 
@@ -81,7 +81,7 @@ class Surveyor:
         outcomes = np.concatenate([decisions.outcomes, np.full(len(around), OUTSIDE, np.uint8)])
 
         pixels, drawn = apparent_radii(scene, view, objects), _drawn(outcomes)
-        scores = np.where(drawn, _SURVIVOR_WEIGHT * pixels, pixels)
+        scores = pixels * _WEIGHTS.take(outcomes)
         large = pixels >= _BOX_PIXELS
         if scene.ground is None and len(objects) > budget.boxes:
             # In a full volume, the culled things that look largest stand before the survivors.

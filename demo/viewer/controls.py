@@ -137,6 +137,9 @@ class Controls:
     def _scrolled(self, steps: float, in_observer: bool) -> None:
         state, factor = self.state, _WHEEL_FACTOR ** _within(steps, -20, 20)
         if in_observer:
+            # Changing the anchor any closer in would make the picture jump.
+            if state.orbit.zoom >= 1:
+                state.orbit = replace(state.orbit, anchor=state.picked)
             state.orbit = replace(state.orbit, zoom=_within(state.orbit.zoom / factor, *_ZOOMS))
         else:
             state.speed = _within(state.speed * factor, *_SPEEDS)

@@ -104,8 +104,12 @@ class Viewer(Owner):
         self._begun = True
 
     def picture(self, size: tuple[int, int]) -> U8:
-        """The present state as (height, width, 3) sRGB bytes, with no time passing."""
-        canvas, ctx = Owner(), self._gui.ctx
+        """The settled frame of the present state, as (height, width, 3) sRGB bytes."""
+        canvas, ctx, state = Owner(), self._gui.ctx, self.state
+        if self._race is None:
+            self._showing.follow(state)
+            self._showing.renderer.settle(state.culling_camera, size, mode=state.mode)
+            self._showing.main.forget()
         try:
             framebuffer = canvas.own(ctx.framebuffer([canvas.own(ctx.texture(size, 4))]))
             self._compose(framebuffer, None)
@@ -189,7 +193,7 @@ class Viewer(Owner):
                 if self._window is not None:
                     self._window.copy(options)
                 self._tell(options)
-                state.say("Copied the camera as options, and printed them in the terminal.")
+                state.say("Copied the camera as options, and printed them.")
             case Errand.RECORD:
                 self._record()
             case Errand.COMPARE:

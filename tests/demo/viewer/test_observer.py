@@ -5,7 +5,7 @@ from frustumcull.demo.observer import figures, framing
 from frustumcull.demo.observer.coarse import coarsen
 from frustumcull.demo.observer.observer import Observer
 from frustumcull.demo.observer.picking import project
-from frustumcull.demo.observer.survey import COARSE, DOT, SHAPE, Budget
+from frustumcull.demo.observer.survey import COARSE, DOT, SHAPE, Budget, apparent_radii
 from frustumcull.demo.state import Orbit, State
 
 import frustumcull as fc
@@ -59,9 +59,17 @@ def test_it_frames_the_camera_wherever_that_looks(yard, seed):
     watched = fc.Camera(eye, eye + direction, rng.uniform(5, 150), 0.1, 10 ** rng.uniform(0, 4))
     orbit = Orbit(rng.uniform(-180, 180), rng.uniform(-89, 89))
     points = framing.subjects(yard, watched, 16 / 9)
-    camera = framing.frame_points(points, watched, orbit, 1.6)
+    camera = framing.frame_points(points, points[0], watched, orbit, 1.6)
     assert (points[0] == watched.eye).all()
     assert camera.frustum(1.6).signed_distances(points).min() > 0
+
+
+def test_zooming_closes_in_on_the_anchor(yard):
+    watched, orbit = yard.camera_at(0), Orbit(zoom=0.01, anchor=3)
+    points, anchor = framing.subjects(yard, watched, 2), framing.anchor_of(yard, watched, orbit)
+    camera = framing.frame_points(points, anchor, watched, orbit, 1.6)
+    assert camera.eye == pytest.approx(yard.centers[3], abs=1)
+    assert camera.frustum(1.6).signed_distances(yard.centers[3]).min() > 0
 
 
 def test_the_ground_cut_lies_on_the_ground_and_on_the_frustum():
@@ -131,17 +139,15 @@ def test_a_survey_keeps_to_its_budget_and_to_the_frames_decisions(observe, boxes
 
 
 def test_a_survey_does_not_look_at_more_objects_in_a_larger_scene(observe, boxes, monkeypatch):
-    from frustumcull.demo.observer import survey
-
-    looked_at, measure = [], survey.apparent_radii
+    looked_at = []
 
     def counting(scene, view, objects):
         looked_at.append(len(objects))
-        return measure(scene, view, objects)
+        return apparent_radii(scene, view, objects)
 
     scene = boxes(np.random.default_rng(2).uniform(-150, 150, (60_000, 3)))
     observer, frame = observe(scene, "tree")
-    monkeypatch.setattr(survey, "apparent_radii", counting)
+    monkeypatch.setattr("frustumcull.demo.observer.survey.apparent_radii", counting)
     everything = View(scene, fc.Camera((0, 0, 900), (0, 0, 0), far=2000), SIZE)
     found = observer.surveyor.survey(frame, everything, np.zeros(3), Budget(600, 200, 300, 40))
     assert looked_at[0] < 2000 and len(found.branches)
@@ -159,7 +165,9 @@ def test_a_click_through_a_ring_picks_what_is_behind(ctx):
     with fc.Renderer(ctx, scene) as renderer:
         observer = renderer.own(Observer(renderer))
         frame = renderer.draw(scene.camera_at(0), SIZE)
-        observer.draw(frame, State(frame.camera, orbit=Orbit(25, 12, 0.5)), None, SIZE, 1.0)
+        observer.draw(
+            frame, State(frame.camera, orbit=Orbit(25, 12, 0.5, anchor=1)), None, SIZE, 1.0
+        )
         middle = scene.centers[scene.names.index("ring")]
         hole, rim = project(observer.view, middle + np.array([(0, 0, 0), (0, 1.35, 0)]))
         assert scene.name_of(observer.pick(*rim)) == "ring"
