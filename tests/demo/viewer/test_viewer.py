@@ -20,7 +20,7 @@ from frustumcull.culling.clusters import CLUSTER_SIZE
 from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
 from frustumcull.culling.objects import Outcome
 from frustumcull.render.frame import Frame
-from frustumcull.render.modes import available_modes
+from frustumcull.render.modes import MODES, available_modes
 
 WALL, CRATE, POST, BIN, BENCH = range(5)
 TRIANGLE = "o sail\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -87,8 +87,18 @@ def test_names_stay_text(seat, boxes):
     assert len(pictures) == 7
 
 
-@pytest.mark.parametrize("mode", ["tree", "occlusion"])
-def test_from_outside_a_frozen_frame_only_what_it_kept_is_there(seat, yard, mode):
+def test_a_mode_that_the_driver_lacks_cannot_be_chosen(seat, yard, monkeypatch):
+    monkeypatch.setattr(MODES["gpu"], "lacks", staticmethod(lambda ctx: "OpenGL 4.3"))
+    user = seat(yard)
+    user.press("tab", "6")
+    assert user.state.unavailable == {"gpu": "OpenGL 4.3"}
+    assert user.viewer.frame.mode == "occlusion"
+
+
+@pytest.mark.parametrize("mode", ["tree", "occlusion", "gpu"])
+def test_from_outside_a_frozen_frame_only_what_it_kept_is_there(ctx, seat, yard, mode):
+    if mode not in available_modes(ctx):
+        pytest.skip("this driver has no compute shaders")
     user = seat(yard, mode=mode)
     user.press("f")
     user.state.camera = user.state.camera.moved((12, 2, -18), yard.centers[CRATE])
