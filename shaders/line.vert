@@ -25,7 +25,7 @@ void main() {
     vec2 kept = vec2(0.0, 1.0);
     for (int plane = 0; plane < 5; plane++) {
         vec4 row = vec4(0.0, 0.0, 0.0, plane == 4 ? 1.0 : 1.1);
-        row[plane / 2] = plane % 2 == 0 ? 1.0 : -1.0;
+        row[plane / 2] = plane % 2 == 0 ? -1.0 : 1.0;
         float from = dot(row, a), to = dot(row, b);
         if (from < 0.0 && to < 0.0) kept = vec2(1.0, 0.0);
         else if (from < 0.0) kept.x = max(kept.x, from / (from - to));

@@ -2,6 +2,7 @@
 #include "view.glsl"
 
 in vec3 place;
+in float haze;
 in vec4 albedo;
 #ifdef SMOOTH
 in vec3 smooth_normal;
@@ -15,9 +16,11 @@ uniform float cutoff;
 uniform vec4 paint;
 
 vec4 surface() {
-#ifdef TEXTURED
+#if defined(MIRRORED_TEXTURE)
     vec2 folded = 1.0 - abs(mod(texture_uv, 2.0) - 1.0);
     return albedo * texture(image, mix(texture_uv, folded, mirror));
+#elif defined(TEXTURED)
+    return albedo * texture(image, texture_uv);
 #else
     return albedo;
 #endif
@@ -34,20 +37,13 @@ vec3 light() {
 #ifdef SMOOTH
     vec3 normal = unit(gl_FrontFacing ? smooth_normal : -smooth_normal);
 #else
-    // Scaled up first, because the square of a product of two small steps underflows.
-    vec3 normal = unit(cross(dFdx(place) * 1e4, dFdy(place) * 1e4));
+    vec3 normal = unit(cross(dFdx(place), dFdy(place)));
 #endif
-    vec3 ambient = mix(view.light_from_below.rgb, view.light_from_above.rgb, normal.y * 0.5 + 0.5);
-    // A little more from one side, so that walls in the shade still differ from each other.
-    ambient *= 1.0 + dot(normal, vec3(0.14, 0.0, -0.08));
+    // A little comes from one side, so that walls in the shade still differ from each other.
+    float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
+    vec3 ambient = view.light_from_below.rgb + (view.light_from_above.rgb - view.light_from_below.rgb) * upward;
     return ambient + view.sunlight.rgb * max(dot(normal, view.sun_direction.xyz), 0.0);
 #endif
-}
-
-// Whether the triangle is so nearly edge-on that its depth cannot be trusted. See STEEPEST.
-bool is_sliver() {
-    float nearness = view.nearness.x - view.nearness.y * gl_FragCoord.z;
-    return !(fwidth(gl_FragCoord.z) <= STEEPEST * nearness + 64.0 * DEPTH_MARGIN);
 }
 
 #if defined(WRITE_IDENTITY)
@@ -70,17 +66,20 @@ void main() {
 #ifdef WRITE_PAINT
     color.rgb = mix(color.rgb, paint.rgb, paint.a);
 #endif
-    float fog = smoothstep(view.fog.x, view.fog.x + 0.45, dot(place, view.forward.xyz));
+    float fog = clamp(haze, 0.0, 1.0);
+    fog *= fog * (3.0 - 2.0 * fog);
+#if defined(WRITE_COLOR) && !defined(BLENDED)
+    // The sky's pass mixes the fog in by this alpha, and only where there is any.
+    result = vec4(color.rgb * light(), 1.0 - fog);
+#else
     vec3 direction = view.fog.y > 0.0 ? view.forward.xyz : unit(place);
     result = vec4(mix(color.rgb * light(), sky(direction), fog), 1.0);
+#endif
 #ifdef BLENDED
     result.a = color.a;
 #endif
 #endif
     // Last, because derivatives are undefined once a neighbouring fragment has been discarded.
-#ifdef SOFTWARE
-    if (is_sliver()) discard;
-#endif
 #if defined(MASKED)
     if (color.a < cutoff) discard;
 #elif defined(BLENDED)

@@ -13,7 +13,8 @@ in vec4 color;
 // Every variant of this shader must put a vertex on exactly the same pixel and depth.
 invariant gl_Position;
 
-out vec3 place;  // relative to the eye, in units of the far distance
+out vec3 place;  // relative to the eye, scaled so that its derivatives can be multiplied and squared
+out float haze;  // 0 where the fog starts, and 1 at the far plane
 out vec4 albedo;
 #ifdef SMOOTH
 out vec3 smooth_normal;
@@ -29,7 +30,8 @@ void main() {
     Placement placement = placement_of(owner);
     vec4 point = vec4(position * placement.turn + placement.offset, 1.0);
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
-    gl_ClipDistance[0] = view.forward.w - dot(point.xyz, view.forward.xyz);
+    float ahead = dot(point.xyz, view.forward.xyz);
+    gl_ClipDistance[0] = view.forward.w - ahead;
 #if defined(SOFTWARE) && defined(GL_ARB_cull_distance)
     // Mesa's software drivers decide which way a sliver faces from its snapped vertices, unless a
     // neighbour in the draw needs clipping: then they use the true ones too. So a pixel would depend
@@ -37,7 +39,8 @@ void main() {
     gl_CullDistance[0] = 1.0;
 #endif
 
-    place = point.xyz / view.forward.w;
+    place = point.xyz * view.fog.z;
+    haze = (ahead / view.forward.w - view.fog.x) / FOG_DEPTH;
     uint code = uint(abs(placement.code)) - 1u;
     vec3 tint = vec3(uvec3(code, code >> 8, code >> 16) & 255u) / 255.0;
     albedo = color * vec4(tint * tint, 1.0) / 65535.0;

@@ -12,7 +12,7 @@ void main() {
     ivec2 texel = ivec2(gl_GlobalInvocationID.xy);
     if (any(greaterThanEqual(texel, sight.levels[level].yz))) return;
 #ifdef FROM_DEPTH
-    vec4 four = textureGather(image, vec2(2 * texel + 1) / vec2(sight.picture.xy));
+    vec4 four = 1.0 - textureGather(image, vec2(2 * texel + 1) / vec2(sight.picture.xy));
 #else
     ivec2 a = 2 * texel, b = min(a + 1, sight.levels[level - 1].yz - 1);
     int lower = texel_at(level - 1, ivec2(0, a.y)), upper = texel_at(level - 1, ivec2(0, b.y));

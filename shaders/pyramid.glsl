@@ -1,5 +1,5 @@
 // The depth pyramid in a storage buffer, laid out as in culling/pyramid.py, and the box test.
-#include "view.glsl"
+#include "layout"
 
 layout(std140) uniform SightBlock { Sight sight; };
 layout(std430, binding = AT_PYRAMID) buffer Pyramid { float texels[]; };
@@ -29,8 +29,7 @@ bool is_visible(Box box) {
     }
     float error = box.error / least_w;
     float margin = PIXEL_MARGIN + 2.0 * error * max(sight.lengths.x, sight.lengths.y);
-    float nearness = view.nearness.x - view.nearness.y * low.z;
-    float nearest = low.z - (2.0 * DEPTH_MARGIN + error * sight.lengths.z + OVERSHOOT * nearness);
+    float nearest = low.z - (2.0 * DEPTH_MARGIN + error * sight.lengths.z);
     if (!(least_w > 2.0 * box.error * sight.lengths.w && nearest > 0.0)) return true;
 
     vec2 last_pixel = vec2(sight.picture.xy - 1);

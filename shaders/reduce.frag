@@ -11,6 +11,6 @@ void main() {
     float farthest = 0.0;
     for (int y = 0; y < 1 << READ_BACK_SHIFT; y++)
         for (int x = 0; x < 1 << READ_BACK_SHIFT; x++)
-            farthest = max(farthest, texelFetch(image, min(corner + ivec2(x, y), last), 0).r);
+            farthest = max(farthest, 1.0 - texelFetch(image, min(corner + ivec2(x, y), last), 0).r);
     result = min(uint(farthest * 16777216.0), 0xFFFFFFu) << 8 | 0xFFu;
 }

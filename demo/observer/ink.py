@@ -12,7 +12,7 @@ from frustumcull.arrays import F32, F64, I32
 from frustumcull.render.context import Owner
 from frustumcull.render.programs import set_uniforms
 from frustumcull.render.stage import OVER, Stage
-from frustumcull.render.target import Target
+from frustumcull.render.target import AS_NEAR, FARTHER, NEARER, Target
 from frustumcull.render.view import View
 from frustumcull.scene.material import srgb_to_linear
 
@@ -89,7 +89,7 @@ class Ink(Owner):
         _replace(self._points, positions)
         _replace(self._indices, triangles)
         set_uniforms(self._surface.program, model=tuple(model.T.ravel()), color=color)
-        self._begin(moderngl.DEPTH_TEST, solid=not hidden, depth=">" if hidden else "<")
+        self._begin(moderngl.DEPTH_TEST, solid=not hidden, depth=FARTHER if hidden else NEARER)
         self._surface.render(moderngl.TRIANGLES, triangles.size)
 
     def dots(self, points: F64, paints: ArrayLike, size: float, *, through: bool = False) -> None:
@@ -117,7 +117,7 @@ class Ink(Owner):
         self._load(segments, paints, 1)
         program = self._lines.program
         set_uniforms(program, size=self._target.size, width=width * self.scale)
-        for depth, opacity in (("<=", 1.0), (">", hidden)):
+        for depth, opacity in ((AS_NEAR, 1.0), (FARTHER, hidden)):
             if opacity:
                 set_uniforms(program, opacity=opacity)
                 self._begin(moderngl.DEPTH_TEST, depth=depth)
@@ -139,7 +139,7 @@ class Ink(Owner):
         _replace(self._points, (points - self._eye).astype(np.float32))
         _replace(self._paints, each.repeat(repeats, axis=0))
 
-    def _begin(self, flags: int, *, solid: bool = False, depth: str = "<") -> None:
+    def _begin(self, flags: int, *, solid: bool = False, depth: str = NEARER) -> None:
         self._target.framebuffer.depth_mask = solid
         self._target.framebuffer.use()
         self._ctx.enable_only(flags | (0 if solid else moderngl.BLEND))

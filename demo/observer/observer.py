@@ -7,7 +7,7 @@ from frustumcull.measure.explain import ObjectReport
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
 from frustumcull.render.renderer import Renderer
-from frustumcull.render.target import Target
+from frustumcull.render.target import EMPTY_DEPTH, Target
 from frustumcull.render.view import View
 from frustumcull.scene.material import Sky
 
@@ -59,7 +59,7 @@ class Observer(Owner):
         budget = budget._replace(dots=min(budget.dots, int(room)))
         self.view = view = self._stand_back(frame, state, report)
         self.survey = self.surveyor.survey(frame, view, np.array(view.camera.target), budget)
-        self.target.framebuffer.clear(*palette.BACKDROP, 1.0, depth=1.0)
+        self.target.framebuffer.clear(*palette.BACKDROP, 1.0, depth=EMPTY_DEPTH)
         self.cast.draw(frame, self.survey, view, self.target, budget.triangles, scale)
 
         marks = Marks(self._renderer, self.ink, frame, view)

@@ -20,15 +20,6 @@ ROUNDING = 2.0**-21
 DEPTH_MARGIN = 2.0**-22
 # Rasterisers snap vertices to a grid, at the coarsest 1/16 of a pixel, so by up to half of that.
 PIXEL_MARGIN = 1 / 32
-# A software rasteriser takes a triangle's coverage from its snapped vertices but its depth from
-# the true ones. A sliver seen edge-on can so cover a pixel centre 1/512 of a pixel beyond its edge,
-# at a depth far nearer than any of its vertices. Call a depth's distance from the depth at infinity
-# its nearness, which goes as 1/w. mesh.frag drops a fragment whose depth changes by more than
-# STEEPEST times its nearness in one pixel, and the test allows twice what the rest can overshoot.
-STEEPEST = 4.0
-OVERSHOOT = STEEPEST / 256
-# An orthographic camera has no nearness, so this share of the depth range stands in for it.
-PARALLEL_NEARNESS = 1 / 16
 
 # The columns of `Pyramid.levels`.
 OFFSET, WIDTH, HEIGHT = range(3)
@@ -147,8 +138,7 @@ def footprint(
         return 0.0, 0.0, 0.0, 0.0, 0.0
     error /= least_w
     margin = PIXEL_MARGIN + 2 * error * max(lengths[0], lengths[1])
-    nearness = lengths[2] / lengths[3] - nearest if lengths[3] else PARALLEL_NEARNESS
-    nearest -= DEPTH_MARGIN + error * lengths[2] + OVERSHOOT * nearness
+    nearest -= DEPTH_MARGIN + error * lengths[2]
     return left - margin, right + margin, bottom - margin, top + margin, nearest
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -92,15 +92,15 @@ class Benchmark:
         }
 
 
-class _Stopwatch:
-    """Draws and times one moment of the tour in every mode."""
+class Stopwatch:
+    """Draws and times single moments of the tour, in any mode or as `LIMIT`."""
 
     def __init__(
         self,
         renderer: Renderer,
         size: tuple[int, int],
-        overlay: Callable[[Frame], None] | None,
-        lead_in: Sequence[float],
+        overlay: Callable[[Frame], None] | None = None,
+        lead_in: Sequence[float] = LEAD_IN,
     ) -> None:
         self._renderer, self._size, self._overlay, self._lead_in = renderer, size, overlay, lead_in
         self._limit = Limit(renderer.stage)
@@ -108,7 +108,10 @@ class _Stopwatch:
         # A culler of its own finds the limit's objects, so that no timed mode learns from that.
         renderer.install(_SCOUT, Occlusion(renderer.stage))
 
-    def release(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
         self._renderer.install(LIMIT, None)
         self._renderer.install(_SCOUT, None)
 
@@ -170,8 +173,7 @@ def bench(
         for mode, result in check_frame(renderer, scene.camera_at(moment), size, wrong).items():
             wrong[mode] += result.wrong_pixels
 
-    stopwatch = _Stopwatch(renderer, size, overlay, () if cuts else LEAD_IN)
-    try:
+    with Stopwatch(renderer, size, overlay, () if cuts else LEAD_IN) as stopwatch:
         for _ in range(2 if frames is None else 1):
             warming = time.perf_counter()
             for mode in names:
@@ -187,8 +189,6 @@ def bench(
             for mode in names[done % len(names) :] + names[: done % len(names)]:
                 samples[mode][done] = stopwatch.sample(mode, moment)
         progress(frames, frames)
-    finally:
-        stopwatch.release()
     driver = driver_name(renderer.ctx)
     return Benchmark(
         driver, size, len(scene), scene.triangle_count, np.array(times), samples, wrong

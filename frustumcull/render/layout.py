@@ -25,7 +25,7 @@ VERTEX_FORMAT = "3f4 1u4 4i2 2f4 4u2"
 
 VIEW = np.dtype(
     [
-        ("to_clip", "f4", (4, 4)),  # from a point relative to the eye, stored by rows
+        ("to_clip", "f4", (4, 4)),  # by rows, from a point relative to the eye; near is z = +w
         ("eye_high", "f4", 4),  # the eye is the sum of two float32s
         ("eye_low", "f4", 4),
         ("forward", "f4", 4),  # w is the far distance
@@ -38,8 +38,7 @@ VIEW = np.dtype(
         ("sunlight", "f4", 4),
         ("light_from_above", "f4", 4),
         ("light_from_below", "f4", 4),
-        ("nearness", "f4", 4),  # x − y·depth: see `pyramid.STEEPEST`
-        ("fog", "f4", 4),  # where it starts, as a share of far; 1 if orthographic
+        ("fog", "f4", 4),  # where it starts, as a share of far; 1 if orthographic; `place`'s scale
     ]
 )
 
@@ -84,6 +83,9 @@ OWNER = 1
 # Uniform block bindings and texture units.
 VIEW_BINDING, SIGHT_BINDING = 0, 1
 IMAGE_UNIT, PLACEMENT_UNIT = 0, 1
+# Fog thickens over this last share of the far distance.
+FOG_DEPTH = 0.45
+
 # The format of colour textures, which OpenGL decodes and encodes.
 SRGB8_ALPHA8 = 0x8C43
 
@@ -137,8 +139,7 @@ _CONSTANTS: dict[str, float] = {
     "ROUNDING": pyramid.ROUNDING,
     "DEPTH_MARGIN": pyramid.DEPTH_MARGIN,
     "PIXEL_MARGIN": pyramid.PIXEL_MARGIN,
-    "STEEPEST": pyramid.STEEPEST,
-    "OVERSHOOT": pyramid.OVERSHOOT,
+    "FOG_DEPTH": FOG_DEPTH,
 }
 
 

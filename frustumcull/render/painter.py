@@ -13,8 +13,11 @@ from frustumcull.render.batch import Batch, Drawable
 from frustumcull.render.batching import plan_blended, plan_opaque
 from frustumcull.render.context import Owner
 from frustumcull.render.stage import OVER, Output, Stage
-from frustumcull.render.target import Target
+from frustumcull.render.target import AS_NEAR, EMPTY_DEPTH, NEARER, Target
 from frustumcull.render.view import View
+
+# The sky goes in behind whatever is there, by the alpha that fog has left, and makes it opaque.
+_UNDER = (moderngl.ONE_MINUS_DST_ALPHA, moderngl.DST_ALPHA, moderngl.ONE, moderngl.ZERO)
 
 
 class Painter(Owner):
@@ -52,7 +55,7 @@ class Painter(Owner):
         self.opaque, self.blended_items, self.gl_seconds = [], no_items(), 0.0
         if clear:
             with self.in_opengl():
-                target.framebuffer.clear(depth=1.0)
+                target.framebuffer.clear(depth=EMPTY_DEPTH)
 
     def split(self, items: I32) -> tuple[I32, I32]:
         """The opaque items and the blended ones."""
@@ -79,7 +82,7 @@ class Painter(Owner):
         """Draw opaque things that are planned already."""
         self.opaque.append(batch)
         with self.in_opengl():
-            self._depth_test(self.target, "<")
+            self._depth_test(self.target, NEARER)
             batch.draw(output)
 
     def finish(self, output: Output = Output.COLOR, *, sky: bool = True) -> None:
@@ -90,28 +93,29 @@ class Painter(Owner):
             )
         )
         with self.in_opengl():
-            self._finish(self.target, output, sky)
+            self._finish(view, self.target, output, sky)
 
-    def repeat(self, target: Target) -> None:
-        """Issue the last picture's draws again, for whichever view is set on the stage."""
-        target.framebuffer.clear(depth=1.0)
-        self._depth_test(target, "<")
+    def repeat(self, view: View, target: Target) -> None:
+        """Issue the last picture's draws again, as `view` sees them."""
+        target.framebuffer.clear(depth=EMPTY_DEPTH)
+        self._depth_test(target, NEARER)
         for batch in self.opaque:
             batch.draw(Output.COLOR)
-        self._finish(target, Output.COLOR, sky=True)
+        self._finish(view, target, Output.COLOR, sky=True)
 
     def _depth_test(self, target: Target, function: str) -> None:
         target.framebuffer.use()
         self.stage.ctx.enable_only(moderngl.DEPTH_TEST)
         self.stage.ctx.depth_func = function
 
-    def _finish(self, target: Target, output: Output, sky: bool) -> None:
+    def _finish(self, view: View, target: Target, output: Output, sky: bool) -> None:
         ctx = self.stage.ctx
         target.framebuffer.depth_mask = False
-        self._depth_test(target, "<=")
-        if sky:
-            self.stage.programs.fill("sky.frag")
+        self._depth_test(target, AS_NEAR)
         ctx.enable(moderngl.BLEND)
+        if sky:
+            ctx.blend_func = _UNDER  # type: ignore[assignment]  # the stub lacks this form
+            self.stage.programs.fill("sky.frag", clip_depth=view.fog_depth)
         ctx.blend_func = OVER
         self.blended.draw(output)
         target.framebuffer.depth_mask = True

@@ -13,6 +13,7 @@ from frustumcull.render.batching import plan_opaque
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
 from frustumcull.render.stage import ADD, Output, Stage
+from frustumcull.render.target import AS_NEAR, EMPTY_DEPTH, NEARER
 
 NOTHING = -1
 
@@ -51,14 +52,14 @@ class Probe(Owner):
             self._nearest(painter.opaque)
             self._overlay(painter.opaque, Output.CENSUS, "==")
             opaque = self._read()
-            self._overlay([painter.blended], Output.CENSUS, "<=")
+            self._overlay([painter.blended], Output.CENSUS, AS_NEAR)
             return np.concatenate([opaque, self._read()], axis=2)
 
     def overdraw(self, frame: Frame) -> moderngl.Texture:
         """The probe's own texture, whose red is the number of fragments drawn at each pixel."""
         with self._looking(frame):
             self._nearest([])
-            self._overlay([*frame.painter.opaque, frame.painter.blended], Output.CENSUS, "<=")
+            self._overlay([*frame.painter.opaque, frame.painter.blended], Output.CENSUS, AS_NEAR)
         return self._values
 
     def coverage(self, frame: Frame, items: I32) -> Mask:
@@ -75,7 +76,7 @@ class Probe(Owner):
             self._nearest(frame.painter.opaque if len(items) else [])
             # Each round shows the last layer drawn, which is then taken away.
             while len(items):
-                self._overlay([self._planned(frame, items)], Output.IDENTITY, "<=")
+                self._overlay([self._planned(frame, items)], Output.IDENTITY, AS_NEAR)
                 objects = self._read_objects()
                 layer = np.setdiff1d(objects if where is None else objects[where], [NOTHING])
                 if not len(layer):
@@ -104,9 +105,9 @@ class Probe(Owner):
         ctx = self._stage.ctx
         self._framebuffer.depth_mask = True
         self._framebuffer.use()
-        self._framebuffer.clear(depth=1.0)
+        self._framebuffer.clear(depth=EMPTY_DEPTH)
         ctx.enable_only(moderngl.DEPTH_TEST)
-        ctx.depth_func = "<"
+        ctx.depth_func = NEARER
         for batch in batches:
             batch.draw(Output.IDENTITY)
 

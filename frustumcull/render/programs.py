@@ -65,7 +65,7 @@ class Programs(Owner):
         return shader
 
     def fill(self, fragment: str, *defines: str, **uniforms: Any) -> None:
-        """Run a fragment shader over the whole viewport, at the farthest depth."""
+        """Run a fragment shader over the whole viewport."""
         program = self.get("screen.vert", fragment, *defines)
         if program not in self._screens:
             self._screens[program] = self.own(self.ctx.vertex_array(program, []))

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from types import TracebackType
 from typing import Self
 
 import moderngl
@@ -60,9 +59,7 @@ class Renderer(Owner):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         self.release()
 
     def render(self, camera: Camera, framebuffer: moderngl.Framebuffer | None = None) -> Frame:
@@ -108,8 +105,9 @@ class Renderer(Owner):
 
     def redraw(self, frame: Frame, camera: Camera, target: Target, *, fog: bool = True) -> None:
         """Draw exactly what `frame` drew, as another camera sees it."""
-        with self.stage.drawing(View(self.scene, camera, target.size), fog=fog):
-            frame.painter.repeat(target)
+        view = View(self.scene, camera, target.size)
+        with self.stage.drawing(view, fog=fog):
+            frame.painter.repeat(view, target)
 
     def sketch(
         self,

@@ -21,6 +21,12 @@ from frustumcull.scene.scene import Scene
 _FRAMEBUFFER_SRGB = 0x8DB9
 _CLIP_DISTANCE0 = 0x3000
 
+# A software rasteriser takes a triangle's coverage from its snapped vertices but its depth from
+# the true ones. So a sliver can cover a pixel centre 1/512 of a pixel beyond its edge, at a depth
+# far nearer than any vertex, and show through the wall that hides it. Moving every fragment back by
+# its depth's change over this share of a pixel keeps it behind its triangle's nearest vertex.
+_SLOPE_OFFSET = 1 / 64
+
 # Blend factors.
 OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
 ADD = (moderngl.ONE, moderngl.ONE)
@@ -99,12 +105,14 @@ class Stage(Owner):
 
     @contextmanager
     def meshes(self) -> Iterator[None]:
-        """Clip at the far plane. Other shaders write no clip distance, so it must not stay on."""
+        """Clip at the far plane, and offset depths. Neither suits other shaders."""
         self.ctx.enable_direct(_CLIP_DISTANCE0)
+        self.ctx.polygon_offset = (-_SLOPE_OFFSET, 0.0)
         try:
             yield
         finally:
             self.ctx.disable_direct(_CLIP_DISTANCE0)
+            self.ctx.polygon_offset = (0.0, 0.0)
 
     def apply(self, number: int, mirrored: bool, output: Output) -> moderngl.Program:
         """Set OpenGL up for one of the pool's states, and return the program that draws it."""
@@ -130,8 +138,10 @@ class Stage(Owner):
 
 def _defines(state: State, output: Output, software: bool) -> list[str]:
     shaded = output in (Output.COLOR, Output.PAINT)
+    texture = state.texture if shaded or state.alpha != "opaque" else None
     flags = {
-        "TEXTURED": state.texture is not None and (shaded or state.alpha != "opaque"),
+        "TEXTURED": texture is not None,
+        "MIRRORED_TEXTURE": texture is not None and "mirror" in texture.wrap,
         "SOFTWARE": software,
         "MASKED": state.alpha == "mask",
         "BLENDED": state.alpha == "blend",

@@ -10,6 +10,11 @@ from frustumcull.render.context import Owner
 from frustumcull.render.layout import IMAGE_UNIT, SRGB8_ALPHA8
 from frustumcull.render.programs import Programs
 
+# The depth buffer holds 1 at the near plane and 0 far away. A sliver whose area rounds to zero gets
+# a depth of NaN from a software rasteriser, which stores that as 0: this way round, it never shows.
+NEARER, AS_NEAR, FARTHER = ">", ">=", "<"
+EMPTY_DEPTH = 0.0
+
 
 def check_size(ctx: moderngl.Context, size: tuple[int, int]) -> None:
     longest = min(MAX_IMAGE_SIDE, ctx.info["GL_MAX_TEXTURE_SIZE"])
@@ -49,7 +54,7 @@ class Target(Owner):
         """(height, width), bottom row first, where 2³² − 1 is the farthest."""
         depth = np.empty(self.size[::-1], np.uint32) if into is None else into
         self.framebuffer.read_into(depth, components=1, attachment=-1, dtype="u4")
-        return depth
+        return np.invert(depth, out=depth)
 
 
 def read_picture(framebuffer: moderngl.Framebuffer) -> U8:

@@ -7,14 +7,13 @@ import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.culling.frustum import Frustum
-from frustumcull.culling.pyramid import PARALLEL_NEARNESS, ROUNDING
-from frustumcull.render.layout import VIEW
+from frustumcull.culling.pyramid import ROUNDING
+from frustumcull.render.layout import FOG_DEPTH, VIEW
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 
-# Fog begins at this share of the far distance, and is complete at the far plane.
-_FOG_START = 0.55
+_REVERSE_DEPTH = np.array([[1], [1], [-1], [1]])
 _SKY_FIELDS = (
     *("zenith", "horizon", "nadir"),
     *("sun_direction", "sunlight", "light_from_above", "light_from_below"),
@@ -49,6 +48,12 @@ class View:
         window[:3] = (window[:3] + window[3]) * np.array([[*self.size, 1]]).T / 2
         return window
 
+    @property
+    def fog_depth(self) -> float:
+        """A depth just in front of all fog, in the shaders' clip space, where it is reversed."""
+        point = self.to_clip @ (*self.camera.forward * (1 - FOG_DEPTH) * self.camera.far, 1)
+        return min(4 * ROUNDING - float(point[2] / point[3]), 1.0)
+
     def _padded_planes(self) -> F64:
         camera = self.camera
         planes = camera.relative_planes(self.aspect)
@@ -67,7 +72,7 @@ class View:
         """The contents of the `View` block."""
         camera = self.camera
         block = np.zeros((), VIEW)
-        block["to_clip"] = self.to_clip
+        block["to_clip"] = self.to_clip * _REVERSE_DEPTH
         block["eye_high"][:3] = self.eye
         block["eye_low"][:3] = self.eye - block["eye_high"][:3]
         block["forward"] = (*camera.forward, camera.far)
@@ -78,7 +83,6 @@ class View:
         for name in _SKY_FIELDS:
             block[name][:3] = getattr(self.sky, name)
         block["sun_direction"] /= np.linalg.norm(block["sun_direction"]) or 1
-        at_infinity = 1 / (1 - camera.near / (2 * camera.far))
-        block["nearness"][:2] = (PARALLEL_NEARNESS, 0) if parallel else (at_infinity, 1)
-        block["fog"][:2] = (_FOG_START, parallel) if fog else (2, parallel)
+        middle = math.sqrt(camera.near * camera.far)
+        block["fog"][:3] = 1 - FOG_DEPTH if fog else 2, parallel, 1e3 / middle
         return block.tobytes()

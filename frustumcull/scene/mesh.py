@@ -70,6 +70,8 @@ class Mesh:
         self.name = name
         self.triangle_count = sum(len(part.triangles) for part in self.parts)
         # NumPy reduces along a contiguous axis many times faster than across one.
-        axes = np.concatenate([part.positions for part in self.parts] or [np.zeros((1, 3))]).T.copy()
+        axes = np.concatenate(
+            [part.positions for part in self.parts] or [np.zeros((1, 3))]
+        ).T.copy()
         self.min: F64 = axes.min(axis=1)
         self.max: F64 = axes.max(axis=1)
