@@ -1,6 +1,13 @@
 #version 330 core
 #include "view.glsl"
 
+#ifndef SUNLIGHT
+#define SUN_DIRECTION view.sun_direction.xyz
+#define SUNLIGHT view.sunlight.rgb
+#define LIGHT_FROM_ABOVE view.light_from_above.rgb
+#define LIGHT_FROM_BELOW view.light_from_below.rgb
+#endif
+
 in vec3 place;
 in float haze;
 in vec4 albedo;
@@ -41,8 +48,8 @@ vec3 light() {
 #endif
     // A little comes from one side, so that walls in the shade still differ from each other.
     float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
-    vec3 ambient = view.light_from_below.rgb + (view.light_from_above.rgb - view.light_from_below.rgb) * upward;
-    return ambient + view.sunlight.rgb * max(dot(normal, view.sun_direction.xyz), 0.0);
+    vec3 ambient = LIGHT_FROM_BELOW + (LIGHT_FROM_ABOVE - LIGHT_FROM_BELOW) * upward;
+    return ambient + SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
 #endif
 }
 

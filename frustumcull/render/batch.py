@@ -10,6 +10,10 @@ from frustumcull.render.context import Owner
 from frustumcull.render.layout import OWNER
 from frustumcull.render.stage import Output, Stage
 
+# On a software rasteriser, pixels are filled while later triangles are still being set up, if it is
+# flushed after about this many triangles. Much more often, and it runs out of queued work.
+_FLUSH_EVERY = 32_768
+
 
 class Drawable(Protocol):
     @property
@@ -40,16 +44,25 @@ class Batch(Owner):
 
     def draw(self, output: Output) -> None:
         """Issue the draws, under whatever depth test and blending are set."""
-        stage, applied = self._stage, None
+        stage, applied, waiting = self._stage, None, 0
         with stage.meshes():
             for kind, state, mirrored, first, count, first_id, instances in self._draws:
                 if applied != (state, mirrored):
                     applied = (state, mirrored)
                     program = stage.apply(state, bool(mirrored), output)
                 array = self._arrays.get((program.glo, kind)) or self._new_array(program, kind)
-                if kind == INSTANCED:
-                    array.bind(OWNER, "i", self._ids, "1u4", 4 * first_id, 4, divisor=1)
-                array.render(moderngl.TRIANGLES, 3 * count, 3 * first, instances)
+                step = -(-_FLUSH_EVERY // count) if stage.software else instances
+                for start in range(0, instances, step):
+                    copies = min(step, instances - start)
+                    if kind == INSTANCED:
+                        array.bind(
+                            OWNER, "i", self._ids, "1u4", 4 * (first_id + start), 4, divisor=1
+                        )
+                    array.render(moderngl.TRIANGLES, 3 * count, 3 * first, copies)
+                    waiting += count * copies
+                    if waiting >= _FLUSH_EVERY and stage.software:
+                        waiting = 0
+                        stage.flush()
 
     def _new_array(self, program: moderngl.Program, kind: int) -> moderngl.VertexArray:
         stage = self._stage

@@ -14,7 +14,7 @@ from frustumcull.render.context import Owner, is_software, unbind
 from frustumcull.render.placements import Placements
 from frustumcull.render.pool import Pool, State
 from frustumcull.render.programs import Programs, set_uniforms
-from frustumcull.render.view import View
+from frustumcull.render.view import View, light_defines
 from frustumcull.scene.material import Texture
 from frustumcull.scene.scene import Scene
 
@@ -59,6 +59,12 @@ class Stage(Owner):
         images = {state.texture for state in self.pool.states if state.texture is not None}
         self._textures = {image: self.own(self._upload(image)) for image in images}
         self.paint = (0.0, 0.0, 0.0, 0.0)
+        # A software rasteriser loads each uniform again for every four pixels, so the light that
+        # the scene starts with is compiled in. Any other light is read from the view.
+        self._first_sky = scene.sky
+        self._first_light = light_defines(scene.sky) if self.software else ()
+        self._light: tuple[str, ...] = ()
+        self._nudge = self.own(ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))]))
 
     def buffer_of(self, array: np.ndarray) -> moderngl.Buffer:
         """A new buffer, which the caller owns. OpenGL has no empty ones."""
@@ -90,8 +96,10 @@ class Stage(Owner):
         self._view_block.orphan()
         self._view_block.write(view.uniforms(fog=fog))
         self._view_block.bind_to_uniform_block(layout.VIEW_BINDING)
+        self._light = self._first_light if view.sky == self._first_sky else ()
         ctx.enable_direct(_FRAMEBUFFER_SRGB)
-        ctx.cull_face, ctx.blend_equation = "back", moderngl.FUNC_ADD
+        ctx.cull_face = "back"
+        ctx.blend_equation = (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
         try:
             yield
         finally:
@@ -117,9 +125,8 @@ class Stage(Owner):
     def apply(self, number: int, mirrored: bool, output: Output) -> moderngl.Program:
         """Set OpenGL up for one of the pool's states, and return the program that draws it."""
         state = self.pool.states[number]
-        program = self.programs.get(
-            "mesh.vert", "mesh.frag", *_defines(state, output, self.software)
-        )
+        defines = _defines(state, output, self.software)
+        program = self.programs.get("mesh.vert", "mesh.frag", *defines, *self._light)
         self.ctx.front_face = "cw" if mirrored else "ccw"
         (self.ctx.disable if state.double_sided else self.ctx.enable)(moderngl.CULL_FACE)
         if state.texture is not None:
@@ -127,6 +134,15 @@ class Stage(Owner):
             set_uniforms(program, mirror=[wrap == "mirror" for wrap in state.texture.wrap])
         set_uniforms(program, cutoff=state.cutoff, paint=self.paint)
         return program
+
+    def flush(self) -> None:
+        """Have a software rasteriser's threads start on what has been drawn so far.
+
+        They wait for a flush, which moderngl lacks, or for a change of framebuffer.
+        """
+        self._nudge.clear()
+        # Clearing leaves the other framebuffer's depth mask in force.
+        self.ctx.fbo.use()
 
     def vertex_array(
         self, program: moderngl.Program, vertices: moderngl.Buffer, indices: moderngl.Buffer

@@ -14,10 +14,19 @@ from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 
 _REVERSE_DEPTH = np.array([[1], [1], [-1], [1]])
-_SKY_FIELDS = (
-    *("zenith", "horizon", "nadir"),
-    *("sun_direction", "sunlight", "light_from_above", "light_from_below"),
-)
+_LIGHTS = ("sun_direction", "sunlight", "light_from_above", "light_from_below")
+
+
+def _sky_values(sky: Sky) -> dict[str, F64]:
+    values = {name: np.array(value, np.float64) for name, value in vars(sky).items()}
+    values["sun_direction"] /= math.hypot(*sky.sun_direction) or 1
+    return values
+
+
+def light_defines(sky: Sky) -> tuple[str, ...]:
+    """The sky's light as constants, which mesh.frag then uses in place of the view's."""
+    values = _sky_values(sky)
+    return tuple(f"{name.upper()} vec3{tuple(values[name].tolist())}" for name in _LIGHTS)
 
 
 class View:
@@ -80,9 +89,8 @@ class View:
         slope = 0.0 if parallel else camera.half_height(1)
         block["across"] = camera.rotation[0] * slope * self.aspect
         block["upward"] = camera.rotation[1] * slope
-        for name in _SKY_FIELDS:
-            block[name][:3] = getattr(self.sky, name)
-        block["sun_direction"] /= np.linalg.norm(block["sun_direction"]) or 1
+        for name, value in _sky_values(self.sky).items():
+            block[name][:3] = value
         middle = math.sqrt(camera.near * camera.far)
         block["fog"][:3] = 1 - FOG_DEPTH if fog else 2, parallel, 1e3 / middle
         return block.tobytes()
