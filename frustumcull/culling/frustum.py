@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, U8, Vectors, column_matrices, real_array
 from frustumcull.culling.bounds import sphere_arrays
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import inlined, kernel
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 
@@ -237,7 +237,7 @@ def sphere_verdicts(planes: F64, centers: F64, radii: F64) -> U8:
     return verdicts
 
 
-@kernel
+@inlined
 def sphere_verdict(planes: F64, x: float, y: float, z: float, radius: float) -> int:
     """The `Verdict` value of one sphere against padded `planes`. For use inside kernels."""
     nearest = math.inf

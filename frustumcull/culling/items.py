@@ -9,7 +9,8 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64
 from frustumcull.culling.clusters import COUNT, FIRST, SECTION, SKIP, Geometry
-from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.simd import prefetch
 
 ITEM_OBJECT, ITEM_SECTION, ITEM_FIRST, ITEM_COUNT = range(4)
 
@@ -17,6 +18,9 @@ ITEM_OBJECT, ITEM_SECTION, ITEM_FIRST, ITEM_COUNT = range(4)
 # node −1 for the whole. Sorting units therefore brings neighbouring triangles together.
 UNIT_SHIFT = 32
 WHOLE = -1
+
+# How many objects ahead of its work a loop prefetches.
+AHEAD = 12
 
 
 class Objects(NamedTuple):
@@ -58,13 +62,22 @@ def node_items(geometry: Geometry, owners: I32, nodes: I32) -> I32:
     return np.column_stack([owners, geometry.nodes[nodes][:, [SECTION, FIRST, COUNT]]])
 
 
-@kernel
+@inlined
+def prefetch_object(objects: Objects, index: int) -> None:
+    """Start loading an object. Those in view lie all over memory, and waiting is the main cost."""
+    prefetch(objects.mesh_ids, index, 1)
+    prefetch(objects.matrices, 12 * index, 12)
+    prefetch(objects.centers, 3 * index, 1)
+    prefetch(objects.radii, index, 1)
+
+
+@inlined
 def node_range(nodes: I32, node: int) -> tuple[int, int, int]:
     """A node's section, first triangle and number of triangles."""
     return wide(nodes[node, SECTION]), wide(nodes[node, FIRST]), wide(nodes[node, COUNT])
 
 
-@kernel
+@inlined
 def append_item(items: I32, size: int, index: int, section: int, first: int, count: int) -> int:
     """Add a range to the `size` items so far, and return the new size.
 

@@ -12,8 +12,8 @@ import numpy as np
 from frustumcull.arrays import F32, F64, I32, U8
 from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
 from frustumcull.culling.frustum import sphere_verdict
-from frustumcull.culling.items import Objects, append_item, node_range
-from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.items import AHEAD, Objects, append_item, node_range, prefetch_object
+from frustumcull.culling.jit import inlined, kernel, wide
 
 
 class Outcome(IntEnum):
@@ -65,7 +65,7 @@ def box_spans(objects: Objects, geometry: Geometry, planes: F64, index: int) -> 
     return np.stack([middle - reach, middle + reach], axis=1)
 
 
-@kernel
+@inlined
 def localize(matrices: F64, origins: F64, index: int, mesh: int, rows: F64, local: F64) -> None:
     """Carry `rows`, linear functions of a world-space point, into one object's mesh space."""
     for r in range(len(rows)):
@@ -82,7 +82,7 @@ def localize(matrices: F64, origins: F64, index: int, mesh: int, rows: F64, loca
         local[r, 3] = offset
 
 
-@kernel
+@inlined
 def box_verdict(local: F64, boxes: F32, box: int) -> int:
     """OUTSIDE, PARTIAL or INSIDE for a mesh-space box against mesh-space planes."""
     verdict = INSIDE
@@ -111,6 +111,7 @@ def _classify(
     mesh_ids, matrices, centers, radii = objects
     mesh_nodes, boxes, origins = geometry.mesh_nodes, geometry.mesh_boxes, geometry.mesh_origins
     for k in range(len(indices)):
+        prefetch_object(objects, wide(indices[min(k + AHEAD, len(indices) - 1)]))
         index = wide(indices[k])
         mesh = wide(mesh_ids[index])
         x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]

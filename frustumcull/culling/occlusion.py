@@ -10,8 +10,8 @@ import numpy as np
 from frustumcull.arrays import F32, F64, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
 from frustumcull.culling.frustum import sphere_verdict
-from frustumcull.culling.items import UNIT_SHIFT, WHOLE, Objects
-from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.items import AHEAD, UNIT_SHIFT, WHOLE, Objects, prefetch_object
+from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize
 from frustumcull.culling.pyramid import ROUNDING, Pyramid, box_visible, footprint, row_lengths
 
@@ -59,7 +59,7 @@ def unit_footprints(objects: Objects, geometry: Geometry, sight: Sight, units: I
     return footprints
 
 
-@kernel
+@inlined
 def _distance(centers: F64, index: int, eye: F64) -> float:
     """The object's distance from the eye along the three axes, which is never too short."""
     return float(
@@ -69,7 +69,7 @@ def _distance(centers: F64, index: int, eye: F64) -> float:
     )
 
 
-@kernel
+@inlined
 def _error(centers: F64, radii: F64, index: int, eye: F64) -> float:
     """How far the shader, or float64 far from the origin, may misplace one of its vertices."""
     from_origin = abs(eye[0]) + abs(eye[1]) + abs(eye[2])
@@ -84,7 +84,8 @@ def _in_view(
     mesh_ids, matrices, centers, radii = objects
     planes, _, _, eye, split_above = sight
     size, current, mesh, verdict, split = 0, -1, wide(0), OUTSIDE, False
-    for unit in units:
+    for k, unit in enumerate(units):
+        prefetch_object(objects, units[min(k + AHEAD, len(units) - 1)] >> UNIT_SHIFT)
         index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
         if index != current:
             current, mesh = index, wide(mesh_ids[index])
@@ -117,7 +118,8 @@ def _visible(
     _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins = geometry
     planes, window, lengths, eye, split_above = sight
     size, current, mesh, verdict, error = 0, -1, wide(0), OUTSIDE, 0.0
-    for unit in units:
+    for k, unit in enumerate(units):
+        prefetch_object(objects, units[min(k + AHEAD, len(units) - 1)] >> UNIT_SHIFT)
         index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
         if index != current:
             current, mesh = index, wide(mesh_ids[index])
@@ -175,7 +177,7 @@ def _footprints(
         )
 
 
-@kernel
+@inlined
 def _box(boxes: F32, row: int) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
     return (
         (np.float64(boxes[row, 0]), np.float64(boxes[row, 1]), np.float64(boxes[row, 2])),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I64, U32, Mask
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import inlined, kernel
 
 FARTHEST = 2**32 - 1
 
@@ -107,7 +107,7 @@ def _test_boxes(pyramid: Pyramid, window: F64, lengths: F64, boxes: F64, visible
         visible[k] = box_visible(pyramid, window, lengths, ROUNDING * span, center, half)
 
 
-@kernel
+@inlined
 def footprint(
     window: F64,
     lengths: F64,
@@ -142,7 +142,7 @@ def footprint(
     return left - margin, right + margin, bottom - margin, top + margin, nearest
 
 
-@kernel
+@inlined
 def _texel_range(low: float, high: float, size: int, shift: int) -> tuple[int, int]:
     """The texels over the pixels whose centres lie from `low` to `high`, or else next to there."""
     first = math.ceil(min(max(low - 0.5, 0.0), size - 1.0))
@@ -150,7 +150,7 @@ def _texel_range(low: float, high: float, size: int, shift: int) -> tuple[int, i
     return min(first, last) >> shift, max(first, last) >> shift
 
 
-@kernel
+@inlined
 def box_visible(
     pyramid: Pyramid,
     window: F64,

@@ -12,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I32, U32
-from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST, ITEM_OBJECT, ITEM_SECTION, Objects
+from frustumcull.culling.items import (
+    AHEAD,
+    ITEM_COUNT,
+    ITEM_FIRST,
+    ITEM_OBJECT,
+    ITEM_SECTION,
+    Objects,
+    prefetch_object,
+)
 from frustumcull.culling.jit import kernel, wide
 from frustumcull.render.layout import VERTEX
 from frustumcull.render.placements import is_mirrored
@@ -85,6 +93,7 @@ def _sort_keys(
     """Three 16-bit keys an item, the most significant last, which NumPy sorts by radix."""
     mesh_ids, matrices, _, _ = objects
     for k in range(len(items)):
+        prefetch_object(objects, wide(items[min(k + AHEAD, len(items) - 1), ITEM_OBJECT]))
         index, section = wide(items[k, ITEM_OBJECT]), items[k, ITEM_SECTION]
         vertex = triangles[items[k, ITEM_FIRST] + items[k, ITEM_COUNT] // 2, 0]
         squared = 0.0

@@ -4,7 +4,7 @@ import moderngl
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, U8
-from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.errors import CapabilityError
 from frustumcull.render.context import Owner
 from frustumcull.render.layout import PLACEMENT_TEXELS, PLACEMENTS_PER_ROW
@@ -95,7 +95,7 @@ class Placements(Owner):
         array.render(moderngl.POINTS, vertices=len(indices) * PLACEMENT_TEXELS)
 
 
-@kernel
+@inlined
 def is_mirrored(m: F64, i: int) -> bool:
     """Whether matrix `i` of `m` turns a mesh inside out, and so reverses its winding."""
     determinant = (

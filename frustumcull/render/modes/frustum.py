@@ -22,8 +22,8 @@ from frustumcull.render.view import View
 
 
 def in_frustum(stage: Stage, view: View) -> tuple[I32, U8, U8]:
-    """The objects whose spheres the hierarchy keeps, with their outcomes and bounds."""
-    kept = stage.scene.culler.cull(view.frustum)
+    """The objects whose spheres the hierarchy keeps, in order, with their outcomes and bounds."""
+    kept = np.sort(stage.scene.culler.cull(view.frustum))
     return kept, *classify_objects(stage.objects, stage.geometry, view.frustum.padded_planes, kept)
 
 
