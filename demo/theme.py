@@ -14,12 +14,12 @@ FONT_SIZE = 15.0
 
 def add_font(file: str) -> imgui.Font:
     """One of the DejaVu files that matplotlib ships, or failing that, ImGui's own font."""
-    fonts, data = imgui.get_io().fonts, _font_data(file)
+    fonts, data = imgui.get_io().fonts, font_data(file)
     return fonts.add_font_from_memory_ttf(data, FONT_SIZE) if data else fonts.add_font_default()
 
 
 @cache
-def _font_data(file: str) -> bytes:
+def font_data(file: str) -> bytes:
     # Importing matplotlib would take longer than the rest of the program's start.
     spec = find_spec("matplotlib")
     if spec is None or spec.origin is None:

@@ -8,14 +8,10 @@
 #define LIGHT_FROM_BELOW view.light_from_below.rgb
 #endif
 
-in vec3 place;
-in float haze;
-in vec4 albedo;
-#ifdef SMOOTH
-in vec3 smooth_normal;
-#endif
+#define VARYING in
+#include "surface.glsl"
+
 #ifdef TEXTURED
-in vec2 texture_uv;
 uniform sampler2D image;
 uniform vec2 mirror;  // 1 on each axis that repeats in mirror image
 #endif
@@ -42,9 +38,9 @@ vec3 light() {
     return vec3(1.0);
 #else
 #ifdef SMOOTH
-    vec3 normal = unit(gl_FrontFacing ? smooth_normal : -smooth_normal);
+    vec3 normal = unit(gl_FrontFacing ? shape.xyz : -shape.xyz);
 #else
-    vec3 normal = unit(cross(dFdx(place), dFdy(place)));
+    vec3 normal = unit(cross(dFdx(shape.xyz), dFdy(shape.xyz)));
 #endif
     // A little comes from one side, so that walls in the shade still differ from each other.
     float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
@@ -54,10 +50,8 @@ vec3 light() {
 }
 
 #if defined(WRITE_IDENTITY)
-flat in uint object;
 out vec2 result;  // the object's number plus one, which float32 holds exactly
 #elif defined(WRITE_CENSUS)
-flat in uint object;
 out vec2 result;  // added up over a pixel: how many fragments, and a checksum of their objects
 #else
 out vec4 result;
@@ -73,9 +67,9 @@ void main() {
 #ifdef WRITE_PAINT
     color.rgb = mix(color.rgb, paint.rgb, paint.a);
 #endif
-    float fog = clamp(haze, 0.0, 1.0);
+    float fog = clamp(shape.w, 0.0, 1.0);
     fog *= fog * (3.0 - 2.0 * fog);
-#if defined(WRITE_COLOR) && !defined(BLENDED)
+#ifndef OWN_FOG
     // The sky's pass mixes the fog in by this alpha, and only where there is any.
     result = vec4(color.rgb * light(), 1.0 - fog);
 #else

@@ -1,5 +1,5 @@
 #version 330 core
-#ifdef SOFTWARE
+#ifdef STEADY_FACING
 #extension GL_ARB_cull_distance : enable
 #endif
 #include "placement.glsl"
@@ -13,18 +13,8 @@ in vec4 color;
 // Every variant of this shader must put a vertex on exactly the same pixel and depth.
 invariant gl_Position;
 
-out vec3 place;  // relative to the eye, scaled so that its derivatives can be multiplied and squared
-out float haze;  // 0 where the fog starts, and 1 at the far plane
-out vec4 albedo;
-#ifdef SMOOTH
-out vec3 smooth_normal;
-#endif
-#ifdef TEXTURED
-out vec2 texture_uv;
-#endif
-#if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
-flat out uint object;
-#endif
+#define VARYING out
+#include "surface.glsl"
 
 void main() {
     Placement placement = placement_of(owner);
@@ -32,15 +22,17 @@ void main() {
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
     float ahead = dot(point.xyz, view.forward.xyz);
     gl_ClipDistance[0] = view.forward.w - ahead;
-#if defined(SOFTWARE) && defined(GL_ARB_cull_distance)
+#if defined(STEADY_FACING) && defined(GL_ARB_cull_distance)
     // Mesa's software drivers decide which way a sliver faces from its snapped vertices, unless a
     // neighbour in the draw needs clipping: then they use the true ones too. So a pixel would depend
     // on what else was drawn. A cull distance, which never culls, sends every triangle the same way.
     gl_CullDistance[0] = 1.0;
 #endif
 
-    place = point.xyz * view.fog.z;
-    haze = (ahead / view.forward.w - view.fog.x) / FOG_DEPTH;
+    shape = vec4(point.xyz * view.fog.z, (ahead / view.forward.w - view.fog.x) / FOG_DEPTH);
+#ifdef OWN_FOG
+    place = shape.xyz;
+#endif
     uint code = uint(abs(placement.code)) - 1u;
     vec3 tint = vec3(uvec3(code, code >> 8, code >> 16) & 255u) / 255.0;
     albedo = color * vec4(tint * tint, 1.0) / 65535.0;
@@ -49,7 +41,7 @@ void main() {
     mat3 m = placement.turn;
     vec3 turned = normal * mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
     vec3 size = abs(turned);
-    smooth_normal = turned * (sign(placement.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
+    shape.xyz = turned * (sign(placement.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
 #endif
 #ifdef TEXTURED
     texture_uv = uv;

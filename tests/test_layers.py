@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import frustumcull
+
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "culling": set(),
@@ -39,10 +41,18 @@ def test_imports_run_one_way():
 
 
 def test_importing_the_library_loads_no_opengl_window_or_file_package():
-    script = "import sys, frustumcull; print(*{name.split('.')[0] for name in sys.modules})"
+    script = (
+        "import sys, frustumcull as fc; fc.Culler, fc.Frustum, fc.Scene, fc.load;"
+        "print(*{name.split('.')[0] for name in sys.modules})"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     heavy = "moderngl moderngl_window pyglet slimgui PIL matplotlib trimesh DracoPy meshopt typer"
     assert "frustumcull" in loaded.stdout.split()
     assert not set(loaded.stdout.split()) & set(heavy.split())
+
+
+def test_every_public_name_exists():
+    assert all(getattr(frustumcull, name) is not None for name in frustumcull.__all__)
+    assert not hasattr(frustumcull, "Cullr")

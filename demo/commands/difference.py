@@ -10,7 +10,7 @@ from frustumcull.measure.verify import Comparison
 
 from .. import palette
 from ..palette import Color
-from ..theme import _font_data
+from ..theme import font_data
 from .terminal import counted, printable
 
 # A small frame is enlarged by a whole number towards this width, so that its captions fit.
@@ -77,7 +77,7 @@ def _missing(comparison: Comparison, name_of: Callable[[int], str]) -> str:
 
 
 def _font(name: str, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    data = _font_data(name)
+    data = font_data(name)
     return ImageFont.truetype(io.BytesIO(data), size) if data else ImageFont.load_default(size)
 
 

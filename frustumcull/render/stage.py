@@ -64,6 +64,7 @@ class Stage(Owner):
         self._first_sky = scene.sky
         self._first_light = light_defines(scene.sky) if self.software else ()
         self._light: tuple[str, ...] = ()
+        self._variants: dict[tuple[int, Output, bool], moderngl.Program] = {}
         self._nudge = self.own(ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))]))
 
     def buffer_of(self, array: np.ndarray) -> moderngl.Buffer:
@@ -125,8 +126,11 @@ class Stage(Owner):
     def apply(self, number: int, mirrored: bool, output: Output) -> moderngl.Program:
         """Set OpenGL up for one of the pool's states, and return the program that draws it."""
         state = self.pool.states[number]
-        defines = _defines(state, output, self.software)
-        program = self.programs.get("mesh.vert", "mesh.frag", *defines, *self._light)
+        key = number, output, bool(self._light)
+        if key not in self._variants:
+            defines = (*_defines(state, output, self.software), *self._light)
+            self._variants[key] = self.programs.get("mesh.vert", "mesh.frag", *defines)
+        program = self._variants[key]
         self.ctx.front_face = "cw" if mirrored else "ccw"
         (self.ctx.disable if state.double_sided else self.ctx.enable)(moderngl.CULL_FACE)
         if state.texture is not None:
@@ -158,7 +162,7 @@ def _defines(state: State, output: Output, software: bool) -> list[str]:
     flags = {
         "TEXTURED": texture is not None,
         "MIRRORED_TEXTURE": texture is not None and "mirror" in texture.wrap,
-        "SOFTWARE": software,
+        "STEADY_FACING": software and not state.double_sided,
         "MASKED": state.alpha == "mask",
         "BLENDED": state.alpha == "blend",
         "SMOOTH": state.smooth and shaded,

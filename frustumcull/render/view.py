@@ -1,7 +1,6 @@
 """One camera at one picture size: what the shaders draw with, and what the cullers test against."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class View:
         self.sky = sky or scene.sky
         self.aspect = size[0] / size[1]
         self.eye = np.array(camera.eye)
-        projection = replace(camera, far=2 * camera.far).projection(self.aspect)
+        projection = camera.projection(self.aspect, far=2 * camera.far)
         # Like the planes below, this matrix takes points relative to the eye.
         self.to_clip = projection @ camera.rotation
         self.relative_planes = self._padded_planes()

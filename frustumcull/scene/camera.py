@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,20 @@ def triple(values: ArrayLike, name: str = "point") -> Triple:
     """Three finite numbers, as a tuple of floats."""
     x, y, z = real_array(values, name, (3,)).tolist()
     return x, y, z
+
+
+# A lens seldom changes from one frame to the next, so what follows from it is kept.
+@lru_cache(maxsize=16)
+def _projection(fov: float, height: float | None, aspect: float, near: float, far: float) -> F64:
+    if height is None:
+        return transform.perspective(fov, aspect, near, far)
+    return transform.orthographic(height, aspect, near, far)
+
+
+@lru_cache(maxsize=16)
+def _eye_planes(fov: float, height: float | None, aspect: float) -> F64:
+    """For near 1 and far 2. The sides depend on neither, and a matrix holds a huge ratio badly."""
+    return Frustum.from_matrix(_projection(fov, height, aspect, 1, 2), vectors="column").planes
 
 
 @dataclass(frozen=True)
@@ -83,17 +97,13 @@ class Camera:
         view[:3, 3] = -view[:3, :3] @ self.eye
         return view
 
-    def projection(self, aspect: float) -> F64:
-        """The (4, 4) eye-to-clip matrix, for column vectors."""
-        if self.ortho_height is None:
-            return transform.perspective(self.fov, aspect, self.near, self.far)
-        return transform.orthographic(self.ortho_height, aspect, self.near, self.far)
+    def projection(self, aspect: float, *, far: float | None = None) -> F64:
+        """The (4, 4) eye-to-clip matrix, for column vectors. `far` overrides the camera's."""
+        return _projection(self.fov, self.ortho_height, aspect, self.near, far or self.far).copy()
 
     def relative_planes(self, aspect: float) -> F64:
         """The (6, 4) planes of the projection, for points given relative to the eye."""
-        # The sides do not depend on near and far, which a matrix holds badly when far/near is huge.
-        sides = replace(self, near=1.0, far=2.0).projection(aspect) @ self.rotation
-        planes = Frustum.from_matrix(sides, vectors="column").planes.copy()
+        planes = _eye_planes(self.fov, self.ortho_height, aspect) @ self.rotation
         planes[:2, 3] = -self.near, self.far
         return planes
 

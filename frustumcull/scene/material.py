@@ -67,10 +67,10 @@ class Material:
 class Sky:
     """The background and the light, in linear RGB. Fog takes the colour of the sky behind it."""
 
-    zenith: Triple = (0.16, 0.36, 0.78)
-    horizon: Triple = (0.68, 0.78, 0.90)
-    nadir: Triple = (0.20, 0.24, 0.31)
-    sun_direction: Triple = (0.45, 0.72, 0.53)
-    sunlight: Triple = (0.82, 0.75, 0.63)
-    light_from_above: Triple = (0.36, 0.42, 0.52)
-    light_from_below: Triple = (0.20, 0.18, 0.16)
+    zenith: Triple = (0.12, 0.28, 0.66)
+    horizon: Triple = (0.46, 0.57, 0.72)
+    nadir: Triple = (0.07, 0.09, 0.13)
+    sun_direction: Triple = (0.10, 0.80, 0.58)
+    sunlight: Triple = (0.74, 0.68, 0.58)
+    light_from_above: Triple = (0.28, 0.33, 0.41)
+    light_from_below: Triple = (0.17, 0.15, 0.14)

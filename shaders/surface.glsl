@@ -1,0 +1,19 @@
+// What mesh.vert hands to mesh.frag. A software rasteriser pays for each vec4 at every triangle,
+// used or not, so a variant has only those that it reads.
+
+#if defined(WRITE_PAINT) || (defined(WRITE_COLOR) && defined(BLENDED))
+#define OWN_FOG
+#endif
+
+VARYING vec4 albedo;
+// xyz is the normal if SMOOTH, and otherwise the place. w is 0 where fog starts, and 1 at far.
+VARYING vec4 shape;
+#ifdef OWN_FOG
+VARYING vec3 place;  // from the eye, scaled so that its derivatives can be multiplied and squared
+#endif
+#ifdef TEXTURED
+VARYING vec2 texture_uv;
+#endif
+#if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
+flat VARYING uint object;
+#endif
