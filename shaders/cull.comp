@@ -67,7 +67,7 @@ void work(uint job) {
     bool seen = unit.seen == frame - 1u;
     if (seen) draw(unit, placement);
     uint slot = atomicAdd(tally.in_view, 1u);
-    in_view[slot] = job << FLAG_BITS | (seen ? IS_DRAWN : 0);
+    in_view[slot] = job << FLAG_BITS | (seen ? IS_DRAWN : 0u);
     uint group = slot / uint(GROUP_SIZE);
     if (slot % uint(GROUP_SIZE) == 0u) atomicMax(tally.groups_x, min(group + 1u, uint(MAX_GROUPS)));
 }
@@ -93,7 +93,7 @@ void count(uint object, uint flags) {
 
 void work(uint job) {
     uint index = in_view[job] >> FLAG_BITS;
-    uint flags = in_view[job] & IS_DRAWN | IS_IN_VIEW;
+    uint flags = (in_view[job] & IS_DRAWN) | IS_IN_VIEW;
     Unit unit = units[index];
     Chunk chunk = chunks[unit.chunk];
     Placement placement = placement_of(unit.object);

@@ -119,7 +119,7 @@ DRAW_BARRIER = STORAGE_BARRIER | 0x0001 | 0x0040 | 0x0200
 
 _STRUCTS = {"View": VIEW, "Sight": SIGHT, "Chunk": CHUNK, "Unit": UNIT}
 _STRUCTS |= {"Command": COMMAND, "Tally": TALLY}
-_CONSTANTS: dict[str, float] = {
+_CONSTANTS: dict[str, float | str] = {
     "AT_OWNER": OWNER,
     "PLACEMENT_TEXELS": PLACEMENT_TEXELS,
     "PLACEMENTS_PER_ROW": PLACEMENTS_PER_ROW,
@@ -127,9 +127,9 @@ _CONSTANTS: dict[str, float] = {
     "COMPUTE_SHIFT": COMPUTE_SHIFT,
     "GROUP_SIZE": GROUP_SIZE,
     "TILE_SIZE": TILE_SIZE,
-    "IS_IN_VIEW": IS_IN_VIEW,
-    "IS_DRAWN": IS_DRAWN,
-    "IS_PARTIAL": IS_PARTIAL,
+    "IS_IN_VIEW": f"{IS_IN_VIEW}u",
+    "IS_DRAWN": f"{IS_DRAWN}u",
+    "IS_PARTIAL": f"{IS_PARTIAL}u",
     "FLAG_BITS": FLAG_BITS,
     **{f"AT_{binding.name}": int(binding) for binding in Storage},
     "MAX_GROUPS": MAX_GROUPS,
@@ -152,7 +152,7 @@ def _member(name: str, field: np.dtype[Any]) -> str:
 
 def declarations() -> str:
     """All of the above that shaders use, as GLSL."""
-    lines = [f"#define {name} {value!r}" for name, value in _CONSTANTS.items()]
+    lines = [f"#define {name} {value}" for name, value in _CONSTANTS.items()]
     for name, struct in _STRUCTS.items():
         members = " ".join(_member(member, struct[member]) for member in struct.names or ())
         lines.append(f"struct {name} {{ {members} }};")

@@ -33,7 +33,8 @@ class Texture:
     smooth: bool = True
 
     def __post_init__(self) -> None:
-        pixels = self.pixels
+        pixels = np.asarray(self.pixels)
+        object.__setattr__(self, "pixels", pixels)
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (4,) or not pixels.size:
             raise InputError(
                 f"pixels must be (height, width, 4) uint8, not {pixels.shape} {pixels.dtype}"
@@ -74,3 +75,7 @@ class Sky:
     sunlight: Triple = (0.74, 0.68, 0.58)
     light_from_above: Triple = (0.28, 0.33, 0.41)
     light_from_below: Triple = (0.17, 0.15, 0.14)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, tuple(real_array(value, name, (3,)).tolist()))

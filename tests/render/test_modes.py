@@ -156,3 +156,11 @@ def test_bad_modes_and_sizes_are_refused(ctx, renderer_of):
     if ctx.version_code < 430:
         with pytest.raises(fc.CapabilityError, match=r"OpenGL 4\.3"):
             fc.Renderer(ctx, scene, mode="gpu")
+
+
+def test_the_choices_made_for_hardware_are_exact_too(renderer_of, culling_modes, monkeypatch):
+    monkeypatch.setattr("frustumcull.render.stage.is_software", lambda ctx: False)
+    renderer = renderer_of(scenes.build("city", 500))
+    assert not renderer.stage.software
+    result = verify(renderer, culling_modes, frames=3, size=(160, 90))
+    assert result.ok, result.to_json()
