@@ -56,13 +56,13 @@ class Overlay(Owner):
         self._laid_out = False
         self._last_call: float | None = None
 
-    def draw(self, frame: Frame, framebuffer: moderngl.Framebuffer) -> None:
+    def draw(self, frame: Frame, framebuffer: moderngl.Framebuffer, *, live: bool = True) -> None:
         """Draw over `framebuffer`, which holds the frame's picture and may be the renderer's own.
 
-        The frame rate is that of the calls, so the first shows none.
+        If `live`, the rate of the calls is shown as the frame rate, from the second on.
         """
         now, scene = time.perf_counter(), self._renderer.scene
-        if self._last_call is not None:
+        if live and self._last_call is not None:
             self.hud.history.add(frame.mode, (now - self._last_call) * 1e3, frame.cull_ms)
         self._last_call = now
         state = State(frame.camera, frame.mode, fault=self._fault, observed=scene.observed)

@@ -17,7 +17,7 @@ SIZE = (1280, 720)
 
 # Each picture's command line, and the exit status that it must have.
 COMMANDS = {
-    "tour.webp": ("render city --size 896x504 --time 4 --seconds 6", 0),
+    "tour.webp": ("render city --size 896x504 --time 5 --seconds 4", 0),
     "trio.jpg": ("render trio --mode triangle", 0),
     "lab.png": ("lab --point=-3,0,-2 --radius 1", 0),
     "fault.jpg": ("verify trio --fault center-only --size 640x360", 1),
@@ -42,11 +42,11 @@ def fly_out(state):
 
 
 def hidden_building(ctx, scene):
-    """The nearest large object that is occluded at the start of the tour."""
+    """The nearest house that is occluded at the start of the tour."""
     camera = scene.camera_at(0)
     with fc.Renderer(ctx, scene) as renderer:
         hidden = renderer.settle(camera, SIZE).decisions.having(fc.Outcome.OCCLUDED)
-    hidden = hidden[scene.radii[hidden] > 20]
+    hidden = hidden[[scene.name_of(index).startswith("terrace") for index in hidden]]
     return int(hidden[np.linalg.norm(scene.centers[hidden] - camera.eye, axis=1).argmin()])
 
 

@@ -54,7 +54,7 @@ class Photographer(Owner):
         renderer, framebuffer = self._renderer, self._canvas.framebuffer
         renderer.target.present(framebuffer, antialias=renderer.antialias)
         if self._overlay is not None:
-            self._overlay.draw(frame, framebuffer)
+            self._overlay.draw(frame, framebuffer, live=False)
         return self._canvas.picture()
 
 

@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I64, U32, Mask
-from frustumcull.culling.jit import inlined, kernel
+from frustumcull.culling.jit import inlined, kernel, wide
+
+_Triple = tuple[float, float, float]
 
 FARTHEST = 2**32 - 1
 
@@ -108,12 +110,22 @@ def _test_boxes(pyramid: Pyramid, window: F64, lengths: F64, boxes: F64, visible
 
 
 @inlined
+def _spread(window: F64, row: int, center: _Triple, half: _Triple) -> tuple[float, ...]:
+    """One row of `window` at each of a box's eight corners."""
+    a, b, c = window[row, 0], window[row, 1], window[row, 2]
+    middle = a * center[0] + b * center[1] + c * center[2] + window[row, 3]
+    low, high = middle - a * half[0], middle + a * half[0]
+    p, q = b * half[1] + c * half[2], b * half[1] - c * half[2]
+    return low - p, low - q, low + q, low + p, high - p, high - q, high + q, high + p
+
+
+@inlined
 def footprint(
     window: F64,
     lengths: F64,
     error: float,
-    center: tuple[float, float, float],
-    half: tuple[float, float, float],
+    center: _Triple,
+    half: _Triple,
 ) -> tuple[float, float, float, float, float]:
     """Left, right, bottom and top in pixels, and the nearest depth, of anything in a box.
 
@@ -122,15 +134,12 @@ def footprint(
     """
     left = bottom = nearest = least_w = math.inf
     right = top = -math.inf
+    xs, ys = _spread(window, wide(0), center, half), _spread(window, wide(1), center, half)
+    zs, ws = _spread(window, wide(2), center, half), _spread(window, wide(3), center, half)
     for corner in range(8):
-        x = center[0] + (half[0] if corner & 1 else -half[0])
-        y = center[1] + (half[1] if corner & 2 else -half[1])
-        z = center[2] + (half[2] if corner & 4 else -half[2])
-        w = window[3, 0] * x + window[3, 1] * y + window[3, 2] * z + window[3, 3]
+        w = ws[corner]
         inverse = 1 / w
-        column = (window[0, 0] * x + window[0, 1] * y + window[0, 2] * z + window[0, 3]) * inverse
-        row = (window[1, 0] * x + window[1, 1] * y + window[1, 2] * z + window[1, 3]) * inverse
-        depth = (window[2, 0] * x + window[2, 1] * y + window[2, 2] * z + window[2, 3]) * inverse
+        column, row, depth = xs[corner] * inverse, ys[corner] * inverse, zs[corner] * inverse
         left, right = min(left, column), max(right, column)
         bottom, top = min(bottom, row), max(top, row)
         nearest, least_w = min(nearest, depth), min(least_w, w)
@@ -156,8 +165,8 @@ def box_visible(
     window: F64,
     lengths: F64,
     error: float,
-    center: tuple[float, float, float],
-    half: tuple[float, float, float],
+    center: _Triple,
+    half: _Triple,
 ) -> bool:
     """False only if every pixel of the box's `footprint` already holds something nearer.
 

@@ -12,7 +12,7 @@ from frustumcull.render.stage import Output, Stage
 
 # On a software rasteriser, pixels are filled while later triangles are still being set up, if it is
 # flushed after about this many triangles. Much more often, and it runs out of queued work.
-_FLUSH_EVERY = 32_768
+_FLUSH_EVERY = 20_000
 
 
 class Drawable(Protocol):
