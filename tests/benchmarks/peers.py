@@ -2,7 +2,7 @@
 
     uv run --group peers python tests/benchmarks/peers.py [field] [city]
 
-Panda3D runs in a process of its own, and the two take turns. Each of its set-ups is tried on a few
+Panda3D runs in a process of its own, and the two take turns. Each of its set-ups is tried on 16
 frames, and the fastest is then timed over the tour. Exits 1 if the pictures differ or a target is
 missed.
 """
@@ -92,7 +92,7 @@ def compare(ctx, name):
         def panda(*arguments):
             return child.submit(call, *arguments).result()
 
-        layout = choose_set_up(panda, name, times[:: frames // 4])
+        layout = choose_set_up(panda, name, times[:: frames // 16])
         same = same_pictures(panda, ours, times[:: frames // 4], size)
         modes = [*available_modes(ctx)[2:], LIMIT]
         samples = {mode: [] for mode in ("Panda3D", *modes)}
