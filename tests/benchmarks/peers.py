@@ -2,14 +2,16 @@
 
     uv run --group peers python tests/benchmarks/peers.py [field] [city]
 
-Panda3D runs in a process of its own, and the two take turns. Each of its set-ups is tried on 16
-frames, and the fastest is then timed over the tour. Exits 1 if the pictures differ or a target is
-missed.
+Panda3D gets three layouts of its graph, each in a process of its own and tuned by trial. Then they
+and our modes take turns along the tour, and its fastest counts. Exits 1 if the pictures differ or
+a target is missed.
 """
 
 import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -21,17 +23,10 @@ from frustumcull.render.context import driver_name
 from frustumcull.render.modes import DEFAULT_MODE, available_modes
 
 WORKLOADS = {"field": ((640, 360), 16), "city": ((1280, 720), 48)}
-SET_UPS = {
-    "field": [
-        ("nodes", 16),
-        *[(kind, n) for kind in ("merged", "instanced") for n in (8, 12, 16, 24)],
-    ],
-    "city": [
-        ("nodes", 24),
-        ("instanced", 6),
-        ("instanced", 12),
-        *[("merged", n) for n in (12, 24, 48)],
-    ],
+# For each layout, the numbers of cells along the longest side to try.
+LAYOUTS = {
+    "field": {"nodes": [16], "merged": [8, 12, 16, 24], "instanced": [8, 12, 16, 24]},
+    "city": {"nodes": [24], "merged": [12, 24, 48, 72], "instanced": [6, 12, 24]},
 }
 _peer = None
 
@@ -47,23 +42,23 @@ def call(method, *arguments):
     return getattr(_peer, method)(*arguments)
 
 
-def choose_set_up(panda, name, times):
+def ask(child, *arguments):
+    return child.submit(call, *arguments).result()
+
+
+def tune(panda, layout, choices, times):
+    """Leave `panda` with the cells and the order of drawing that suit its layout best."""
     trials = {}
-    for set_up in SET_UPS[name]:
-        panda("set_up", *set_up)
+    for cells in choices:
+        panda("set_up", layout, cells)
         for near_first in (False, True):
             panda("sort", near_first)
-            trial = np.min([[panda("frame", t) for t in times] for _ in range(2)], axis=0).mean()
-            trials[set_up, near_first] = trial
-            order = "near first" if near_first else "by state"
-            print(
-                f"  Panda3D, {set_up[0]}, {set_up[1]} cells a side, {order}: {trial:.1f} ms",
-                flush=True,
-            )
-    set_up, near_first = min(trials, key=trials.get)
-    panda("set_up", *set_up)
+            rounds = [[panda("frame", moment) for moment in times] for _ in range(2)]
+            trials[cells, near_first] = np.min(rounds, axis=0).mean()
+    cells, near_first = min(trials, key=trials.get)
+    panda("set_up", layout, cells)
     panda("sort", near_first)
-    return set_up[0]
+    print(f"  {layout}: {cells} cells a side, {'near first' if near_first else 'by state'}")
 
 
 def same_pictures(panda, renderer, times, size):
@@ -84,28 +79,27 @@ def compare(ctx, name):
     scene.set_time(0)
     times = scene.tour.sample_times(frames)
     spawn = multiprocessing.get_context("spawn")
-    with (
-        ProcessPoolExecutor(1, spawn, start, (name, size)) as child,
-        fc.Renderer(ctx, scene) as ours,
-    ):
-
-        def panda(*arguments):
-            return child.submit(call, *arguments).result()
-
-        layout = choose_set_up(panda, name, times[:: frames // 16])
-        same = same_pictures(panda, ours, times[:: frames // 4], size)
-        modes = [*available_modes(ctx)[2:], LIMIT]
-        samples = {mode: [] for mode in ("Panda3D", *modes)}
-        with Stopwatch(ours, size) as stopwatch:
-            for moment in times:
-                # The first of each is a warm-up, in which Panda3D uploads what has come into view.
-                samples["Panda3D"].append([panda("frame", moment) for _ in range(2)][1])
-                for mode in modes:
-                    samples[mode].append([stopwatch.sample(mode, moment)[0] for _ in range(2)][1])
-    mean, median = ({m: f(times) for m, times in samples.items()} for f in (np.mean, np.median))
-    print(f"  Panda3D's best is {layout}")
-    for mode in samples:
-        print(f"  {mode:10} mean {mean[mode]:6.1f} ms, median {median[mode]:6.1f} ms")
+    modes = [*available_modes(ctx)[2:], LIMIT]
+    same, contenders = True, {}
+    with ExitStack() as stack:
+        ours = stack.enter_context(fc.Renderer(ctx, scene))
+        for layout, choices in LAYOUTS[name].items():
+            child = stack.enter_context(ProcessPoolExecutor(1, spawn, start, (name, size)))
+            tune(partial(ask, child), layout, choices, times[:: frames // 8])
+            same &= same_pictures(partial(ask, child), ours, times[:: frames // 4], size)
+            contenders[layout] = partial(ask, child, "frame")
+        stopwatch = stack.enter_context(Stopwatch(ours, size))
+        for mode in modes:
+            contenders[mode] = lambda moment, mode=mode: stopwatch.sample(mode, moment)[0]
+        # The first of each pair is a warm-up, in which Panda3D uploads what has come into view.
+        rows = [[(frame(t), frame(t))[1] for frame in contenders.values()] for t in times]
+    mean, median = (
+        dict(zip(contenders, f(rows, axis=0), strict=True)) for f in (np.mean, np.median)
+    )
+    for by in (mean, median):
+        by["Panda3D"] = min(by[layout] for layout in LAYOUTS[name])
+    for who in contenders:
+        print(f"  {who:10} mean {mean[who]:6.1f} ms, median {median[who]:6.1f} ms")
     if name == "field":
         share = min(mean[mode] for mode in modes[:-1]) / mean["Panda3D"]
         print(f"  our fastest takes {share:.2f} of Panda3D's time (target: at most 0.9)")
