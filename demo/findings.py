@@ -34,5 +34,7 @@ class Findings:
     check: Check | None = None
     overdraw: float | None = None  # fragments to a pixel
     pyramid: PyramidLevel | None = None
+    # Whether the picture is about the culling camera's pixels, and so stays with it when frozen.
+    in_place: bool = False
     view: View | None = None
     labels: list[Label] = field(default_factory=list)

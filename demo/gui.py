@@ -26,6 +26,9 @@ _KEYS = {
     },
 }
 _LONGEST_TEXT = 400
+# The most frames that keys wait for a text box: after a click, which may have been on something
+# else, and when it is sure to change but may have queued input to work through first.
+_FRAMES_AFTER_A_CLICK, _FRAMES_FOR_FOCUS = 3, 30
 
 
 def plain(text: str, longest: int = _LONGEST_TEXT) -> str:
@@ -62,6 +65,7 @@ class Gui(Owner):
         )
         self._atlases: dict[int, moderngl.Texture] = {}
         self._images: dict[int, moderngl.Texture] = {}
+        self._typing_expected, self._frames_to_wait = False, 0
 
     def release(self) -> None:
         if self._owned:
@@ -69,8 +73,14 @@ class Gui(Owner):
             imgui.destroy_context(self._context)
         super().release()
 
+    def expect_typing(self, typing: bool = True, frames: int = _FRAMES_FOR_FOCUS) -> None:
+        """A text box is about to take the keyboard, or give it up, so keys should wait for that."""
+        self._typing_expected, self._frames_to_wait = typing, frames
+
     def ready_for(self, event: Event) -> bool:
         """Whether `event` can be fed yet. If not, hold it and what follows for another frame."""
+        if isinstance(event, Key) and event.down:
+            return not self._frames_to_wait
         if not isinstance(event, Button):
             return True
         # ImGui learns what is under the pointer, and where a drag ended, only during a frame.
@@ -91,6 +101,8 @@ class Gui(Owner):
             case Button(name, down, x, y):
                 io.add_mouse_pos_event(x / self.scale, y / self.scale)
                 io.add_mouse_button_event(_BUTTONS[name], down)
+                if down and (io.want_capture_mouse or io.want_text_input):
+                    self.expect_typing(not io.want_text_input, _FRAMES_AFTER_A_CLICK)
                 return down and io.want_capture_mouse
             case Wheel(steps) if io.want_capture_mouse:
                 io.add_mouse_wheel_event(0, steps)
@@ -98,6 +110,8 @@ class Gui(Owner):
             case Key(name, down):
                 if name in _KEYS and (io.want_text_input or name in _MODIFIERS or not down):
                     io.add_key_event(_KEYS[name], down)
+                if down and io.want_text_input and name in ("enter", "escape"):
+                    self.expect_typing(False)
                 return down and io.want_text_input
             case Typed(text) if io.want_text_input:
                 io.add_input_characters_utf8(text)
@@ -131,6 +145,8 @@ class Gui(Owner):
         self.io.display_framebuffer_scale = (scale, scale)
         self.io.delta_time = max(seconds, 1e-6)
         imgui.new_frame()  # type: ignore[no-untyped-call]
+        arrived = self.io.want_text_input == self._typing_expected
+        self._frames_to_wait = 0 if arrived else max(self._frames_to_wait - 1, 0)
         yield
         imgui.render()
         data = imgui.get_draw_data()

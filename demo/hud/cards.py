@@ -42,8 +42,12 @@ class Cards:
         self._gui, self._space, self._state = gui, space, state
         self._bottom = space.y + space.height
 
-    def show(self, scene: Scene, findings: Findings) -> None:
+    def show(self, scene: Scene, findings: Findings) -> float:
+        """Returns the height in the window above which there are no cards."""
         state = self._state
+        if not len(scene):
+            with self._card("empty", palette.WARNING):
+                wrapped("This scene has no triangles, so there is nothing to draw.")
         for number, notice in enumerate(state.notices):
             with self._card(f"notice {number}", palette.BAD if notice.bad else palette.ACCENT):
                 wrapped(notice.text)
@@ -59,7 +63,10 @@ class Cards:
         if state.frozen:
             with self._card("frozen", palette.ACCENT):
                 heading(self._gui, "Culling camera frozen", palette.ACCENT)
-                note("Fly out to see what it kept. Outlines mark what it dropped.")
+                if findings.in_place:
+                    note("This picture is about its pixels, so the view stays with it.")
+                else:
+                    note("Fly out to see what it kept. Outlines mark what it dropped.")
                 note("F releases it.")
         self._legend(findings)
         if Guide.HIERARCHY in state.guides:
@@ -68,6 +75,7 @@ class Cards:
                 level = min(state.hierarchy_level, last)
                 heading(self._gui, f"Hierarchy: level {level} of 0 to {last}")
                 note(f"Each box has the colour of its own verdict. {_STEPPING}")
+        return self._bottom
 
     @contextmanager
     def _card(self, name: str, color: palette.Color) -> Iterator[None]:

@@ -13,13 +13,15 @@ from .cards import Cards
 from .help import show_keys
 from .history import History
 from .inspector import show_inspector
-from .layout import MARGIN, STATS_WIDTH, Layout
+from .layout import INSPECTOR_WIDTH, MARGIN, STATS_WIDTH, Layout
 from .stats import show_stats
 from .tools import Tools
 from .widgets import SMALL, font, tag
 
 _CARD_WIDTH = 400
 _HINT_HEIGHT = 26
+# The inspector gives way to the cards, and scrolls, but keeps room for its verdict.
+_LEAST_INSPECTOR = 110
 
 
 class Hud:
@@ -53,10 +55,14 @@ class Hud:
             bottom -= _HINT_HEIGHT
         width = min(max(right - left, 200), _CARD_WIDTH)
         ceiling = MARGIN if state.show_tools else top
-        Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state).show(self._scene, findings)
+        cards = Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state)
+        above_cards = cards.show(self._scene, findings)
 
         if findings.report is not None:
-            show_inspector(gui, layout, state, findings.report, inset.y - 6 - MARGIN)
+            floor = inset.y - 6
+            if left + width > layout.width - MARGIN - INSPECTOR_WIDTH:
+                floor = min(floor, max(above_cards, _LEAST_INSPECTOR))
+            show_inspector(gui, layout, state, findings.report, floor - MARGIN)
 
     def _hint(self, state: State, left: float, right: float, bottom: float) -> None:
         hints = ["H keys", "Tab tools"]

@@ -108,14 +108,13 @@ class MainView(Owner):
         """Replace the shaded picture with the one asked for, and return the view that it is of."""
         renderer, frame, picture = self._renderer, self.frame, state.picture
         target, view = renderer.target, frame.view
-        # These are facts about the culling camera's pixels, so they stay with it when frozen.
-        in_place = (
+        findings.in_place = (
             state.checking
             or picture is Picture.OVERDRAW
             or (picture is Picture.PYRAMID and frame.pyramid is not None)
         )
         self._outside = None
-        if state.frozen and not in_place:
+        if state.frozen and not findings.in_place:
             self._outside = view = View(renderer.scene, _roaming(state), target.size)
 
         if picture in (Picture.VERDICTS, Picture.CLUSTERS):

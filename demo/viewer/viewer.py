@@ -81,6 +81,9 @@ class Viewer(Owner):
         self._begun = False
         self.findings = Findings()
         self._adopt(_Showing(gui, scene), state)
+        # The command line has printed these, but the terminal is behind the window by now.
+        for warning in scene.warnings:
+            state.say(warning, bad=True)
 
     @property
     def scene(self) -> Scene:
@@ -88,6 +91,8 @@ class Viewer(Owner):
 
     def handle(self, event: Event) -> None:
         self._controls.handle(event)
+        if self.state.wants_search:
+            self._gui.expect_typing()
 
     def draw(self, framebuffer: moderngl.Framebuffer, seconds: float) -> None:
         """Do what was asked since the last frame, move on by `seconds`, and draw."""

@@ -4,6 +4,7 @@ import pytest
 from frustumcull.demo import actions
 from frustumcull.demo.events import Button, Key
 from frustumcull.demo.gui import Gui
+from frustumcull.demo.hud import cards
 from frustumcull.demo.observer.picking import project
 from frustumcull.demo.viewer.viewer import Viewer
 
@@ -64,11 +65,20 @@ class Seat(Owner):
     def send(self, *events):
         """As a window does, with a frame after each event."""
         for event in events:
-            while not self.gui.ready_for(event):
-                self.run()
-            if not self.gui.feed(event):
-                self.viewer.handle(event)
+            self._deliver(event)
             self.run()
+
+    def burst(self, *events):
+        """As a window does with events that all came during one slow frame."""
+        for event in events:
+            self._deliver(event)
+        self.run(len(events))
+
+    def _deliver(self, event):
+        while not self.gui.ready_for(event):
+            self.run()
+        if not self.gui.feed(event):
+            self.viewer.handle(event)
 
     def press(self, *names):
         for name in names:
@@ -95,6 +105,19 @@ def seat(ctx, tmp_path, monkeypatch):
     yield lambda scene, size=(400, 225), **options: seats.own(Seat(ctx, scene, size, **options))
     seats.release()
     assert ctx.error == "GL_NO_ERROR"
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The text that the HUD's cards have shown since."""
+    texts = []
+
+    def recording(show):
+        return lambda text, *rest: (texts.append(text), show(text, *rest))
+
+    for name in ("note", "wrapped"):
+        monkeypatch.setattr(cards, name, recording(getattr(cards, name)))
+    return texts
 
 
 @pytest.fixture

@@ -2,17 +2,19 @@ import json
 import shlex
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pytest
 from frustumcull.demo import actions, palette
 from frustumcull.demo.cli import main
-from frustumcull.demo.events import Drop, Key, Typed
+from frustumcull.demo.events import Button, Drop, Key, Typed
 from frustumcull.demo.state import Guide, Picture
 from frustumcull.demo.viewer.keeping import Recording
 from frustumcull.demo.viewer.paints import cut_at_clusters
 from PIL import Image
+from slimgui import imgui
 
 import frustumcull as fc
 from frustumcull import scenes
@@ -72,6 +74,64 @@ def test_searching_picks_by_name_and_the_letters_are_no_commands(seat, yard):
     user.press("enter")
     assert (user.state.picked, user.state.mode) == (CRATE, "occlusion")
     assert user.state.recorded_seconds is None
+
+
+def strokes(text):
+    names = {"/": "slash", "\r": "enter"}
+    for sign in text:
+        name = names.get(sign, sign)
+        yield from (Key(name), Typed(sign), Key(name, False))
+
+
+def test_typing_faster_than_the_frames_loses_nothing(seat, yard):
+    user = seat(yard)
+    user.burst(*strokes("/crate\rv"))
+    assert (user.state.search, user.state.picked) == ("crate", CRATE)
+    assert (user.state.mode, user.state.picture) == ("occlusion", Picture.VERDICTS)
+
+
+def test_typing_straight_after_a_click_on_the_search_box_gives_no_commands(seat, yard):
+    user = seat(yard, (800, 450))
+    user.press("tab")
+    user.burst(Button("left", True, 100, 30), Button("left", False, 100, 30), *strokes("cra"))
+    assert (user.state.search, user.state.mode) == ("cra", "occlusion")
+
+
+def test_the_window_says_what_was_left_out_and_that_nothing_is_left(seat, written):
+    Path("wire.obj").write_text("v 0 0 0\nv 1 0 0\nl 1 2\n")
+    user = seat(fc.load("wire.obj"))
+    assert any("Not drawn: lines" in text for text in written)
+    assert any("no triangles" in text for text in written)
+    assert not user.told
+
+
+@pytest.mark.parametrize("key", "lxz")
+def test_the_frozen_card_invites_no_flight_that_would_not_show(seat, yard, written, key):
+    user = seat(yard)
+    user.press("f")
+    assert any("Fly out" in text for text in written)
+    user.press(key)
+    written.clear()
+    user.run()
+    assert not any("Fly out" in text for text in written)
+
+
+def test_in_a_small_window_the_inspector_covers_no_card(seat, yard, monkeypatch):
+    user, panels, end = seat(yard, (800, 450), fault="center-only"), [], imgui.end
+    user.state.picked = BIN
+    user.press("tab", "l", "f")
+    user.run(3)
+
+    def measured():
+        corner = np.array(imgui.get_window_pos())
+        panels.append((corner, corner + imgui.get_window_size()))
+        end()
+
+    monkeypatch.setattr(imgui, "end", measured)
+    user.run()
+    assert len(panels) == 5
+    for (low, high), (other_low, other_high) in combinations(panels, 2):
+        assert (high <= other_low).any() or (other_high <= low).any()
 
 
 def test_names_stay_text(seat, boxes):
