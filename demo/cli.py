@@ -3,6 +3,8 @@
 Each command imports its own module when it runs, so that none pays for another's packages.
 """
 
+import difflib
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -232,7 +234,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, CapabilityError) as error:
         complain(str(error))
     except typer.TyperException as error:
-        complain(f"{error.format_message().rstrip('.')}. See {_help_for(words)}.")
+        complain(
+            _misspelt(words) or f"{error.format_message().rstrip('.')}. See {_help_for(words)}."
+        )
     except MemoryError:
         complain("there is not enough memory; try fewer --objects or a smaller --size")
     except (KeyboardInterrupt, typer.Abort):
@@ -250,6 +254,16 @@ def _with_command(words: list[str]) -> list[str]:
     """The words, after `view` unless they start with a command or one of the program's options."""
     own = ["--help", "-h", "--version", "--install-completion", "--show-completion"]
     return words if words and words[0] in command_names() + own else ["view", *words]
+
+
+def _misspelt(words: list[str]) -> str | None:
+    """Advice, if the first word was taken for a scene but looks like a command."""
+    if not words or not words[0].isalpha() or os.path.lexists(words[0]):
+        return None
+    close = difflib.get_close_matches(words[0].lower(), command_names(), 1, cutoff=0.7)
+    if not close or close[0] == words[0]:
+        return None
+    return f"there is no command {words[0]!r}; did you mean {close[0]}?"
 
 
 def _help_for(words: list[str]) -> str:

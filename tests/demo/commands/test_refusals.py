@@ -15,6 +15,8 @@ from frustumcull.render.modes import MODES
     [
         ("missing.glb", "missing.glb: there is no such file"),
         ("benhc", "did you mean bench?"),
+        ("rendr city -o a.png", "did you mean render?"),
+        ("field -o a.png", "No such option: -o"),
         ("info feild", "did you mean field?"),
         ("info trio field", "opens alone"),
         ("--nonsense", "frustumcull view --help"),
