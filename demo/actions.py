@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from frustumcull.render.modes import DEFAULT_MODE, MODES
 from frustumcull.scene.camera import Camera
+from frustumcull.scene.framing import foreground
 from frustumcull.scene.scene import Scene
 
 from .state import Guide, Picture, State
@@ -26,7 +27,8 @@ def begin(
         time = max(time, scene.tour.start)
     state = State(camera or scene.camera_at(time), time=time, touring=camera is None)
     state.paused, state.observed = camera is not None, scene.observed
-    state.speed = min(state.camera.far, 2 * math.dist(*scene.rough_extent) or 1) / _CROSSING_SECONDS
+    across = math.dist(*(foreground(scene) or scene.rough_extent))
+    state.speed = min(state.camera.far, 2 * across or 1) / _CROSSING_SECONDS
     set_mode(state, mode)
     set_fault(state, fault)
     return state

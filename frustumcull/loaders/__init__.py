@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from frustumcull.errors import InputError, LoadError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
 from frustumcull.loaders.source import Batch, Source
-from frustumcull.scene import compose
+from frustumcull.scene import compose, framing
 from frustumcull.scene.scene import Scene
 
 __all__ = ["SUFFIXES", "load"]
@@ -72,6 +73,7 @@ def load(
             scene = compose.scatter(scenes, int(objects))
         else:
             scene = compose.merge(scenes)
+            _look_past_backdrop(scene)
     scene.name = (given[0].name.strip(".") or given[0].resolve().name) + more
     scene.warnings = batch.warnings()
     if objects is None and compose.piled_up(scenes):
@@ -80,6 +82,13 @@ def load(
             "Give a number of objects to scatter them."
         )
     return scene
+
+
+def _look_past_backdrop(scene: Scene) -> None:
+    """A town on a vast ground gets a tour of the town, and a lens that still reaches the edge."""
+    if (box := framing.foreground(scene)) is not None:
+        scene.tour = framing.orbit(*box)
+        scene.lens = replace(scene.lens, near=framing.lens_for(*box).near)
 
 
 def _paths(source: Location | Iterable[Location]) -> list[Path]:

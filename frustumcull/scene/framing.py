@@ -1,12 +1,16 @@
 """A lens and a tour that suit a scene of any size."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.scene.camera import Camera, triple
 from frustumcull.scene.path import CameraPath
+
+if TYPE_CHECKING:
+    from frustumcull.scene.scene import Scene
 
 _FOV = 50.0
 _ELEVATION = math.radians(24)
@@ -16,11 +20,31 @@ _SECONDS = 24.0
 # The tour is framed for this shape of picture, and leaves this share of room around the box.
 _ASPECT = 4 / 3
 _MARGIN = 1.06
+# An object with this share of the largest radius may be a backdrop, such as a ground or a sky.
+_BACKDROP = 0.5
+# What stands before a backdrop is lost in the picture at less than this share of its size.
+_SPECK = 1 / 6
 
 
 def _radius(low: F64, high: F64) -> float:
     # A scene that is one point still needs a camera that float64 can tell apart from it.
     return math.dist(low, high) / 2 or max(1.0, 1e-9 * float(np.abs(low).max()))
+
+
+def foreground(scene: "Scene") -> tuple[F64, F64] | None:
+    """The box around most objects and triangles, if they are a speck before a vast backdrop."""
+    triangles = scene.mesh_triangles[scene.mesh_ids]
+    solid = triangles > 0
+    largest = scene.radii[solid].max(initial=0)
+    small = np.flatnonzero(solid & (scene.radii < _BACKDROP * largest)).astype(np.int32)
+    if 2 * len(small) <= solid.sum() or 2 * triangles[small].sum() <= scene.triangle_count:
+        return None
+    # Nearly every scene is settled by its centres, which cost less than its boxes.
+    if np.ptp(scene.centers[small, 0]) > 2 * _SPECK * largest:
+        return None
+    lows, highs = scene.boxes(small)
+    low, high = lows.min(axis=0), highs.max(axis=0)
+    return (low, high) if 0 < math.dist(low, high) < 2 * _SPECK * largest else None
 
 
 def lens_for(low: F64, high: F64) -> Camera:

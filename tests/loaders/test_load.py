@@ -1,5 +1,6 @@
 """`load` itself: paths, folders, several files, and its options."""
 
+import math
 import os
 
 import pytest
@@ -17,6 +18,17 @@ def test_several_files_stay_in_their_own_coordinates(write):
     scene = fc.load([write("b.obj", wedge(10)), str(write("a.obj", wedge()))])
     assert_array_equal(scene.extent(), [(0, 0, 0), (11, 2, 3)])
     assert (scene.name, scene.name_of(0), scene.name_of(1)) == ("b.obj and 1 more", "b", "a")
+
+
+@pytest.mark.parametrize(("ground", "apart", "close"), [(5000, 5, 1), (20, 5, 0), (5000, 2000, 0)])
+def test_the_tour_looks_past_a_vast_ground_at_what_stands_on_it(write, ground, apart, close):
+    plain = f"v {-ground} 0 {-ground}\nv {ground} 0 {-ground}\nv 0 0 {ground}\nf 1 2 3\n"
+    huts = [write(f"hut{n}.obj", wedge(n * apart)) for n in range(3)]
+    scene = fc.load([write("ground.obj", plain), *huts])
+    camera = scene.camera_at(0)
+    assert (math.dist(camera.eye, camera.target) < ground / 100) == close
+    assert (camera.near < ground / 10_000) == close
+    assert camera.far > 3 * ground
 
 
 def test_a_folder_opens_every_model_below_it(write, tmp_path):

@@ -221,3 +221,10 @@ def test_the_manual_lists_the_keys_as_the_viewer_does():
     table = manual.split("## Keys")[1].split("\n## ")[0]
     rows = re.findall(r"^\|[^|]*\| `(.+)` \| (.+) \|$", table, re.MULTILINE)
     assert rows == [(b.label, b.meaning) for group in GROUPS.values() for b in group]
+
+
+def test_the_speed_suits_the_town_and_not_the_vast_ground_under_it(boxes):
+    places = [(0, 0, 0), (4, 0, 0), (0, 0, 4)]
+    town = boxes(places)
+    on_ground = boxes([*places, (0, -1, 0)], [(1, 1, 1)] * 3 + [(9000, 1, 9000)])
+    assert actions.begin(on_ground).speed == actions.begin(town).speed
