@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
@@ -11,6 +12,7 @@ from typing import Any, Protocol, Self
 import moderngl
 
 from frustumcull.errors import CapabilityError
+from frustumcull.render.context import VERSIONS
 
 from .events import Blur, Button, ButtonName, Drop, Event, Key, Motion, Typed, Wheel
 from .gui import Gui
@@ -49,8 +51,7 @@ def open_window(title: str, size: tuple[int, int]) -> "Window":
         pyglet.options.shadow_window = False
         import moderngl_window
 
-        kind: Any = moderngl_window.get_local_window_cls("pyglet")
-        host = kind(title=title, size=size, gl_version=(3, 3), vsync=True)
+        host = _newest(moderngl_window.get_local_window_cls("pyglet"), title, size)
     except Exception as error:  # pyglet and moderngl share no narrower class
         advice = (
             "Check DISPLAY. On Debian or Ubuntu: apt install libgl1 libglx-mesa0 libgl1-mesa-dri"
@@ -62,6 +63,15 @@ def open_window(title: str, size: tuple[int, int]) -> "Window":
             cause = f"no X server answers at {os.environ['DISPLAY']}"
         raise CapabilityError(f"cannot open an OpenGL 3.3 window ({cause}). {advice}") from error
     return Window(host)
+
+
+def _newest(kind: Any, title: str, size: tuple[int, int]) -> Any:
+    """A window with the first of `VERSIONS` that the driver has."""
+    *newer, oldest = (divmod(version // 10, 10) for version in VERSIONS)
+    for version in newer:
+        with suppress(Exception):
+            return kind(title=title, size=size, gl_version=version, vsync=True)
+    return kind(title=title, size=size, gl_version=oldest, vsync=True)
 
 
 class Window:

@@ -18,6 +18,11 @@ ITEM_OBJECT, ITEM_SECTION, ITEM_FIRST, ITEM_COUNT = range(4)
 # node −1 for the whole. Sorting units therefore brings neighbouring triangles together.
 UNIT_SHIFT = 32
 WHOLE = -1
+_NODE_BITS = (1 << UNIT_SHIFT) - 1
+
+# A shader's float32 misplaces an object's vertices by an amount that grows with the object's size.
+# So its sphere is tested this share larger, and its boxes against planes moved out as far.
+SLACK = 2.0**-18
 
 # How many objects ahead of its work a loop prefetches.
 AHEAD = 12
@@ -29,7 +34,7 @@ class Objects(NamedTuple):
     mesh_ids: I32  # (N,)
     matrices: F64  # (N, 3, 4)
     centers: F64  # (N, 3)
-    radii: F64  # (N,)
+    radii: F64  # (N,), with `SLACK` added
 
 
 def no_items() -> I32:
@@ -41,7 +46,7 @@ def triangles_in(items: I32) -> int:
 
 
 def unit_nodes(units: I64) -> I64:
-    return (units & 0xFFFFFFFF) - 1
+    return (units & _NODE_BITS) - 1
 
 
 def whole_items(objects: Objects, geometry: Geometry, indices: I32) -> I32:
@@ -69,6 +74,12 @@ def prefetch_object(objects: Objects, index: int) -> None:
     prefetch(objects.matrices, 12 * index, 12)
     prefetch(objects.centers, 3 * index, 1)
     prefetch(objects.radii, index, 1)
+
+
+@inlined
+def unit_parts(unit: int) -> tuple[int, int]:
+    """A unit's object and node."""
+    return unit >> UNIT_SHIFT, (unit & _NODE_BITS) - 1
 
 
 @inlined
@@ -103,7 +114,7 @@ def _expand(mesh_ids: I32, geometry: Geometry, units: I64, items: I32) -> int:
     nodes, mesh_nodes = geometry.nodes, geometry.mesh_nodes
     size = wide(0)
     for unit in units:
-        index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
+        index, node = unit_parts(unit)
         end = node + 1
         if node == WHOLE:
             node, end = mesh_nodes[mesh_ids[index]], mesh_nodes[mesh_ids[index] + 1]

@@ -12,7 +12,14 @@ import numpy as np
 from frustumcull.arrays import F32, F64, I32, U8
 from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
 from frustumcull.culling.frustum import sphere_verdict
-from frustumcull.culling.items import AHEAD, Objects, append_item, node_range, prefetch_object
+from frustumcull.culling.items import (
+    AHEAD,
+    SLACK,
+    Objects,
+    append_item,
+    node_range,
+    prefetch_object,
+)
 from frustumcull.culling.jit import inlined, kernel, wide
 
 
@@ -59,17 +66,23 @@ def cut_objects(objects: Objects, geometry: Geometry, planes: F64, indices: I32)
 def box_spans(objects: Objects, geometry: Geometry, planes: F64, index: int) -> F64:
     """(6, 2): the least and the greatest signed distance of the object's box from each plane."""
     local = np.empty((6, 4))
-    localize(objects.matrices, geometry.mesh_origins, index, objects.mesh_ids[index], planes, local)
+    localize(objects, geometry.mesh_origins, index, planes, 0.0, local)
     box = geometry.mesh_boxes[objects.mesh_ids[index]]
     middle, reach = local[:, :3] @ box[:3] + local[:, 3], np.abs(local[:, :3]) @ box[3:]
     return np.stack([middle - reach, middle + reach], axis=1)
 
 
 @inlined
-def localize(matrices: F64, origins: F64, index: int, mesh: int, rows: F64, local: F64) -> None:
-    """Carry `rows`, linear functions of a world-space point, into one object's mesh space."""
+def localize(
+    objects: Objects, origins: F64, index: int, rows: F64, slack: float, local: F64
+) -> None:
+    """Carry `rows`, linear functions of a world-space point, into one object's mesh space.
+
+    Each is raised by `slack` times the object's radius.
+    """
+    matrices, mesh = objects.matrices, objects.mesh_ids[index]
     for r in range(len(rows)):
-        offset = rows[r, 3]
+        offset = rows[r, 3] + slack * objects.radii[index]
         for axis in range(3):
             local[r, axis] = (
                 rows[r, 0] * matrices[index, 0, axis]
@@ -98,6 +111,23 @@ def box_verdict(local: F64, boxes: F32, box: int) -> int:
     return verdict
 
 
+@inlined
+def object_verdict(
+    objects: Objects, geometry: Geometry, planes: F64, index: int, local: F64
+) -> tuple[int, int]:
+    """One object's verdict and bound. If it is partial, `local` has the planes in its space."""
+    mesh_ids, _, centers, radii = objects
+    mesh = wide(mesh_ids[index])
+    x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
+    verdict = sphere_verdict(planes, x, y, z, radii[index])
+    if verdict != OUTSIDE and geometry.mesh_nodes[mesh] == geometry.mesh_nodes[mesh + 1]:
+        return OUTSIDE, TRIANGLES
+    if verdict != PARTIAL:
+        return verdict, SPHERE
+    localize(objects, geometry.mesh_origins, index, planes, SLACK, local)
+    return box_verdict(local, geometry.mesh_boxes, mesh), BOX
+
+
 @kernel
 def _classify(
     objects: Objects,
@@ -108,20 +138,9 @@ def _classify(
     outcomes: U8,
     bounds: U8,
 ) -> None:
-    mesh_ids, matrices, centers, radii = objects
-    mesh_nodes, boxes, origins = geometry.mesh_nodes, geometry.mesh_boxes, geometry.mesh_origins
     for k in range(len(indices)):
         prefetch_object(objects, wide(indices[min(k + AHEAD, len(indices) - 1)]))
-        index = wide(indices[k])
-        mesh = wide(mesh_ids[index])
-        x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
-        outcome, bound = sphere_verdict(planes, x, y, z, radii[index]), SPHERE
-        if outcome != OUTSIDE and mesh_nodes[mesh] == mesh_nodes[mesh + 1]:
-            outcome, bound = OUTSIDE, TRIANGLES
-        elif outcome == PARTIAL:
-            localize(matrices, origins, index, mesh, planes, local)
-            outcome, bound = box_verdict(local, boxes, mesh), BOX
-        outcomes[k], bounds[k] = outcome, bound
+        outcomes[k], bounds[k] = object_verdict(objects, geometry, planes, wide(indices[k]), local)
 
 
 @kernel
@@ -133,7 +152,7 @@ def _cut(
     for k in range(len(indices)):
         index = wide(indices[k])
         mesh = wide(objects.mesh_ids[index])
-        localize(objects.matrices, origins, index, mesh, planes, local)
+        localize(objects, origins, index, planes, SLACK, local)
         node = wide(mesh_nodes[mesh])
         while node < mesh_nodes[mesh + 1]:
             section, first, count = node_range(nodes, node)

@@ -9,10 +9,9 @@ import numpy as np
 
 from frustumcull.arrays import F32, F64, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
-from frustumcull.culling.frustum import sphere_verdict
-from frustumcull.culling.items import AHEAD, UNIT_SHIFT, WHOLE, Objects, prefetch_object
+from frustumcull.culling.items import AHEAD, UNIT_SHIFT, WHOLE, Objects, prefetch_object, unit_parts
 from frustumcull.culling.jit import inlined, kernel, wide
-from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize
+from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize, object_verdict
 from frustumcull.culling.pyramid import ROUNDING, Pyramid, box_visible, footprint, row_lengths
 
 
@@ -81,20 +80,16 @@ def _error(centers: F64, radii: F64, index: int, eye: F64) -> float:
 def _in_view(
     objects: Objects, geometry: Geometry, sight: Sight, units: I64, local: F64, kept: I64
 ) -> int:
-    mesh_ids, matrices, centers, radii = objects
+    mesh_ids, _, centers, radii = objects
     planes, _, _, eye, split_above = sight
     size, current, mesh, verdict, split = 0, -1, wide(0), OUTSIDE, False
     for k, unit in enumerate(units):
         prefetch_object(objects, units[min(k + AHEAD, len(units) - 1)] >> UNIT_SHIFT)
-        index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
+        index, node = unit_parts(unit)
         if index != current:
             current, mesh = index, wide(mesh_ids[index])
-            x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
-            verdict = sphere_verdict(planes, x, y, z, radii[index])
+            verdict, _ = object_verdict(objects, geometry, planes, index, local)
             split = radii[index] > split_above[mesh] * _distance(centers, index, eye)
-            if verdict != OUTSIDE and verdict != INSIDE:
-                localize(matrices, geometry.mesh_origins, index, mesh, planes, local)
-                verdict = box_verdict(local, geometry.mesh_boxes, mesh)
         if verdict == OUTSIDE or split == (node == WHOLE):
             continue
         if verdict == INSIDE or not split or box_verdict(local, geometry.node_boxes, node):
@@ -114,23 +109,19 @@ def _visible(
     to_window: F64,
     kept: I64,
 ) -> int:
-    mesh_ids, matrices, centers, radii = objects
+    mesh_ids, _, centers, radii = objects
     _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins = geometry
     planes, window, lengths, eye, split_above = sight
     size, current, mesh, verdict, error = 0, -1, wide(0), OUTSIDE, 0.0
     for k, unit in enumerate(units):
         prefetch_object(objects, units[min(k + AHEAD, len(units) - 1)] >> UNIT_SHIFT)
-        index, node = unit >> UNIT_SHIFT, (unit & 0xFFFFFFFF) - 1
+        index, node = unit_parts(unit)
         if index != current:
             current, mesh = index, wide(mesh_ids[index])
-            x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
-            verdict = sphere_verdict(planes, x, y, z, radii[index])
-            if verdict != OUTSIDE and verdict != INSIDE:
-                localize(matrices, origins, index, mesh, planes, local)
-                verdict = box_verdict(local, mesh_boxes, mesh)
-            localize(matrices, origins, index, mesh, window, to_window)
+            verdict, _ = object_verdict(objects, geometry, planes, index, local)
+            localize(objects, origins, index, window, 0.0, to_window)
             error = _error(centers, radii, index, eye)
-        if verdict == OUTSIDE or mesh_nodes[mesh] == mesh_nodes[mesh + 1]:
+        if verdict == OUTSIDE:
             continue
         end = node + 1
         if node == WHOLE:
@@ -163,11 +154,11 @@ def _visible(
 def _footprints(
     objects: Objects, geometry: Geometry, sight: Sight, units: I64, to_window: F64, out: F64
 ) -> None:
-    mesh_ids, matrices, centers, radii = objects
+    mesh_ids, _, centers, radii = objects
     for k in range(len(units)):
-        index, node = units[k] >> UNIT_SHIFT, (units[k] & 0xFFFFFFFF) - 1
+        index, node = unit_parts(units[k])
         mesh = wide(mesh_ids[index])
-        localize(matrices, geometry.mesh_origins, index, mesh, sight.window, to_window)
+        localize(objects, geometry.mesh_origins, index, sight.window, 0.0, to_window)
         center, half = (
             _box(geometry.mesh_boxes, mesh) if node == WHOLE else _box(geometry.node_boxes, node)
         )

@@ -23,8 +23,8 @@ DEPTH_MARGIN = 2.0**-22
 # Rasterisers snap vertices to a grid, at the coarsest 1/16 of a pixel, so by up to half of that.
 PIXEL_MARGIN = 1 / 32
 
-# The columns of `Pyramid.levels`.
-OFFSET, WIDTH, HEIGHT = range(3)
+# The columns of `Pyramid.levels`, before the height.
+OFFSET, WIDTH = range(2)
 
 
 class Pyramid(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.measure.limit import Limit
-from frustumcull.measure.verify import check_frame
+from frustumcull.measure.verify import check_settling
 from frustumcull.render.context import driver_name
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes.occlusion import Occlusion
@@ -170,7 +170,7 @@ def bench(
     wrong = {mode: 0 for mode in names if mode not in ("off", LIMIT)}
     for moment in scene.tour.sample_times(2 * checked + 1)[1::2] if wrong else ():
         scene.set_time(moment)
-        for mode, result in check_frame(renderer, scene.camera_at(moment), size, wrong).items():
+        for mode, result in check_settling(renderer, scene.camera_at(moment), size, wrong).items():
             wrong[mode] += result.wrong_pixels
 
     with Stopwatch(renderer, size, overlay, () if cuts else LEAD_IN) as stopwatch:

@@ -12,6 +12,7 @@ from frustumcull.culling.frustum import PLANE_NAMES
 from frustumcull.culling.items import ITEM_OBJECT, UNIT_SHIFT, triangles_in, whole_items
 from frustumcull.culling.objects import Bound, Outcome, box_spans
 from frustumcull.culling.occlusion import Sight, unit_footprints
+from frustumcull.measure.faults import FaultyTest
 from frustumcull.measure.sabotage import sphere_test
 from frustumcull.render.context import headless_context
 from frustumcull.render.frame import Frame
@@ -46,7 +47,7 @@ class ObjectReport:
     plane: str | None  # the first one that it is wholly outside
     center: F64
     radius: float
-    planes: F64  # (6, 4), as tested
+    planes: F64  # (6, 4): the camera's, with no margin for rounding, or else a fault's
     distances: F64  # (6,), of the centre
     box_corners: F64  # (8, 3); bit 0 of the row number is the mesh's x, bit 1 y and bit 2 z
     box_spans: F64  # (6, 2): the box's least and greatest distance from each plane
@@ -56,8 +57,7 @@ class ObjectReport:
 
     @property
     def occluders(self) -> tuple[str, ...]:
-        hidden = self.outcome is Outcome.OCCLUDED and self.pixels is not None
-        return self.pixels.occluders if hidden and self.pixels else ()
+        return self.pixels.occluders if self.pixels and self.outcome is Outcome.OCCLUDED else ()
 
     @property
     def sentence(self) -> str:
@@ -149,10 +149,15 @@ def report(renderer: Renderer, frame: Frame, index: int, *, look: bool = True) -
     outcome, bound = Outcome(outcomes[0]), Bound(bounds[0])
     center, radius = scene.centers[index].copy(), float(scene.radii[index])
     test = sphere_test(renderer, frame)
-    spans = box_spans(stage.objects, stage.geometry, frame.frustum.padded_planes, index)
+    planes = (
+        test.planes
+        if isinstance(test, FaultyTest)
+        else frame.camera.frustum(frame.view.aspect).planes
+    )
+    spans = box_spans(stage.objects, stage.geometry, planes, index)
     plane = None
     if outcome is Outcome.OUTSIDE and bound is Bound.SPHERE:
-        plane = test.culled_by(center, radius)
+        plane = test.culled_by(center, float(stage.objects.radii[index]))
     elif outcome is Outcome.OUTSIDE and bound is Bound.BOX:
         plane = PLANE_NAMES[np.argmax(spans[:, 1] < 0)]
     items = frame.decisions.items
@@ -165,8 +170,8 @@ def report(renderer: Renderer, frame: Frame, index: int, *, look: bool = True) -
         plane,
         center,
         radius,
-        test.planes,
-        test.planes @ (*center, 1),
+        planes,
+        planes @ (*center, 1),
         scene.box_corners(which)[0],
         spans,
         int(scene.mesh_triangles[scene.mesh_ids[index]]),
@@ -180,9 +185,7 @@ def _look(renderer: Renderer, frame: Frame, which: I32) -> Pixels:
     items = whole_items(stage.objects, stage.geometry, which)
     covered = probe.coverage(frame, items)
     shown = probe.identities(frame)
-    seen = (shown == which[0]) | covered & (shown == NOTHING)
-    if len(frame.painter.split(items)[1]):
-        seen |= probe.identities(frame, blended=True) == which[0]
+    seen = (shown == which[0]) | probe.unhidden(frame, frame.painter.split(items)[1])
     region = covered if covered.any() else _footprint(renderer, frame, which)
     objects, counts = np.unique(shown[region & ~seen & (shown != NOTHING)], return_counts=True)
     occluders = objects[np.argsort(-counts, kind="stable")[:_MOST_OCCLUDERS]].tolist()

@@ -1,6 +1,6 @@
 """Checking that a mode draws the same picture as `off`: depth, colour and object identity."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import F32, I32, U8, Mask
 from frustumcull.culling.items import ITEM_COUNT, ITEM_OBJECT
+from frustumcull.errors import InputError
 from frustumcull.render.frame import Frame
 from frustumcull.render.probe import NOTHING
 from frustumcull.render.renderer import Renderer
@@ -90,6 +91,20 @@ def check_frame(
     }
 
 
+def check_settling(
+    renderer: Renderer, camera: Camera, size: tuple[int, int], modes: Iterable[str]
+) -> dict[str, Comparison]:
+    """As `check_frame`, for the cut to a view and for each frame until a mode has settled there,
+    which is when an occlusion culler drops the most. Gives each mode's worst."""
+    reference = Capture(renderer, renderer.draw(camera, size, mode="off"))
+
+    def looks(mode: str) -> Iterator[Comparison]:
+        for _ in range(1 + renderer.mode_named(mode).settling):
+            yield compare(reference, Capture(renderer, renderer.draw(camera, size, mode=mode)))
+
+    return {mode: max(looks(mode), key=lambda look: look.wrong_pixels) for mode in modes}
+
+
 @dataclass
 class Tally:
     """One mode's results over many frames."""
@@ -148,21 +163,15 @@ def verify(
 ) -> Verification:
     """Compare `modes` with `off` at evenly spaced times along the scene's tour.
 
-    Each view is checked as a cut from the one before. The frame after it is checked too, since
-    that is when an occlusion culler drops the most, and the worse of the two is what counts.
+    Each view is checked as `check_settling` does.
     """
+    if isinstance(modes, str) or not modes:
+        raise InputError(f"modes must be a list of at least one mode's name, not {modes!r}")
     scene = renderer.scene
     result = Verification(scene.name_of, {mode: Tally() for mode in modes})
     for done, time in enumerate(scene.tour.sample_times(frames)):
         progress(done, frames)
         scene.set_time(time)
-        camera = scene.camera_at(time)
-        reference = Capture(renderer, renderer.draw(camera, size, mode="off"))
-        for mode in result.modes:
-            looks = [
-                compare(reference, Capture(renderer, renderer.draw(camera, size, mode=mode)))
-                for _ in range(2 if renderer.mode_named(mode).remembers else 1)
-            ]
-            result.add(time, {mode: max(looks, key=lambda look: look.wrong_pixels)})
+        result.add(time, check_settling(renderer, scene.camera_at(time), size, result.modes))
     progress(frames, frames)
     return result

@@ -1,11 +1,16 @@
 """OpenGL contexts with no window, and what a context can do."""
 
 import sys
+from itertools import product
 from typing import Any, Protocol, TypeVar
 
 import moderngl
 
 from frustumcull.errors import CapabilityError
+from frustumcull.render.layout import IMAGE_UNIT, PLACEMENT_UNIT
+
+# The versions to ask for, in turn. Some drivers give just the one asked for, though they have more.
+VERSIONS = (330,) if sys.platform == "darwin" else (430, 330)
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
@@ -15,9 +20,9 @@ def headless_context() -> moderngl.Context:
     linux = sys.platform.startswith("linux")
     choices: list[dict[str, Any]] = [{"backend": "egl"}, {}] if linux else [{}]
     failures = []
-    for settings in choices:
+    for settings, version in product(choices, VERSIONS):
         try:
-            return moderngl.create_context(require=330, standalone=True, **settings)
+            return moderngl.create_context(require=version, standalone=True, **settings)
         except Exception as error:  # moderngl's backends raise a bare Exception
             failures.append(str(error).strip())
     advice = (
@@ -25,7 +30,7 @@ def headless_context() -> moderngl.Context:
         if linux
         else "Install or update the graphics driver."
     )
-    raise CapabilityError(f"no usable OpenGL 3.3 ({failures[0]}). {advice}")
+    raise CapabilityError(f"no usable OpenGL 3.3 ({failures[len(VERSIONS) - 1]}). {advice}")
 
 
 def driver_name(ctx: moderngl.Context) -> str:
@@ -35,6 +40,20 @@ def driver_name(ctx: moderngl.Context) -> str:
 def is_software(ctx: moderngl.Context) -> bool:
     """Whether the CPU does the drawing, so that pixels are dear and reading them back is cheap."""
     return any(name in driver_name(ctx).lower() for name in _SOFTWARE)
+
+
+def largest_storage_block(ctx: moderngl.Context) -> int:
+    """In bytes. A limit of 2 GiB or more reads as negative, and moderngl can address no more."""
+    return min(int(ctx.info["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"]) % 2**32, 2**31 - 1)
+
+
+def reset_state(ctx: moderngl.Context) -> None:
+    """Undo whatever the context's owner may have set that would change our pictures."""
+    ctx.enable_only(moderngl.NOTHING)
+    ctx.clear_samplers(0, max(IMAGE_UNIT, PLACEMENT_UNIT) + 1)
+    ctx.wireframe, ctx.depth_clamp_range, ctx.cull_face = False, None, "back"
+    ctx.front_face, ctx.polygon_offset = "ccw", (0.0, 0.0)
+    ctx.blend_equation = (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
 
 
 def unbind(ctx: moderngl.Context) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import I32, U8
 from frustumcull.culling.frustum import Frustum
+from frustumcull.culling.items import triangles_in
 from frustumcull.culling.objects import INSIDE, OCCLUDED, OUTSIDE, PARTIAL, SPHERE
 from frustumcull.culling.pyramid import Pyramid
 from frustumcull.render.painter import Painter
@@ -107,7 +108,7 @@ class Frame:
     def counts(self) -> Counts:
         """Exact. In `gpu` mode this waits for the GPU."""
         tally = np.bincount(self.decisions.outcomes, minlength=4).tolist()
-        triangles = int(self.decisions.items[:, -1].sum(dtype=np.int64))
+        triangles = triangles_in(self.decisions.items)
         return self._counts(tally[INSIDE], tally[PARTIAL], tally[OCCLUDED], triangles)
 
     @property

@@ -17,8 +17,8 @@ _ROW_WASTE = 8
 
 
 class Placements(Owner):
-    """`version` counts the uploads that moved something. `mirrored` is whether any object is, or
-    ever was, mirrored."""
+    """`windings` goes up whenever an object becomes mirrored or stops being so. While it is 0, none
+    ever was."""
 
     def __init__(self, programs: Programs, scene: Scene, origins: F64) -> None:
         super().__init__()
@@ -30,8 +30,8 @@ class Placements(Owner):
             raise CapabilityError(f"this driver's textures cannot hold {len(scene):,} objects")
         self.texture = self.own(ctx.texture(size, 4, dtype="f4"))
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
-        self.version = 0
-        self.mirrored = False
+        self.windings = 0
+        self._mirrored = np.zeros(len(scene), np.bool_)
         self._moved: list[I32] = []
         self._waiting = 0
         self._scatterer: tuple[moderngl.Framebuffer, moderngl.Buffer, moderngl.VertexArray] | None
@@ -53,7 +53,6 @@ class Placements(Owner):
         self._moved, self._waiting = [], 0
         if not len(moved):
             return
-        self.version += 1
         first, last = int(moved.min()) // PLACEMENTS_PER_ROW, int(moved.max()) // PLACEMENTS_PER_ROW
         if (last - first) * PLACEMENTS_PER_ROW <= _ROW_WASTE * len(moved):
             self._write_rows(first, last + 1)
@@ -63,9 +62,10 @@ class Placements(Owner):
     def _records(self, indices: I32, length: int) -> F32:
         records = np.zeros((length, PLACEMENT_TEXELS, 4), np.float32)
         scene = self._scene
-        self.mirrored |= _pack(
-            scene.mesh_ids, scene.matrices, scene.tints, self._origins, indices, records
-        )
+        _pack(scene.mesh_ids, scene.matrices, scene.tints, self._origins, indices, records)
+        mirrored = records[: len(indices), 3, 3] < 0
+        self.windings += bool((mirrored != self._mirrored[indices]).any())
+        self._mirrored[indices] = mirrored
         return records
 
     def _write_rows(self, start: int, stop: int) -> None:
@@ -109,9 +109,8 @@ def is_mirrored(m: F64, i: int) -> bool:
 @kernel
 def _pack(
     mesh_ids: I32, matrices: F64, tints: U8, origins: F64, indices: I32, records: F32
-) -> bool:
-    """Fill `records` as placement.glsl reads them, and say whether any is mirrored."""
-    any_mirrored = False
+) -> None:
+    """Fill `records` as placement.glsl reads them."""
     for k in range(len(indices)):
         index = wide(indices[k])
         tint = 1
@@ -123,7 +122,4 @@ def _pack(
             records[k, row, 3] = offset
             records[k, 3, row] = offset - records[k, row, 3]
             tint += wide(tints[index, row]) << 8 * row
-        mirrored = is_mirrored(matrices, index)
-        records[k, 3, 3] = -tint if mirrored else tint
-        any_mirrored |= mirrored
-    return any_mirrored
+        records[k, 3, 3] = -tint if is_mirrored(matrices, index) else tint

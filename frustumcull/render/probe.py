@@ -68,6 +68,13 @@ class Probe(Owner):
             self._nearest([self._planned(frame, items)])
             return np.asarray(self._read_objects() != NOTHING)
 
+    def unhidden(self, frame: Frame, items: I32) -> Mask:
+        """(height, width): where blended `items` lie in front of the frame's opaque surfaces."""
+        with self._looking(frame):
+            self._nearest(frame.painter.opaque if len(items) else [])
+            self._overlay([self._planned(frame, items)], Output.IDENTITY, AS_NEAR)
+            return np.asarray(self._read_objects() != NOTHING)
+
     def showing_through(self, frame: Frame, items: I32, where: Mask | None = None) -> I32:
         """The objects of blended `items` that lie in front of the frame's opaque surfaces, at any
         pixel or at those in `where`."""

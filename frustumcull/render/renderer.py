@@ -15,7 +15,7 @@ from frustumcull.render.modes.base import Mode
 from frustumcull.render.painter import Painter
 from frustumcull.render.probe import Probe
 from frustumcull.render.stage import Output, Stage
-from frustumcull.render.target import Target
+from frustumcull.render.target import Target, check_size
 from frustumcull.render.view import View
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.scene import Scene
@@ -74,7 +74,7 @@ class Renderer(Owner):
     def draw(self, camera: Camera, size: tuple[int, int], *, mode: str | None = None) -> Frame:
         """Cull and draw into the renderer's own `target`, in `mode` or else in `self.mode`."""
         name = mode or self.mode
-        culling, target = self.mode_named(name), self._target(size)
+        target, culling = self._target(size), self.mode_named(name)
         start = time.perf_counter()
         view, painter = View(self.scene, camera, target.size), culling.painter
         with self.stage.drawing(view):
@@ -87,7 +87,7 @@ class Renderer(Owner):
 
     def settle(self, camera: Camera, size: tuple[int, int], *, mode: str | None = None) -> Frame:
         """As `draw`, for a camera that has been there for two frames already."""
-        for _ in range(2 if self.mode_named(mode or self.mode).remembers else 0):
+        for _ in range(self.mode_named(mode or self.mode).settling):
             self.draw(camera, size, mode=mode)
         return self.draw(camera, size, mode=mode)
 
@@ -147,8 +147,11 @@ class Renderer(Owner):
         return self._modes[name]
 
     def _target(self, size: tuple[int, int]) -> Target:
-        if self.target.size != tuple(size):
-            resized = Target(self.stage.programs, (size[0], size[1]))
+        if not self._owned:
+            raise InputError("this renderer has been released")
+        size = check_size(self.ctx, size)
+        if self.target.size != size:
+            resized = Target(self.stage.programs, size)
             self.disown(self.target)
             self.target = self.own(resized)
         return self.target

@@ -8,9 +8,8 @@ import moderngl
 import numpy as np
 from PIL import Image
 
-from frustumcull.culling.items import Objects
 from frustumcull.render import layout
-from frustumcull.render.context import Owner, is_software, unbind
+from frustumcull.render.context import Owner, is_software, reset_state, unbind
 from frustumcull.render.placements import Placements
 from frustumcull.render.pool import Pool, State
 from frustumcull.render.programs import Programs, set_uniforms
@@ -48,7 +47,7 @@ class Stage(Owner):
         super().__init__()
         self.ctx, self.scene = ctx, scene
         self.software = is_software(ctx)
-        self.objects = Objects(scene.mesh_ids, scene.matrices, scene.centers, scene.radii)
+        self.objects = scene.objects
         self.pool = Pool(scene)
         self.geometry = self.pool.geometry
         self.programs = self.own(Programs(ctx))
@@ -90,8 +89,9 @@ class Stage(Owner):
     @contextmanager
     def drawing(self, view: View, *, fog: bool = True) -> Iterator[None]:
         """Set up for drawing `view`. Afterwards the caller's framebuffer is bound again, nothing is
-        enabled, and the depth, blend and winding settings are OpenGL's defaults."""
+        enabled, and the depth, blend and winding settings are moderngl's defaults."""
         ctx, previous = self.ctx, self.ctx.fbo
+        reset_state(ctx)
         self.placements.upload()
         self.placements.texture.use(layout.PLACEMENT_UNIT)
         self._view_block.orphan()
@@ -99,8 +99,6 @@ class Stage(Owner):
         self._view_block.bind_to_uniform_block(layout.VIEW_BINDING)
         self._light = self._first_light if view.sky == self._first_sky else ()
         ctx.enable_direct(_FRAMEBUFFER_SRGB)
-        ctx.cull_face = "back"
-        ctx.blend_equation = (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
         try:
             yield
         finally:

@@ -1,12 +1,14 @@
 """The single-sample colour and depth buffers that a frame is drawn into."""
 
+from numbers import Integral
+
 import moderngl
 import numpy as np
 
 from frustumcull.arrays import U8, U32
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_IMAGE_SIDE
-from frustumcull.render.context import Owner
+from frustumcull.render.context import Owner, reset_state
 from frustumcull.render.layout import IMAGE_UNIT, SRGB8_ALPHA8
 from frustumcull.render.programs import Programs
 
@@ -16,11 +18,13 @@ NEARER, AS_NEAR, FARTHER = ">", ">=", "<"
 EMPTY_DEPTH = 0.0
 
 
-def check_size(ctx: moderngl.Context, size: tuple[int, int]) -> None:
+def check_size(ctx: moderngl.Context, size: tuple[int, int]) -> tuple[int, int]:
+    """`size` as a tuple of ints, if a picture can have it."""
     longest = min(MAX_IMAGE_SIDE, ctx.info["GL_MAX_TEXTURE_SIZE"])
-    if len(size) != 2 or not all(1 <= side <= longest for side in size):
-        shown = "×".join(map(str, size))
-        raise InputError(f"a picture's sides must be from 1 to {longest} pixels, not {shown}")
+    match size:
+        case (Integral() as width, Integral() as height) if 1 <= min(size) <= max(size) <= longest:
+            return int(width), int(height)
+    raise InputError(f"a picture's size must be two whole numbers from 1 to {longest}, not {size}")
 
 
 class Target(Owner):
@@ -42,7 +46,7 @@ class Target(Owner):
     def present(self, framebuffer: moderngl.Framebuffer, *, antialias: bool = False) -> None:
         """Stretch the picture over the viewport of `framebuffer`, as sRGB, and leave it bound."""
         framebuffer.use()
-        self._programs.ctx.enable_only(moderngl.NOTHING)
+        reset_state(self._programs.ctx)
         self.color.use(IMAGE_UNIT)
         self._programs.fill("present.frag", *(["ANTIALIAS"] if antialias else []))
 

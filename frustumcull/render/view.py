@@ -12,6 +12,9 @@ from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 
+# This share of the depth range is left unused, so that nothing, however far away, rounds to the
+# depth of an empty pixel and is lost.
+_DEPTH_RESERVE = 2.0**-21
 _REVERSE_DEPTH = np.array([[1], [1], [-1], [1]])
 _LIGHTS = ("sun_direction", "sunlight", "light_from_above", "light_from_below")
 
@@ -44,6 +47,7 @@ class View:
         self.aspect = size[0] / size[1]
         self.eye = np.array(camera.eye)
         projection = camera.projection(self.aspect, far=2 * camera.far)
+        projection[2] = (1 - _DEPTH_RESERVE) * projection[2] - _DEPTH_RESERVE * projection[3]
         # Like the planes below, this matrix takes points relative to the eye.
         self.to_clip = projection @ camera.rotation
         self.relative_planes = self._padded_planes()
@@ -65,11 +69,11 @@ class View:
     def _padded_planes(self) -> F64:
         camera = self.camera
         planes = camera.relative_planes(self.aspect)
-        # A vertex's error grows with its distance, so the sides lean out, and with the size of
-        # its object, so every plane steps out.
+        # A vertex's error grows with its distance, so the sides lean out. The part that grows with
+        # the size of its object is in that object's own bounds: see `SLACK`.
         corner = camera.half_height(camera.far) * math.hypot(1, self.aspect)
         planes[2:, :3] += 2 * ROUNDING * camera.forward * math.hypot(1, corner / camera.far)
-        step = 4 * self.scene.largest_radius + camera.near + camera.half_height(camera.near)
+        step = camera.near + camera.half_height(camera.near)
         planes[:, 3] += 2 * ROUNDING * (step + ROUNDING * math.hypot(*camera.eye))
         planes[1, 3] += 2 * ROUNDING * (camera.far + corner)
         if camera.ortho_height is not None:

@@ -13,6 +13,9 @@ from frustumcull.errors import InputError
 from frustumcull.scene import transform
 from frustumcull.scene.material import Triple
 
+# Shaders work in float32.
+_RANGE = 1e30
+
 
 def triple(values: ArrayLike, name: str = "point") -> Triple:
     """Three finite numbers, as a tuple of floats."""
@@ -64,6 +67,8 @@ class Camera:
                 f"near must be above 0 and below far, but near is {self.near:g} "
                 f"and far is {self.far:g}"
             )
+        if self.near < 1 / _RANGE or self.far > _RANGE:
+            raise InputError(f"near and far must be from {1 / _RANGE:g} to {_RANGE:g}")
         if self.ortho_height is not None and not 0 < self.ortho_height < math.inf:
             raise InputError(f"the orthographic height must be above 0, not {self.ortho_height:g}")
 

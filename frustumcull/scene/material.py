@@ -59,6 +59,8 @@ class Material:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "color", tuple(real_array(self.color, "color", (4,)).tolist()))
+        if not isinstance(self.texture, Texture | None):
+            raise InputError("texture must be a Texture, as in Texture(pixels), or None")
         real_array(self.cutoff, "cutoff", ())
         if self.alpha not in get_args(Alpha):
             raise InputError(f"alpha must be one of {get_args(Alpha)}, not {self.alpha!r}")

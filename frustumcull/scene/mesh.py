@@ -32,6 +32,8 @@ class Part:
         colors: ArrayLike | None = None,
         material: Material = _PLAIN,
     ) -> None:
+        if not isinstance(material, Material):
+            raise InputError(f"material must be a Material, not {type(material).__name__}")
         points = real_array(positions, "positions", (None, 3))
         corners = index_array(triangles, "triangles", (None, 3), len(points))
         used = np.zeros(len(points), np.bool_)

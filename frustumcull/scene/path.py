@@ -51,6 +51,8 @@ class CameraPath:
 
     def sample_times(self, count: int) -> list[float]:
         """`count` evenly spaced times, both ends included."""
+        if count < 1:
+            raise InputError(f"the number of frames must be at least 1, not {count}")
         return [float(time) for time in np.linspace(self.start, self.end, count)]
 
     def at(self, time: float) -> tuple[F64, F64]:

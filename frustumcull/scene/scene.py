@@ -8,9 +8,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, I32, U8, Vectors, column_matrices, index_array, real_array
+from frustumcull.arrays import F64, I32, U8, Vectors, index_array, real_array
 from frustumcull.culling.bounds import transform_spheres
 from frustumcull.culling.culler import Culler
+from frustumcull.culling.items import SLACK, Objects
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
@@ -38,7 +39,8 @@ class Scene:
 
     The arrays `mesh_ids`, `matrices` (kept as (N, 3, 4), for column vectors), `tints` (the
     colours' square roots as bytes), and the world-space min/max spheres `centers` and `radii` are
-    read-only. `move` is the one way to change them, so bounds cannot go stale.
+    read-only. `move` is the one way to change them, so bounds cannot go stale. `objects` holds
+    them as the kernels take them.
 
     These attributes are the author's to set:
 
@@ -52,7 +54,7 @@ class Scene:
 
     def __init__(
         self,
-        meshes: Sequence[Mesh],
+        meshes: Sequence[Mesh] | Mesh,
         mesh_ids: ArrayLike,
         matrices: ArrayLike,
         *,
@@ -62,7 +64,9 @@ class Scene:
         name: str = "scene",
     ) -> None:
         self.name = name
-        self.meshes = tuple(meshes)
+        self.meshes = (meshes,) if isinstance(meshes, Mesh) else tuple(meshes)
+        if not all(isinstance(mesh, Mesh) for mesh in self.meshes):
+            raise InputError("meshes must be Meshes, as in Mesh(Part(positions, triangles))")
         ids = index_array(mesh_ids, "mesh_ids", (None,), len(self.meshes))
         check_limit(len(ids), MAX_OBJECTS, "objects")
         parts = [part for mesh in self.meshes for part in mesh.parts]
@@ -85,7 +89,8 @@ class Scene:
         self.matrices = read_only(self._matrices)
         self.centers = read_only(self._centers)
         self.radii = read_only(self._radii)
-        self.largest_radius = float(self._radii.max(initial=0))
+        self._reaches = self._radii * (1 + SLACK)
+        self.objects = Objects(self.mesh_ids, self.matrices, self.centers, read_only(self._reaches))
         self._watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
 
         self.animation: Callable[[Scene, float], None] | None = None
@@ -100,7 +105,7 @@ class Scene:
 
     def name_of(self, index: int) -> str:
         """The object's name. One that was given none is called after its mesh and its number."""
-        given = self._names[index] if self._names is not None else ""
+        given = str(self._names[index]) if self._names is not None else ""
         return given or f"{self.meshes[self.mesh_ids[index]].name or 'object'} {index}"
 
     @cached_property
@@ -111,16 +116,16 @@ class Scene:
     @cached_property
     def culler(self) -> Culler:
         """The hierarchy over the objects' spheres, built when first asked for."""
-        return Culler(self._centers, self._radii)
+        return Culler(self._centers, self._reaches)
 
     def move(self, indices: ArrayLike, matrices: ArrayLike, *, vectors: Vectors) -> None:
         """Give the objects `indices` (K,) new `matrices` (K, 4, 4). Their bounds follow."""
         moved = index_array(indices, "indices", (None,), len(self))
         placed, centers, radii = self._placed(self.mesh_ids[moved], matrices, vectors)
         self._matrices[moved], self._centers[moved], self._radii[moved] = placed, centers, radii
-        self.largest_radius = float(radii.max(initial=self.largest_radius))
+        self._reaches[moved] = reaches = radii * (1 + SLACK)
         if "culler" in self.__dict__:
-            self.culler.update(moved, centers, radii)
+            self.culler.update(moved, centers, reaches)
         for watcher in self._watchers:
             watcher.objects_moved(moved)
 
@@ -189,17 +194,17 @@ class Scene:
         return np.min(lows, axis=0), np.max(highs, axis=0)
 
     def _placed(self, ids: I32, matrices: ArrayLike, vectors: Vectors) -> tuple[F64, F64, F64]:
-        full = column_matrices(matrices, "matrices", (len(ids), 4, 4), vectors)
-        if np.abs(full[:, 3] - (0, 0, 0, 1)).max(initial=0) > 1e-6:
-            raise InputError(
-                f"matrices must be affine; check that they really act on {vectors} vectors"
-            )
-        _check_range(full)
+        given = real_array(matrices, "matrices", (len(ids), 4, 4))
+        _check_range(given)
         centers, radii = transform_spheres(
-            self._mesh_centers[ids], self._mesh_radii[ids], full, vectors="column"
+            self._mesh_centers[ids], self._mesh_radii[ids], given, vectors=vectors
         )
         _check_range(centers, radii)
-        return full[:, :3].copy(), centers, radii
+        return (
+            (given if vectors == "column" else given.swapaxes(1, 2))[:, :3].copy(),
+            centers,
+            radii,
+        )
 
 
 def _check_range(*arrays: F64) -> None:

@@ -32,8 +32,10 @@ def orthographic(height: float, aspect: float, near: float, far: float) -> F64:
 
 def quaternions(axis: ArrayLike, degrees: ArrayLike) -> F64:
     """(..., 4) rotations as x, y, z, w: anticlockwise, seen from the tip of `axis` (..., 3)."""
-    axes = np.asarray(axis, np.float64)
-    half = np.radians(np.asarray(degrees, np.float64))[..., None] / 2
+    axes = real_array(axis, "axis", (*[None] * (np.ndim(axis) - 1), 3))
+    if not axes.any(axis=-1).all():
+        raise InputError("an axis of (0, 0, 0) has no direction")
+    half = np.radians(real_array(degrees, "degrees", (None,) * np.ndim(degrees)))[..., None] / 2
     vector = axes / np.linalg.norm(axes, axis=-1, keepdims=True) * np.sin(half)
     return np.concatenate([vector, np.broadcast_to(np.cos(half), (*vector.shape[:-1], 1))], axis=-1)
 
@@ -48,6 +50,9 @@ def transforms(
     """
     offsets = real_array(translation, "translation", (None, 3))
     turns = real_array(rotation, "rotation", (len(offsets), 4) if np.ndim(rotation) > 1 else (4,))
+    factors = real_array(scale, "scale", (None,) * np.ndim(scale))
+    if factors.shape not in ((), (3,), (1, 3), (len(offsets), 1), offsets.shape):
+        raise InputError(f"scale must be one number, (3,), (N, 1) or (N, 3), not {factors.shape}")
     x, y, z, w = turns.T
     squared = x * x + y * y + z * z + w * w
     if not np.all(squared > 0):
@@ -58,7 +63,7 @@ def transforms(
         result[:, row, row] = 1 - k * (b * b + c * c)
         result[:, row, (row + 1) % 3] = k * (a * b - c * w)
         result[:, row, (row + 2) % 3] = k * (a * c + b * w)
-    result[:, :3, :3] *= np.broadcast_to(np.asarray(scale, np.float64), offsets.shape)[:, None, :]
+    result[:, :3, :3] *= np.broadcast_to(factors, offsets.shape)[:, None, :]
     result[:, :3, 3] = offsets
     result[:, 3, 3] = 1
     return result

@@ -79,3 +79,17 @@ def test_every_verdict_is_the_one_that_was_acted_on(renderer_of, culling_modes):
                 elif facts["verdict"] == "outside" and facts["bound"] == "box":
                     assert facts["box_distances"][facts["plane"]][1] < 0
     assert verdicts == {"inside", "partial", "outside", "occluded"}
+
+
+def test_glass_behind_glass_is_seen(ctx):
+    glass = sheet(color=(1, 1, 1, 0.3), alpha="blend")
+    panes = ("first", glass, (0, 0, -3), 4), ("second", glass, (0, 0, -4), 2)
+    scene = arrange(*panes, ("wall", sheet(), (0, 0, -9), 30))
+    assert fc.explain(scene, "second", CAMERA, size=SIZE, ctx=ctx).pixels.seen == 24 * 24
+
+
+def test_a_huge_object_does_not_loosen_the_test_of_the_others(ctx, culling_modes):
+    scene = arrange(("planet", CUBE, (0, -6e6, 0), 1e7), ("behind", CUBE, (0, 0, 20), 1))
+    for mode in culling_modes:
+        facts = fc.explain(scene, "behind", CAMERA, mode=mode, size=SIZE, ctx=ctx).to_json()
+        assert (facts["plane"], facts["distances"]["near"]) == ("near", pytest.approx(-21))

@@ -114,3 +114,23 @@ def test_each_fault_is_caught_and_can_be_mended(renderer_of, fault):
     assert broken.worst.wrong.any()
     set_fault(renderer, None)
     assert verify(renderer, ["sphere"], frames=8, size=(320, 180)).ok
+
+
+def test_a_drop_in_the_settled_frame_is_caught(renderer_of):
+    class Forgetful(InTurn):
+        settling, calls = 2, 0
+
+        def draw(self, view):
+            self.calls += 1
+            self.order = self.order[: self.calls < 3]
+            return super().draw(view)
+
+    renderer = renderer_of(arrange(("a", RED, (0, 0, -4), 2)))
+    renderer.install("occlusion", Forgetful(renderer.stage, [0]))
+    assert verify(renderer, ["occlusion"], frames=1, size=SIZE).modes["occlusion"].missing == {0}
+
+
+@pytest.mark.parametrize(("modes", "frames"), [([], 1), ("tree", 1), (["tree"], 0)])
+def test_checking_nothing_is_not_a_pass(renderer_of, modes, frames):
+    with pytest.raises(ValueError, match="at least"):
+        verify(renderer_of(arrange(("a", RED, (0, 0, -4), 2))), modes, frames=frames)

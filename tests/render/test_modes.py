@@ -150,8 +150,13 @@ def test_bad_modes_and_sizes_are_refused(ctx, renderer_of):
     scene = arrange(("a", cube(), (0, 0, -5), 1))
     with pytest.raises(fc.InputError, match="choose from off, sphere"):
         fc.Renderer(ctx, scene, mode="fast")
-    with pytest.raises(fc.InputError, match="from 1 to"):
-        renderer_of(scene).draw(CAMERA, (100_000, 10))
+    renderer = renderer_of(scene)
+    for size in ((100_000, 10), (64.0, 64.0), 64, (0, 5)):
+        with pytest.raises(fc.InputError, match="from 1 to"):
+            renderer.draw(CAMERA, size)
+    renderer.release()
+    with pytest.raises(fc.InputError, match="released"):
+        renderer.draw(CAMERA, SIZE)
     assert (MODES["gpu"].lacks(ctx) is None) == (ctx.version_code >= 430)
     if ctx.version_code < 430:
         with pytest.raises(fc.CapabilityError, match=r"OpenGL 4\.3"):

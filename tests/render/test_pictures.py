@@ -176,3 +176,25 @@ def test_redraw_shows_only_what_the_frame_kept(renderer_of):
     renderer.redraw(renderer.draw(CAMERA, SIZE), CAMERA.moved((11, 0, 0), (0, 0, 0)), target)
     left, right = target.read_color()[48, [24, 72]].tolist()
     assert left != right == [255, 0, 0]
+
+
+def test_the_most_distant_things_still_show(picture):
+    camera = replace(CAMERA, near=0.01, far=1e9)
+    shown = picture(wall(sheet(unlit=True, color=(1, 0, 0, 1)), 1e8), camera=camera)
+    assert shown[48, 48].tolist() == [255, 0, 0]
+
+
+def test_the_callers_own_settings_do_not_change_the_picture(ctx, renderer_of):
+    image = texture([[RED, GREEN]])
+    renderer = renderer_of(
+        arrange(wall(sheet(texture=image), 4), ("too near", cube(), (0, 0, -0.5), 0.2))
+    )
+    framebuffer = renderer.own(ctx.framebuffer([renderer.own(ctx.texture(SIZE, 4))]))
+    renderer.render(CAMERA, framebuffer)
+    expected = read_picture(framebuffer)
+    sampler = renderer.own(ctx.sampler(filter=(moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR)))
+    for unit in (0, 1):
+        sampler.use(unit)
+    ctx.wireframe, ctx.depth_clamp_range, ctx.cull_face = True, (0, 1), "front"
+    renderer.render(CAMERA, framebuffer)
+    assert (read_picture(framebuffer) == expected).all()

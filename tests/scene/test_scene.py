@@ -82,3 +82,20 @@ def test_finding_objects():
     ]:
         with pytest.raises(fc.InputError, match=message):
             find_object(scene, which)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: fc.Material(texture=np.zeros((1, 1, 4), np.uint8)), "must be a Texture"),
+        (lambda: fc.Part(np.eye(3), [(0, 1, 2)], material=None), "must be a Material"),
+        (lambda: fc.Scene(cube().parts, [0], np.eye(4)[None], vectors="column"), "must be Meshes"),
+        (lambda: fc.transforms(np.zeros((5, 3)), scale=np.ones(5)), r"\(N, 1\)"),
+        (lambda: fc.transforms([(0, 0, 0)], scale=np.nan), "finite"),
+        (lambda: fc.quaternions((0, 0, 0), 5), "no direction"),
+        (lambda: fc.Sky(sunlight=(1, np.nan, 1)), "finite"),
+    ],
+)
+def test_misuse_gets_a_clear_error(make, message):
+    with pytest.raises(fc.InputError, match=message):
+        make()

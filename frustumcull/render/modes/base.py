@@ -14,13 +14,17 @@ from frustumcull.render.view import View
 class Mode(Owner, ABC):
     """Decides what to draw, and hands it to its own `painter`."""
 
-    # Whether a frame's work depends on the frames before it. Its picture never does.
-    remembers = False
+    # How many earlier frames a frame's work depends on. Its picture depends on none.
+    settling = 0
 
     def __init__(self, stage: Stage) -> None:
         super().__init__()
         self.stage = stage
         self.painter = self.own(Painter(stage))
+
+    @property
+    def remembers(self) -> bool:
+        return self.settling > 0
 
     @staticmethod
     def lacks(ctx: moderngl.Context) -> str | None:

@@ -36,7 +36,7 @@ def by_sphere(stage: Stage, kept: I32, verdicts: U8) -> Decisions:
 
 
 class Off(Mode):
-    """Draws everything from one plan, which is made again only if an object's winding may flip."""
+    """Draws everything from one plan, which is made again only if an object's winding flips."""
 
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage)
@@ -48,9 +48,8 @@ class Off(Mode):
 
     def draw(self, view: View) -> Result:
         stage = self.stage
-        version = stage.placements.version if stage.placements.mirrored else -1
-        if self._planned != version:
-            self._planned = version
+        if self._planned != stage.placements.windings:
+            self._planned = stage.placements.windings
             self._batch.load(plan_opaque(stage.pool, stage.objects, self._opaque, view.eye))
         self.painter.issue(self._batch)
         self.painter.defer(self._blended)
@@ -61,7 +60,7 @@ class Sphere(Mode):
     """Tests every object's min/max sphere against the six planes."""
 
     def classify(self, view: View) -> U8:
-        return view.frustum.classify_spheres(self.stage.scene.centers, self.stage.scene.radii)
+        return view.frustum.classify_spheres(self.stage.objects.centers, self.stage.objects.radii)
 
     def draw(self, view: View) -> Result:
         verdicts = self.classify(view)

@@ -27,7 +27,7 @@ _WORTH_A_READ_HARDWARE = 2_000_000
 
 
 class Occlusion(Mode):
-    remembers = True
+    settling = 2
 
     def __init__(self, stage: Stage, *, reduced: bool | None = None) -> None:
         super().__init__(stage)

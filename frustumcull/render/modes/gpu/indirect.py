@@ -28,7 +28,7 @@ class IndirectBatch(Owner):
         self._stage.ctx.copy_buffer(self._commands, blank_commands)
         self._commands.bind_to_storage_buffer(layout.Storage.COMMANDS)
         self._ids.bind_to_storage_buffer(layout.Storage.IDS)
-        self._windings = 2 if self._stage.placements.mirrored else 1
+        self._windings = 2 if self._stage.placements.windings else 1
 
     def draw(self, output: Output) -> None:
         with self._stage.meshes():

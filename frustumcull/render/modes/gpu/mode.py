@@ -19,6 +19,7 @@ from frustumcull.culling.objects import (
 )
 from frustumcull.culling.pyramid import row_lengths
 from frustumcull.render import layout
+from frustumcull.render.context import largest_storage_block
 from frustumcull.render.frame import Decisions, Result
 from frustumcull.render.layout import Storage
 from frustumcull.render.modes.base import Mode
@@ -40,7 +41,7 @@ class Gpu(Mode):
     """Blended triangles need ordering, so the CPU culls those, by the frustum alone. It also
     counts the objects that have any."""
 
-    remembers = True
+    settling = 2
 
     @staticmethod
     def lacks(ctx: moderngl.Context) -> str | None:
@@ -51,9 +52,7 @@ class Gpu(Mode):
 
     def __init__(self, stage: Stage) -> None:
         ctx, scene = stage.ctx, stage.scene
-        # Some drivers report more than 2 GiB, which reads as negative.
-        largest = min(ctx.info["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"] % 2**32, 2**31 - 1)
-        tables = self._tables = build_tables(scene, stage.pool, largest)
+        tables = self._tables = build_tables(scene, stage.pool, largest_storage_block(ctx))
         super().__init__(stage)
         self._blended = np.flatnonzero(stage.pool.blended_meshes[scene.mesh_ids]).astype(np.int32)
         self._storage = {

@@ -5,7 +5,7 @@ import numpy as np
 from frustumcull.culling.pyramid import FARTHEST, OFFSET, Pyramid, empty_pyramid, level_table
 from frustumcull.errors import CapabilityError
 from frustumcull.render import layout
-from frustumcull.render.context import Owner
+from frustumcull.render.context import Owner, largest_storage_block
 from frustumcull.render.programs import Programs, set_uniforms
 from frustumcull.render.target import Target
 
@@ -24,7 +24,7 @@ class GpuPyramid(Owner):
         if size != self._size:
             levels = level_table(*size, layout.COMPUTE_SHIFT)
             needed = 4 * int(levels[-1, OFFSET] + 1)
-            if needed > self._ctx.info["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"]:
+            if needed > largest_storage_block(self._ctx):
                 raise CapabilityError("this picture is too large for mode gpu on this driver")
             self._size, self.levels = size, levels
             self._texels.orphan(needed)
