@@ -66,7 +66,8 @@ class Overlay(Owner):
             self.hud.history.add(frame.mode, (now - self._last_call) * 1e3, frame.cull_ms)
         self._last_call = now
         state = State(frame.camera, frame.mode, fault=self._fault, observed=scene.observed)
-        self.show(frame, state, Findings(), framebuffer, Layout.of(framebuffer.viewport[2:]))
+        layout = Layout.of(framebuffer.viewport[2:])
+        self.show(frame, state, Findings(), framebuffer, layout, 1 / 60 if live else None)
 
     def show(
         self,
@@ -75,14 +76,16 @@ class Overlay(Owner):
         findings: Findings,
         framebuffer: moderngl.Framebuffer,
         layout: Layout,
-        seconds: float | None = 1 / 60,
+        seconds: float | None,
     ) -> None:
         """As `draw`, for any state. With no `seconds` since the last, it is a complete still."""
         self._views(frame, state, findings, framebuffer, layout, still=seconds is None)
 
+        live = seconds is not None and not state.frozen
+
         def build() -> None:
             self._captions(state, findings, layout)
-            self.hud.show(layout, state, frame, findings)
+            self.hud.show(layout, state, frame, findings, live=live)
 
         if seconds is None or not self._laid_out:
             self._gui.still(framebuffer, build, scale=layout.scale)

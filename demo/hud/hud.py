@@ -2,7 +2,7 @@
 
 from slimgui import imgui
 
-from frustumcull.render.frame import Frame
+from frustumcull.render.frame import Counts, Frame
 from frustumcull.scene.scene import Scene
 
 from .. import palette
@@ -32,18 +32,24 @@ class Hud:
         self._tools = Tools(scene)
         self.history = History()
 
-    def show(self, layout: Layout, state: State, frame: Frame, findings: Findings) -> None:
+    def show(
+        self, layout: Layout, state: State, frame: Frame, findings: Findings, *, live: bool
+    ) -> None:
+        """Unless it is `live`, with more frames to follow, it waits for this frame's own counts."""
         if state.show_keys:
             show_keys(self._gui, layout)
         elif state.show_hud:
-            self._panels(layout, state, frame, findings)
+            counts = frame.recent_counts if live else frame.counts
+            self._panels(layout, state, frame, counts, findings)
 
-    def _panels(self, layout: Layout, state: State, frame: Frame, findings: Findings) -> None:
+    def _panels(
+        self, layout: Layout, state: State, frame: Frame, counts: Counts, findings: Findings
+    ) -> None:
         gui, inset = self._gui, layout.inset(state.observed)
         # Short of height, the tools take the place of the counts.
         top = MARGIN
         if not (state.show_tools and layout.cramped):
-            top = show_stats(gui, layout, frame, self.history) + 6
+            top = show_stats(gui, layout, frame, counts, self.history) + 6
         if state.show_tools:
             self._tools.show(layout, state, top)
 

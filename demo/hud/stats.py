@@ -15,9 +15,8 @@ _LEFT, _RIGHT = 12.0, STATS_WIDTH - 12
 _COLUMN_EDGES = (_RIGHT - 132, _RIGHT - 66, _RIGHT)
 
 
-def show_stats(gui: Gui, layout: Layout, frame: Frame, history: History) -> float:
+def show_stats(gui: Gui, layout: Layout, frame: Frame, counts: Counts, history: History) -> float:
     """Returns where the panel ends, in points from the top."""
-    counts = frame.recent_counts
     frame_ms, cull_ms = history.recent() if len(history) else (None, frame.cull_ms)
     imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 5)
     with panel("stats", (MARGIN, MARGIN), STATS_WIDTH, layout.height - 2 * MARGIN):

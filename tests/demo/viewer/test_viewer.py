@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from frustumcull.demo import actions, palette
 from frustumcull.demo.cli import main
+from frustumcull.demo.commands.photograph import Photographer
 from frustumcull.demo.events import Button, Drop, Key, Typed
+from frustumcull.demo.hud import stats
 from frustumcull.demo.state import Guide, Picture
 from frustumcull.demo.viewer.keeping import Recording
 from frustumcull.demo.viewer.paints import cut_at_clusters
@@ -271,6 +273,21 @@ def test_the_hud_does_not_wait_for_decisions_between_refreshes(seat, yard, monke
     monkeypatch.setattr(Frame, "decisions", property(lambda f: asked.append(f) or decisions(f)))
     user.run(8)
     assert len(set(asked)) == 2
+
+
+@pytest.mark.parametrize("how", ["screenshot", "freeze", "render"])
+def test_a_picture_that_stays_shows_its_own_frames_counts(ctx, seat, yard, monkeypatch, how):
+    user, shown = seat(yard), []
+    monkeypatch.setattr(Frame, "recent_counts", replace(user.viewer.frame.counts, occluded=0))
+    monkeypatch.setattr(stats, "_totals", shown.append)
+    if how == "screenshot":
+        user.picture()
+    elif how == "freeze":
+        user.press("f")
+    else:
+        with fc.Renderer(ctx, yard) as renderer:
+            renderer.own(Photographer(renderer, user.size, overlay=True)).take(0)
+    assert shown[-1].occluded == 1
 
 
 def test_screenshots_overwrite_nothing(seat, yard):
