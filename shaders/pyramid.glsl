@@ -4,6 +4,8 @@
 layout(std140) uniform SightBlock { Sight sight; };
 layout(std430, binding = AT_PYRAMID) buffer Pyramid { float texels[]; };
 
+const int MOST_TEXELS = 128;
+
 // A box relative to the eye, and how far rounding may misplace anything in it.
 struct Box {
     vec3 center;
@@ -36,10 +38,12 @@ bool is_visible(Box box) {
     ivec2 a = ivec2(ceil(clamp(low.xy - margin - 0.5, vec2(0.0), last_pixel))) >> COMPUTE_SHIFT;
     ivec2 b = ivec2(floor(clamp(high.xy + margin - 0.5, vec2(0.0), last_pixel))) >> COMPUTE_SHIFT;
     ivec2 first = min(a, b), last = max(a, b);
-    // The finest level at which the footprint touches at most 9×9 texels.
-    int level = max(findMSB(max(last.x - first.x, last.y - first.y)) - 2, 0);
-    first >>= level;
-    last >>= level;
+    // The finest level at which the footprint touches few enough texels.
+    int level = 0;
+    for (; (last.x - first.x + 1) * (last.y - first.y + 1) > MOST_TEXELS; level++) {
+        first >>= 1;
+        last >>= 1;
+    }
     nearest = min(nearest, 1.0);
     for (int y = first.y; y <= last.y; y++) {
         int row = texel_at(level, ivec2(0, y));

@@ -1,6 +1,7 @@
 """The one set of options with which every kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,12 +10,20 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _compiled(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(error_model="numpy", **options)(function)
+    # With no folder that can be written, such as in a read-only container, every run compiles.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Kernels check no bounds: validate before calling.
 
     There is no `fastmath`, because an infinite far plane must compare as infinity.
     """
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def inlined(function: Function) -> Function:
@@ -22,8 +31,7 @@ def inlined(function: Function) -> Function:
 
     Without this, each call also counts references to every array that it is given.
     """
-    options = {"cache": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, forceinline=True, _nrt=False)
 
 
 # Widens an integer inside a kernel. A kernel that is called with both int32 and int64, or with a

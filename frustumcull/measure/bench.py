@@ -21,7 +21,7 @@ _SCOUT = "scout"
 # A mode that remembers is flown up to each timed frame through these earlier moments, untimed, so
 # that the frame follows on from its neighbour as it would at 30 frames a second.
 LEAD_IN = (2 / 30, 1 / 30)
-_FEWEST_FRAMES, _MOST_FRAMES = 8, 240
+_FEWEST_FRAMES, _MOST_FRAMES = 3, 240
 
 SAMPLE = np.dtype(
     [
@@ -161,7 +161,8 @@ def bench(
     Modes take turns at each time, in rotating order, so that a noisy machine slows all alike. With
     no `frames`, it takes as many as fit in about `seconds`. With `cuts` there is no `LEAD_IN`, so
     each frame is a jump. `overlay` draws over each mode's frame, and is timed with it.
-    First, each mode's picture is compared with that of `off` at `checked` times.
+    First, each mode's picture is compared with that of `off` at `checked` times, or at fewer if
+    that would use up too much of `seconds`.
     """
     scene, names = renderer.scene, [*dict.fromkeys(modes), LIMIT]
     began = time.perf_counter()
@@ -172,6 +173,8 @@ def bench(
         scene.set_time(moment)
         for mode, result in check_settling(renderer, scene.camera_at(moment), size, wrong).items():
             wrong[mode] += result.wrong_pixels
+        if frames is None and time.perf_counter() - began > seconds / 3:
+            break
 
     with Stopwatch(renderer, size, overlay, () if cuts else LEAD_IN) as stopwatch:
         for _ in range(2 if frames is None else 1):

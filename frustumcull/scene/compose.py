@@ -155,7 +155,8 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
         colors=None if (colors == 1).all() else np.resize(colors, (total, 3)),
     )
     scattered.ground = 0.0
-    height = min(max(float(np.median(sizes[:, 1])), 0.4 * cell), 1.5 * cell)
+    # Level with the tops of equal models, the camera would see nothing but a wall.
+    height = min(max(1.5 * float(np.median(sizes[:, 1])), 0.4 * cell), 1.5 * cell)
     scattered.tour = _lane_tour(side, cell, height)
     far = cell * min(max(side, 10), _VIEW_DISTANCE)
     scattered.lens = Camera((0, 0, 1), (0, 0, 0), near=cell / 40, far=far)

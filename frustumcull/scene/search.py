@@ -40,11 +40,13 @@ def find_object(scene: Scene, which: str | int) -> int:
             f"{len(exact):,} objects are named {text!r}; choose by number: {numbers}{more}"
         )
     if text.removeprefix("-").isdecimal():
-        raise InputError(f"there is no object {text}: the {len(scene):,} objects count from 0")
+        raise InputError(
+            f"there is no object {text}: objects count from 0, and there are {len(scene):,}"
+        )
     sample = set(names[:: max(1, len(names) // _COMPARED)])
     near = [names[i] for i in matching(scene, text, 5)]
     near = near or difflib.get_close_matches(text, sorted(sample), 5, cutoff=0)
-    hint = f"; the nearest are {', '.join(map(repr, dict.fromkeys(near)))}" if near else ""
+    hint = f"; nearest: {', '.join(map(repr, dict.fromkeys(near)))}" if near else ""
     raise InputError(f"no object is named {text!r}{hint}")
 
 

@@ -77,7 +77,7 @@ def test_finding_objects():
     assert matching(scene, "LA", 9) == [1, 2]
     for which, message in [
         ("lamp", "by number: 1, 2"),
-        ("dor", "nearest are 'Door'"),
+        ("dor", "nearest: 'Door'"),
         (5, "from 0"),
     ]:
         with pytest.raises(fc.InputError, match=message):

@@ -72,8 +72,9 @@ def test_buildings_stand_apart():
 def test_no_two_faces_of_a_mesh_fight_for_the_same_depth(city):
     for mesh in city.meshes:
         corners = np.concatenate([part.positions[part.triangles] for part in mesh.parts])
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        corners, normals = corners[normals.any(axis=1)], normals[normals.any(axis=1)]
         edges = np.roll(corners, -1, axis=1) - corners
-        normals = np.cross(edges[:, 0], edges[:, 1])
         normals /= np.linalg.norm(normals, axis=1, keepdims=True)
         offsets = (normals * corners[:, 0]).sum(axis=1)
         level = (normals @ normals.T > 0.9999) & (np.abs(offsets[:, None] - offsets) < 0.02)
