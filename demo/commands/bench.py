@@ -166,7 +166,7 @@ def _measure(
             from ..overlay import Overlay
 
             with working("Preparing the overlay"):
-                overlay = stack.enter_context(drawing.released(Overlay(renderer, fault=plan.fault)))
+                overlay = stack.enter_context(Overlay(renderer, fault=plan.fault))
 
             def draw_overlay(frame: Frame) -> None:
                 overlay.draw(frame, renderer.target.framebuffer)
@@ -209,6 +209,6 @@ def _pictures(renderer: Renderer, result: Benchmark) -> dict[str, Image.Image]:
         (f"The observer's view of {mode} at that moment: {_LEGEND}.", True),
     ):
         photographer = Photographer(renderer, _PICTURE_SIZE, overlay=scene.observed)
-        with working("Taking pictures"), drawing.released(photographer):
+        with working("Taking pictures"), photographer:
             pictures[caption] = photographer.take(moment)[1]
     return pictures

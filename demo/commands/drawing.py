@@ -1,7 +1,7 @@
 """OpenGL for the commands that open no window, and the choice of modes to draw in."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 import moderngl
 
@@ -9,8 +9,13 @@ from frustumcull.errors import InputError
 from frustumcull.measure.faults import check_fault
 from frustumcull.measure.sabotage import set_fault
 from frustumcull.render import warmup
-from frustumcull.render.context import Resource, headless_context
-from frustumcull.render.modes import DEFAULT_MODE, MODES
+from frustumcull.render.context import headless_context
+from frustumcull.render.modes import (
+    DEFAULT_MODE,
+    available_modes,
+    check_mode_name,
+    unavailable_modes,
+)
 from frustumcull.render.renderer import Renderer, check_mode
 from frustumcull.scene.scene import Scene
 
@@ -19,17 +24,13 @@ from .terminal import note, warn_of
 
 
 @contextmanager
-def released(resource: Resource) -> Iterator[Resource]:
-    """As `contextlib.closing`, for what holds OpenGL objects."""
-    try:
-        yield resource
-    finally:
-        resource.release()
-
-
-def offscreen() -> AbstractContextManager[moderngl.Context]:
+def offscreen() -> Iterator[moderngl.Context]:
     """The one place where commands get a context with no window."""
-    return released(headless_context())
+    ctx = headless_context()
+    try:
+        yield ctx
+    finally:
+        ctx.release()
 
 
 @contextmanager
@@ -54,8 +55,8 @@ def warm_up(ctx: moderngl.Context) -> None:
 
 def chosen_mode(mode: str | None, fault: str | None) -> str:
     """The mode that `--mode` and `--fault` ask for between them."""
-    if mode is not None and mode not in MODES:
-        raise InputError(f"there is no mode {mode!r}; choose from {', '.join(MODES)}")
+    if mode is not None:
+        check_mode_name(mode)
     if fault is None:
         return mode or DEFAULT_MODE
     check_fault(fault)
@@ -78,8 +79,6 @@ def runnable(ctx: moderngl.Context, chosen: list[str] | None) -> list[str]:
         check_mode(ctx, name)
     if chosen is not None:
         return chosen
-    lacking = {name: mode.lacks(ctx) for name, mode in MODES.items()}
-    for name, missing in lacking.items():
-        if missing:
-            note(f"Mode {name} is left out: it needs {missing}.")
-    return [name for name, missing in lacking.items() if not missing]
+    for name, missing in unavailable_modes(ctx).items():
+        note(f"Mode {name} is left out: it needs {missing}.")
+    return available_modes(ctx)

@@ -59,19 +59,18 @@ def _show_scene(about: dict[str, Any]) -> None:
 
 def _machine_json() -> dict[str, Any]:
     from frustumcull.render.context import driver_name, is_software
-    from frustumcull.render.modes import DEFAULT_MODE, MODES
+    from frustumcull.render.modes import DEFAULT_MODE, available_modes, unavailable_modes
 
     from . import drawing
 
     with drawing.offscreen() as ctx:
-        lacking = {name: mode.lacks(ctx) for name, mode in MODES.items()}
         return {
             "renderer": driver_name(ctx),
             "vendor": ctx.info["GL_VENDOR"],
             "opengl": ctx.info["GL_VERSION"],
             "software": is_software(ctx),
-            "modes": [name for name, missing in lacking.items() if not missing],
-            "unavailable": {name: missing for name, missing in lacking.items() if missing},
+            "modes": available_modes(ctx),
+            "unavailable": unavailable_modes(ctx),
             "default_mode": DEFAULT_MODE,
             "scenes": built_in_scenes(),
         }

@@ -60,8 +60,8 @@ def _save(state: LabState, output: Path, size: tuple[int, int]) -> None:
 
     with (
         drawing.offscreen() as ctx,
-        drawing.released(Canvas(ctx, size)) as canvas,
-        drawing.released(Gui(ctx)) as gui,
+        Canvas(ctx, size) as canvas,
+        Gui(ctx) as gui,
     ):
         draw_still(gui, canvas.framebuffer, state)
         save_picture(output, canvas.picture())

@@ -44,9 +44,7 @@ def run(
         drawing.offscreen() as ctx,
         drawing.rendering(ctx, scene, mode, fault) as renderer,
         working("Recording" if animated else "Drawing") as progress,
-        drawing.released(
-            Photographer(renderer, size, overlay=overlay, fault=fault)
-        ) as photographer,
+        Photographer(renderer, size, overlay=overlay, fault=fault) as photographer,
     ):
         frame, still = photographer.take(times[0])
         first = frame_json(frame) | {"time": times[0]}

@@ -64,7 +64,7 @@ def _tour_offscreen(
         note("There is no display to open a window on, so here is a short tour, flown offscreen.")
         with (
             working("Drawing"),
-            drawing.released(Photographer(renderer, size, overlay=True, fault=fault)) as camera,
+            Photographer(renderer, size, overlay=True, fault=fault) as camera,
         ):
             _, picture = camera.take(moment)
         with working("Flying the tour") as progress:

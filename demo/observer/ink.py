@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F32, F64, I32
-from frustumcull.render.context import Owner
+from frustumcull.render.context import Owner, refill
 from frustumcull.render.programs import set_uniforms
 from frustumcull.render.stage import OVER, Stage
 from frustumcull.render.target import AS_NEAR, FARTHER, NEARER, Target
@@ -72,7 +72,7 @@ class Ink(Owner):
         indices = _BOX_TRIANGLES + np.arange(0, 8 * len(corners), 8, dtype=np.int32)[:, None]
         indices[mirrored] = indices[mirrored, ::-1]
         self._load(corners, paints, 8)
-        _replace(self._indices, indices)
+        refill(self._indices, indices)
         self._begin(moderngl.DEPTH_TEST | moderngl.CULL_FACE, solid=True)
         self._ctx.front_face = "ccw"
         self._boxes.render(moderngl.TRIANGLES, indices.size)
@@ -86,8 +86,8 @@ class Ink(Owner):
         model = np.eye(4)
         model[:3] = matrix
         model[:3, 3] -= self._eye
-        _replace(self._points, positions)
-        _replace(self._indices, triangles)
+        refill(self._points, positions)
+        refill(self._indices, triangles)
         set_uniforms(self._surface.program, model=tuple(model.T.ravel()), color=color)
         self._begin(moderngl.DEPTH_TEST, solid=not hidden, depth=FARTHER if hidden else NEARER)
         self._surface.render(moderngl.TRIANGLES, triangles.size)
@@ -136,16 +136,11 @@ class Ink(Owner):
 
     def _load(self, points: F64, paints: ArrayLike, repeats: int) -> None:
         each = np.broadcast_to(np.asarray(paints, np.float32), (len(points), 4))
-        _replace(self._points, (points - self._eye).astype(np.float32))
-        _replace(self._paints, each.repeat(repeats, axis=0))
+        refill(self._points, (points - self._eye).astype(np.float32))
+        refill(self._paints, each.repeat(repeats, axis=0))
 
     def _begin(self, flags: int, *, solid: bool = False, depth: str = NEARER) -> None:
         self._target.framebuffer.depth_mask = solid
         self._target.framebuffer.use()
         self._ctx.enable_only(flags | (0 if solid else moderngl.BLEND))
         self._ctx.depth_func, self._ctx.blend_func = depth, OVER
-
-
-def _replace(buffer: moderngl.Buffer, array: np.ndarray) -> None:
-    buffer.orphan(array.nbytes)
-    buffer.write(np.ascontiguousarray(array))

@@ -12,7 +12,7 @@ from frustumcull.loaders import load
 from frustumcull.measure.sabotage import set_fault
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
-from frustumcull.render.modes import MODES
+from frustumcull.render.modes import MODES, unavailable_modes
 from frustumcull.render.renderer import Renderer
 from frustumcull.render.target import read_picture
 from frustumcull.scene.scene import Scene
@@ -129,8 +129,7 @@ class Viewer(Owner):
 
     def _adopt(self, showing: _Showing, state: State) -> None:
         self._showing, self.state = self.own(showing), state
-        ctx = self._gui.ctx
-        state.unavailable = {name: why for name, mode in MODES.items() if (why := mode.lacks(ctx))}
+        state.unavailable = unavailable_modes(self._gui.ctx)
         self._controls = Controls(state, self.scene)
         if self._window is not None:
             self._window.set_title(f"frustumcull - {plain(self.scene.name, 80)}")

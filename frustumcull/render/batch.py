@@ -3,10 +3,9 @@
 from typing import Protocol
 
 import moderngl
-import numpy as np
 
 from frustumcull.render.batching import COPIED, INSTANCED, Plan
-from frustumcull.render.context import Owner
+from frustumcull.render.context import Owner, refill
 from frustumcull.render.layout import OWNER
 from frustumcull.render.stage import Output, Stage
 
@@ -38,9 +37,9 @@ class Batch(Owner):
 
     def load(self, plan: Plan) -> None:
         self._draws = plan.draws.tolist()
-        _replace(self._ids, plan.ids)
-        _replace(self._indices, plan.indices)
-        _replace(self._vertices, plan.vertices)
+        refill(self._ids, plan.ids)
+        refill(self._indices, plan.indices)
+        refill(self._vertices, plan.vertices)
 
     def draw(self, output: Output) -> None:
         """Issue the draws, under whatever depth test and blending are set."""
@@ -70,10 +69,3 @@ class Batch(Owner):
         indices = stage.index_buffer if kind == INSTANCED else self._indices
         array = self._arrays[program.glo, kind] = stage.vertex_array(program, vertices, indices)
         return self.own(array)
-
-
-def _replace(buffer: moderngl.Buffer, array: np.ndarray) -> None:
-    # Fresh storage, so that the driver need not wait for draws that still read the old.
-    if array.size:
-        buffer.orphan(array.nbytes)
-        buffer.write(array)

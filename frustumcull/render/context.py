@@ -2,9 +2,10 @@
 
 import sys
 from itertools import product
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import moderngl
+import numpy as np
 
 from frustumcull.errors import CapabilityError
 from frustumcull.render.layout import IMAGE_UNIT, PLACEMENT_UNIT
@@ -62,6 +63,13 @@ def unbind(ctx: moderngl.Context) -> None:
     ctx.fbo = ctx.screen
 
 
+def refill(buffer: moderngl.Buffer, array: np.ndarray) -> None:
+    """Give `buffer` new contents in fresh storage, so that no draw of the old is waited for."""
+    if array.size:
+        buffer.orphan(array.nbytes)
+        buffer.write(np.ascontiguousarray(array))
+
+
 class Releasable(Protocol):
     def release(self) -> None: ...
 
@@ -74,6 +82,12 @@ class Owner:
 
     def __init__(self) -> None:
         self._owned: list[Releasable] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.release()
 
     def own(self, resource: Resource) -> Resource:
         self._owned.append(resource)

@@ -6,7 +6,7 @@ import numpy as np
 from frustumcull.arrays import F32, F64, I32, U8
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.errors import CapabilityError
-from frustumcull.render.context import Owner
+from frustumcull.render.context import Owner, refill
 from frustumcull.render.layout import PLACEMENT_TEXELS, PLACEMENTS_PER_ROW
 from frustumcull.render.programs import Programs, set_uniforms
 from frustumcull.scene.scene import Scene
@@ -88,8 +88,7 @@ class Placements(Owner):
         points = np.empty((len(indices), PLACEMENT_TEXELS, 5), np.uint32)
         points[..., :4] = self._records(indices, len(indices)).view(np.uint32)
         points[..., 4] = indices[:, None] * PLACEMENT_TEXELS + np.arange(PLACEMENT_TEXELS)
-        buffer.orphan(points.nbytes)
-        buffer.write(points)
+        refill(buffer, points)
         framebuffer.use()
         ctx.enable_only(moderngl.PROGRAM_POINT_SIZE)
         array.render(moderngl.POINTS, vertices=len(indices) * PLACEMENT_TEXELS)

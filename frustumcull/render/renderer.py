@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from typing import Self
 
 import moderngl
 
@@ -10,7 +9,7 @@ from frustumcull.arrays import I32, U8
 from frustumcull.errors import CapabilityError, InputError
 from frustumcull.render.context import Owner, is_software
 from frustumcull.render.frame import Frame
-from frustumcull.render.modes import DEFAULT_MODE, MODES
+from frustumcull.render.modes import DEFAULT_MODE, MODES, check_mode_name
 from frustumcull.render.modes.base import Mode
 from frustumcull.render.painter import Painter
 from frustumcull.render.probe import Probe
@@ -25,8 +24,7 @@ Paint = tuple[float, float, float, float]
 
 def check_mode(ctx: moderngl.Context, name: str) -> None:
     """Refuse a mode that does not exist, or that `ctx` cannot run."""
-    if name not in MODES:
-        raise InputError(f"there is no mode {name!r}; choose from {', '.join(MODES)}")
+    check_mode_name(name)
     if missing := MODES[name].lacks(ctx):
         raise CapabilityError(f"mode {name} needs {missing}")
 
@@ -55,12 +53,6 @@ class Renderer(Owner):
         self._modes: dict[str, Mode] = {}
         self._probe: Probe | None = None
         self._sketcher = self.own(Painter(self.stage))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.release()
 
     def render(self, camera: Camera, framebuffer: moderngl.Framebuffer | None = None) -> Frame:
         """Cull and draw into the viewport of `framebuffer`, by default the one that is bound."""
@@ -103,10 +95,10 @@ class Renderer(Owner):
         """What `draw` last drew, as (height, width, 3) sRGB bytes, top row first."""
         return self.target.read_color()
 
-    def redraw(self, frame: Frame, camera: Camera, target: Target, *, fog: bool = True) -> None:
+    def redraw(self, frame: Frame, camera: Camera, target: Target) -> None:
         """Draw exactly what `frame` drew, as another camera sees it."""
         view = View(self.scene, camera, target.size)
-        with self.stage.drawing(view, fog=fog):
+        with self.stage.drawing(view):
             frame.painter.repeat(view, target)
 
     def sketch(
@@ -116,7 +108,6 @@ class Renderer(Owner):
         target: Target,
         *,
         clear: bool = True,
-        fog: bool = True,
     ) -> None:
         """Draw lists of items with no culling, each painted over in a colour.
 
@@ -124,7 +115,7 @@ class Renderer(Owner):
         layers share a triangle, the first has it. `clear` starts afresh from the view's sky.
         """
         painter = self._sketcher
-        with self.stage.drawing(view, fog=fog):
+        with self.stage.drawing(view):
             if clear:
                 painter.begin(view, target)
                 painter.finish()
