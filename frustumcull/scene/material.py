@@ -47,7 +47,8 @@ class Texture:
 class Material:
     """A surface. `color` is linear RGBA, multiplied by the texture and the vertex colours.
 
-    With `alpha="mask"`, whatever has an alpha below `cutoff` is a hole.
+    With `alpha="mask"`, whatever has an alpha below `cutoff` is a hole. `emissive` is linear RGB,
+    multiplied by `emissive_texture` and added after lighting. Both textures use the part's uvs.
     """
 
     color: tuple[float, float, float, float] = (0.8, 0.8, 0.8, 1.0)
@@ -56,11 +57,16 @@ class Material:
     cutoff: float = 0.5
     double_sided: bool = False
     unlit: bool = False
+    emissive: Triple = (0.0, 0.0, 0.0)
+    emissive_texture: Texture | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "color", tuple(real_array(self.color, "color", (4,)).tolist()))
-        if not isinstance(self.texture, Texture | None):
-            raise InputError("texture must be a Texture, as in Texture(pixels), or None")
+        for name, width in (("color", 4), ("emissive", 3)):
+            values = real_array(getattr(self, name), name, (width,))
+            object.__setattr__(self, name, tuple(values.tolist()))
+        for name in ("texture", "emissive_texture"):
+            if not isinstance(getattr(self, name), Texture | None):
+                raise InputError(f"{name} must be a Texture, as in Texture(pixels), or None")
         real_array(self.cutoff, "cutoff", ())
         if self.alpha not in get_args(Alpha):
             raise InputError(f"alpha must be one of {get_args(Alpha)}, not {self.alpha!r}")
