@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -49,7 +50,7 @@ class Scene:
     - `animation`, a function of the scene and the time in seconds that calls `move`.
     - `sky`; `ground`, the height of the ground if there is one; `viewpoints`, named cameras.
     - `observed`: whether a viewer should open on the second camera's view.
-    - `warnings`: what a loader found and left out.
+    - `warnings`: what a loader found and left out; `files`: every file that it read.
     """
 
     def __init__(
@@ -99,6 +100,7 @@ class Scene:
         self.viewpoints: dict[str, Camera] = {}
         self.observed = False
         self.warnings: list[str] = []
+        self.files: list[Path] = []
 
     def __len__(self) -> int:
         return len(self.mesh_ids)
