@@ -28,7 +28,7 @@ def begin(
     state = State(camera or scene.camera_at(time), time=time, touring=camera is None)
     state.paused, state.observed = camera is not None, scene.observed
     across = math.dist(*(foreground(scene) or scene.rough_extent))
-    state.speed = min(state.camera.far, 2 * across or 1) / _CROSSING_SECONDS
+    state.speed = min(scene.lens.far, 2 * across or 1) / _CROSSING_SECONDS
     set_mode(state, mode)
     set_fault(state, fault)
     return state
@@ -73,6 +73,7 @@ def switch_tour(state: State, scene: Scene) -> None:
     if state.touring:
         state.camera = scene.camera_at(state.time)
         state.frozen, state.paused, state.viewpoint = None, False, None
+        set_far(state, scene, state.camera.far)
 
 
 def switch_picture(state: State, picture: Picture) -> None:
@@ -100,6 +101,13 @@ def set_lens(state: State, **changes: float | None) -> None:
         state.frozen = changed
     else:
         state.camera = changed
+
+
+def set_far(state: State, scene: Scene, far: float) -> None:
+    """A scene that has fog uses it to hide the far plane, so the fog moves too."""
+    set_lens(state, far=far)
+    if scene.sky.fog:
+        scene.sky = replace(scene.sky, fog=far)
 
 
 def switch_projection(state: State) -> None:

@@ -46,7 +46,7 @@ class Overlay(Owner):
         super().__init__()
         self._renderer, self._fault, self._refresh_every = renderer, fault, refresh_every
         # Drawing the inset at twice its size is cheap on a GPU, and worth it for a saved picture.
-        self._unhurried = refresh_every == 1 or not renderer.stage.software
+        self._unhurried = refresh_every == 1 or not renderer.stage.driver.software
         self._gui = gui or self.own(Gui(renderer.ctx))
         self.observer = self.own(Observer(renderer))
         self.hud = Hud(self._gui, renderer.scene, hints=gui is not None)

@@ -17,12 +17,20 @@ Mask = NDArray[np.bool_]
 Shape = tuple[int | None, ...]
 Vectors = Literal["column", "row"]
 
+# Matrices that were inverted or multiplied in float32 have a last row this far from (0, 0, 0, 1).
+_AFFINE_TOLERANCE = 1e-6
 
-def _shaped(values: ArrayLike, name: str, shape: Shape, kinds: str) -> NDArray[np.generic]:
+
+def regular(values: ArrayLike, name: str) -> NDArray[np.generic]:
+    """`values` as an array of any shape and type."""
     try:
-        array = np.asarray(values)
+        return np.asarray(values)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} must be a regular array of numbers") from error
+
+
+def _shaped(values: ArrayLike, name: str, shape: Shape, kinds: str) -> NDArray[np.generic]:
+    array = regular(values, name)
     if array.shape == (0,) and shape[:1] in ((None,), (0,)):
         return array.reshape([n or 0 for n in shape])
     if array.dtype.kind not in kinds:
@@ -58,8 +66,51 @@ def index_array(values: ArrayLike, name: str, shape: Shape, count: int) -> I32:
 
 
 def column_matrices(values: ArrayLike, name: str, shape: Shape, vectors: Vectors) -> F64:
-    """`values` as matrices that act on column vectors, whichever kind they were made for."""
+    """`values` as (..., 4, 4) matrices that act on column vectors, whichever they were made for.
+
+    A matrix may be flat, or lack the row (for row vectors, the column) that is 0, 0, 0, 1.
+    """
     if vectors not in ("column", "row"):
         raise InputError(f'vectors must be "column" or "row", not {vectors!r}')
-    matrices = real_array(values, name, shape)
-    return matrices if vectors == "column" else np.ascontiguousarray(matrices.swapaxes(-1, -2))
+    given = regular(values, name).shape[len(shape) - 2 :]
+    if given == (16,):
+        flat = real_array(values, name, (*shape[:-2], 16))
+        return _unflattened(flat, name, sure=vectors == "row" or not isinstance(values, np.ndarray))
+    short = given == ((3, 4) if vectors == "column" else (4, 3))
+    matrices = real_array(values, name, (*shape[:-2], *given) if short else shape)
+    if vectors == "row":
+        matrices = matrices.swapaxes(-1, -2)
+    if short:
+        last = np.broadcast_to([0.0, 0, 0, 1], (*matrices.shape[:-2], 1, 4))
+        matrices = np.concatenate([matrices, last], axis=-2)
+    return np.ascontiguousarray(matrices)
+
+
+def affine_matrices(values: ArrayLike, count: int, vectors: Vectors) -> F64:
+    """As `column_matrices`, for `count` matrices that must place things without projecting them."""
+    matrices = column_matrices(values, "matrices", (count, 4, 4), vectors)
+    if np.abs(matrices[:, 3] - (0, 0, 0, 1)).max(initial=0) > _AFFINE_TOLERANCE:
+        raise InputError(
+            f"matrices must be affine; check that they really act on {vectors} vectors"
+        )
+    return matrices
+
+
+def _unflattened(flat: F64, name: str, *, sure: bool) -> F64:
+    """Flat matrices come in OpenGL's order, with the translation last, from pyglet, pyrr, GLM and
+    glTF alike. Only NumPy's `ravel` of a matrix for column vectors gives the other order."""
+    by_rows = flat.reshape(*flat.shape[:-1], 4, 4)
+    opengl = np.ascontiguousarray(by_rows.swapaxes(-1, -2))
+    fits = _is_usual(opengl), _is_usual(by_rows)
+    if fits[0] != fits[1]:
+        return opengl if fits[0] else by_rows
+    if sure or (opengl == by_rows).all():
+        return opengl
+    raise InputError(f"{name}: these 16 numbers could be rows or columns; reshape them to (4, 4)")
+
+
+def _is_usual(matrices: F64) -> bool:
+    """Whether each is affine, or a projection whose z and w change along the same direction."""
+    z, w = matrices[..., 2, :3], matrices[..., 3, :3]
+    lengths = np.linalg.norm(z, axis=-1) * np.linalg.norm(w, axis=-1)
+    return bool((np.linalg.norm(np.cross(z, w), axis=-1) <= 1e-5 * lengths).all())

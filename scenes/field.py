@@ -12,6 +12,7 @@ _VIEWS = 16
 _SECONDS_PER_VIEW = 3
 _TINTS = (0xFF7A59, 0xFFB84D, 0xFFE9B0, 0x4FD1C5, 0x5AA9FF, 0xB18CFF, 0xFF8FB8)
 _NIGHT = fc.Sky(
+    fog=500,
     zenith=(0.004, 0.007, 0.025),
     horizon=(0.022, 0.036, 0.085),
     nadir=(0.004, 0.005, 0.014),

@@ -21,6 +21,7 @@ _START = 0.95
 _SECONDS = 90
 _KEYS = 120
 _SKY = fc.Sky(
+    fog=4200,
     zenith=(0.09, 0.26, 0.70),
     horizon=(0.62, 0.73, 0.87),
     nadir=(0.40, 0.52, 0.66),

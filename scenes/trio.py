@@ -47,7 +47,7 @@ def build(objects: int = OBJECTS) -> fc.Scene:
     targets = _EYE + 10 * np.column_stack([np.sin(yaw), np.zeros_like(yaw), -np.cos(yaw)])
     scene.tour = fc.CameraPath(phases * _SECONDS, np.tile(_EYE, (len(phases), 1)), targets)
     scene.lens = fc.Camera(_EYE, (0, 2.2, -10), fov=_FOV, near=1.5, far=25)
-    scene.sky = fc.Sky(horizon=(0.68, 0.78, 0.90), nadir=(0.52, 0.58, 0.68))
+    scene.sky = fc.Sky(horizon=(0.68, 0.78, 0.90), nadir=(0.52, 0.58, 0.68), fog=25)
     scene.ground = 0.0
     scene.observed = True
     return scene

@@ -11,19 +11,36 @@
 #define VARYING in
 #include "surface.glsl"
 
-#ifdef TEXTURED
 uniform sampler2D image;
-uniform vec2 mirror;  // 1 on each axis that repeats in mirror image
-#endif
+uniform sampler2D emission_image;
+uniform vec4 mirror;  // 1 on each axis that repeats in mirror image: the image's, then emission's
+uniform vec3 emissive;
 uniform float cutoff;
 uniform vec4 paint;
 
+#if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
+vec2 wrapped(vec2 mirrored) {
+#ifdef MIRRORED_TEXTURE
+    return mix(texture_uv, 1.0 - abs(mod(texture_uv, 2.0) - 1.0), mirrored);
+#else
+    return texture_uv;
+#endif
+}
+#endif
+
 vec4 surface() {
-#if defined(MIRRORED_TEXTURE)
-    vec2 folded = 1.0 - abs(mod(texture_uv, 2.0) - 1.0);
-    return albedo * texture(image, mix(texture_uv, folded, mirror));
+#if defined(TEXTURED) && defined(MASKED)
+    vec2 size = vec2(textureSize(image, 0));
+    vec2 dx = dFdx(texture_uv) * size, dy = dFdy(texture_uv) * size;
+    float level = min(0.5 * log2(max(max(dot(dx, dx), dot(dy, dy)), 1.0)), log2(max(size.x, size.y)));
+    vec4 texel = textureLod(image, wrapped(mirror.xy), level < 1.0 ? 0.0 : level);
+    if (level < 1.0) return albedo * texel;
+    // Past level 0, alpha is the share that is solid, and is multiplied into the colour. Keeping
+    // that share of the pixels needs a dither, since any one threshold keeps all or none.
+    float dither = fract(dot(gl_FragCoord.xy, vec2(0.754877666, 0.569840291)) + dither_offset);
+    return albedo * vec4(texel.rgb / max(texel.a, 0.004), float(texel.a > mix(0.002, 0.998, dither)));
 #elif defined(TEXTURED)
-    return albedo * texture(image, texture_uv);
+    return albedo * texture(image, wrapped(mirror.xy));
 #else
     return albedo;
 #endif
@@ -67,14 +84,20 @@ void main() {
 #ifdef WRITE_PAINT
     color.rgb = mix(color.rgb, paint.rgb, paint.a);
 #endif
+    color.rgb *= light();
+#if defined(EMISSIVE_TEXTURE)
+    color.rgb += emissive * texture(emission_image, wrapped(mirror.zw)).rgb;
+#elif defined(EMISSIVE)
+    color.rgb += emissive;
+#endif
     float fog = clamp(shape.w, 0.0, 1.0);
     fog *= fog * (3.0 - 2.0 * fog);
 #ifndef OWN_FOG
     // The sky's pass mixes the fog in by this alpha, and only where there is any.
-    result = vec4(color.rgb * light(), 1.0 - fog);
+    result = vec4(color.rgb, 1.0 - fog);
 #else
     vec3 direction = view.fog.y > 0.0 ? view.forward.xyz : unit(place);
-    result = vec4(mix(color.rgb * light(), sky(direction), fog), 1.0);
+    result = vec4(mix(color.rgb, sky(direction), fog), 1.0);
 #endif
 #ifdef BLENDED
     result.a = color.a;

@@ -4,7 +4,8 @@
 #endif
 #include "placement.glsl"
 
-in vec3 position;
+// A compatibility context may draw nothing unless attribute 0 is an array.
+layout(location = 0) in vec3 position;
 layout(location = AT_OWNER) in uint owner;
 in vec3 normal;
 in vec2 uv;
@@ -29,7 +30,7 @@ void main() {
     gl_CullDistance[0] = 1.0;
 #endif
 
-    shape = vec4(point.xyz * view.fog.z, (ahead / view.forward.w - view.fog.x) / FOG_DEPTH);
+    shape = vec4(point.xyz * view.fog.z, (ahead * view.fog.x - 1.0) / FOG_DEPTH + 1.0);
 #ifdef OWN_FOG
     place = shape.xyz;
 #endif
@@ -43,8 +44,13 @@ void main() {
     vec3 size = abs(turned);
     shape.xyz = turned * (sign(placement.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
 #endif
-#ifdef TEXTURED
+#if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
     texture_uv = uv;
+#endif
+#if defined(TEXTURED) && defined(MASKED)
+    uvec3 bits = floatBitsToUint(position) * uvec3(73856093u, 19349663u, 83492791u);
+    uint hash = (bits.x ^ (bits.y >> 3) ^ (bits.z >> 7)) + owner;
+    dither_offset = float(((hash ^ (hash >> 15)) * 2654435761u) >> 24) / 256.0;
 #endif
 #if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
     object = owner;

@@ -1,5 +1,4 @@
 #version 330 core
-#include "layout"
 
 uniform sampler2D image;  // depth
 out uint result;

@@ -1,7 +1,7 @@
 #version 330 core
 
 uniform ivec2 size;
-in vec4 value;
+layout(location = 0) in vec4 value;
 in uint texel;
 flat out vec4 new_value;
 

@@ -6,13 +6,16 @@
 #endif
 
 VARYING vec4 albedo;
-// xyz is the normal if SMOOTH, and otherwise the place. w is 0 where fog starts, and 1 at far.
+// xyz is the normal if SMOOTH, and otherwise the place. w is 0 where fog starts, and 1 where it is whole.
 VARYING vec4 shape;
 #ifdef OWN_FOG
 VARYING vec3 place;  // from the eye, scaled so that its derivatives can be multiplied and squared
 #endif
-#ifdef TEXTURED
+#if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
 VARYING vec2 texture_uv;
+#endif
+#if defined(TEXTURED) && defined(MASKED)
+flat VARYING float dither_offset;  // so that one layer's holes do not line up with the next one's
 #endif
 #if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
 flat VARYING uint object;

@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 MODELS = Path(__file__).resolve().parents[2] / "shared" / "models"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--hardware-settings", action="store_true", help="draw as on a real GPU")
 
 
 def need(available, reason):
@@ -62,19 +67,26 @@ def culling_modes(ctx):
     return available_modes(ctx)[1:]
 
 
-@pytest.fixture(params=["occlusion", "occlusion, reduced on the GPU", "gpu"])
-def occluding(request, renderer_of, culling_modes):
-    """Makes renderers in each way of culling by occlusion, the one for hardware included."""
-    from frustumcull.render.modes.occlusion import Occlusion
+@pytest.fixture
+def hardware_settings(monkeypatch):
+    """Renderers make the choices that they would on a GPU, but still guard this driver's quirks."""
+    from frustumcull.render import driver
 
-    mode, _, reduced = request.param.partition(",")
+    monkeypatch.setattr(driver, "SOFTWARE", replace(driver.HARDWARE, steady_facing=True))
+
+
+@pytest.fixture(autouse=True)
+def settings_asked_for(request):
+    if request.config.getoption("--hardware-settings"):
+        request.getfixturevalue("hardware_settings")
+
+
+@pytest.fixture(params=["occlusion", "occlusion, as on hardware", "gpu"])
+def occluding(request, renderer_of, culling_modes):
+    """Makes renderers in each way of culling by occlusion."""
+    mode, _, as_on_hardware = request.param.partition(",")
     if mode not in culling_modes:
         pytest.skip("mode gpu needs OpenGL 4.3")
-
-    def make(scene):
-        renderer = renderer_of(scene, mode=mode)
-        if reduced:
-            renderer.install(mode, Occlusion(renderer.stage, reduced=True))
-        return renderer
-
-    return make
+    if as_on_hardware:
+        request.getfixturevalue("hardware_settings")
+    return lambda scene: renderer_of(scene, mode=mode)

@@ -71,7 +71,7 @@ def run(
 
     with drawing.offscreen() as ctx:
         names = drawing.runnable(ctx, chosen)
-        drawing.warm_up(ctx)
+        drawing.warm_up(ctx, scene)
         with drawing.rendering(ctx, scene, names[0], plan.fault) as renderer:
             result = _measure(renderer, names, plan, "Timing")
             pictures = _pictures(renderer, result) if report else {}

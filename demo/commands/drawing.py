@@ -47,10 +47,10 @@ def rendering(
         yield renderer
 
 
-def warm_up(ctx: moderngl.Context) -> None:
+def warm_up(ctx: moderngl.Context, scene: Scene) -> None:
     """Compile or load every kernel now, so that no later frame stalls to do it."""
     with working("Warming up"):
-        warmup.warm_up(ctx)
+        warmup.warm_up(ctx, only=scene)
 
 
 def chosen_mode(mode: str | None, fault: str | None) -> str:

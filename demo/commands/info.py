@@ -58,7 +58,7 @@ def _show_scene(about: dict[str, Any]) -> None:
 
 
 def _machine_json() -> dict[str, Any]:
-    from frustumcull.render.context import driver_name, is_software
+    from frustumcull.render.driver import driver_name, driver_profile
     from frustumcull.render.modes import DEFAULT_MODE, available_modes, unavailable_modes
 
     from . import drawing
@@ -68,7 +68,7 @@ def _machine_json() -> dict[str, Any]:
             "renderer": driver_name(ctx),
             "vendor": ctx.info["GL_VENDOR"],
             "opengl": ctx.info["GL_VERSION"],
-            "software": is_software(ctx),
+            "software": driver_profile(ctx).software,
             "modes": available_modes(ctx),
             "unavailable": unavailable_modes(ctx),
             "default_mode": DEFAULT_MODE,

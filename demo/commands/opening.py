@@ -7,11 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from frustumcull.errors import InputError
 from frustumcull.loaders import load
-from frustumcull.scene.camera import Camera
 from frustumcull.scene.path import CameraPath
 from frustumcull.scene.scene import Scene
 
@@ -24,13 +21,6 @@ if TYPE_CHECKING:
     import scenes  # A type checker sees the folder under its own name, not the installed one.
 else:
     from frustumcull import scenes
-
-# Fog begins a little past half the far distance, so the far plane moves out twice as far as the
-# eye has backed away.
-_FAR_PER_GAP = 2.0
-# At any usual field of view, nothing in the picture is this much nearer than the scene's box.
-_NEAR_PER_GAP = 0.01
-_DEPTH_RATIO = 1000.0
 
 
 def open_scene(
@@ -99,28 +89,11 @@ def _aim(scene: Scene, options: CameraOptions, path: CameraPath | None) -> None:
         # The camera stands still for as long as the tour would last, while things move past it.
         times = sorted({scene.tour.start, scene.tour.end}) if scene.animation else [0.0]
         path = CameraPath(times, [pose[0]] * len(times), [pose[1]] * len(times))
-    lens = scene.lens
     if path is not None:
-        scene.tour, lens = path, _reaching(scene, path)
-    near, far = options.near, options.far
-    if near is None:
-        near = lens.near if far is None or lens.near < far else far / _DEPTH_RATIO
-    if far is None:
-        far = lens.far if near < lens.far else near * _DEPTH_RATIO
+        scene.tour = path
+    lens = scene.lens.clipped(options.near, options.far)
     scene.lens = replace(
-        lens,
-        fov=options.fov or lens.fov,
-        near=near,
-        far=far,
-        ortho_height=options.ortho or lens.ortho_height,
+        lens, fov=options.fov or lens.fov, ortho_height=options.ortho or lens.ortho_height
     )
-
-
-def _reaching(scene: Scene, path: CameraPath) -> Camera:
-    """The scene's lens, deepened to see as far into the scene from anywhere on `path`."""
-    gaps = np.linalg.norm(path.eyes - path.eyes.clip(*scene.rough_extent), axis=1)
-    return replace(
-        scene.lens,
-        near=max(scene.lens.near, _NEAR_PER_GAP * gaps.min()),
-        far=scene.lens.far + _FAR_PER_GAP * gaps.max(),
-    )
+    if options.far and scene.sky.fog:
+        scene.sky = replace(scene.sky, fog=options.far)

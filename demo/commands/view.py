@@ -43,7 +43,7 @@ def run(
 
     with window:
         check_mode(window.ctx, mode)
-        drawing.warm_up(window.ctx)
+        drawing.warm_up(window.ctx, scene)
         still = scene.camera_at(camera.moment) if camera.pose else None
         run_viewer(
             window, scene, mode=mode, fault=fault, camera=still, time=camera.moment, up=options.up

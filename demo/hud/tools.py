@@ -87,11 +87,11 @@ class Tools:
                 actions.set_lens(state, fov=round(fov))
         elif height := _ratio("height", camera.ortho_height, scene.lens.near, 2 * scene.lens.far):
             actions.set_lens(state, ortho_height=height)
-        lowest, highest = scene.lens.near / 10, scene.lens.far * 4
-        if near := _ratio("near", camera.near, lowest, scene.lens.far):
+        lowest, highest = scene.lens.near / 100, scene.lens.far * 4
+        if near := _ratio("near", camera.near, lowest, scene.lens.far, "near" in camera.fitted):
             actions.set_lens(state, near=min(near, camera.far / 1.05))
-        elif far := _ratio("far", camera.far, scene.lens.near, highest):
-            actions.set_lens(state, far=max(far, camera.near * 1.05))
+        elif far := _ratio("far", camera.far, scene.lens.near, highest, "far" in camera.fitted):
+            actions.set_far(state, scene, max(far, camera.near * 1.05))
 
         switches: dict[str, tuple[bool, Callable[[State], None]]] = {
             "ortho": (camera.ortho_height is not None, actions.switch_projection),
@@ -147,11 +147,12 @@ def _label(name: str) -> None:
     imgui.set_next_item_width(-1)
 
 
-def _ratio(name: str, value: float, low: float, high: float) -> float | None:
+def _ratio(name: str, value: float, low: float, high: float, fitted: bool = False) -> float | None:
     """A logarithmic slider that suits lengths of any size. Returns the new value, if it moved."""
     _label(name)
     logs = math.log10(value), math.log10(low), math.log10(high)
-    changed, power = imgui.slider_float(f"##{name}", *logs, measure(value), _SLIDER)
+    text = measure(value) + " (fitted)" * fitted
+    changed, power = imgui.slider_float(f"##{name}", *logs, text, _SLIDER)
     return float(f"{10**power:.3g}") if changed else None
 
 

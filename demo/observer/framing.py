@@ -33,7 +33,7 @@ def filled_depth(scene: Scene, watched: Camera) -> float:
     low, high = scene.rough_extent
     forward = watched.forward
     beyond = ((low + high) / 2 - watched.eye) @ forward + (high - low) / 2 @ np.abs(forward)
-    return min(watched.far, max(float(beyond), math.dist(low, high) / 4, 2 * watched.near))
+    return min(watched.far, max(float(beyond), math.dist(low, high) / 4, 1.2 * watched.near))
 
 
 def subjects(scene: Scene, watched: Camera, aspect: float) -> F64:
@@ -78,7 +78,7 @@ def frame_points(points: F64, anchor: F64, watched: Camera, orbit: Orbit, aspect
     lower = (local[:, :2] - local[:, 2:] * slopes).min(axis=0)
     middle = (local[:, 2].max() + local[:, 2].min()) / 2
     distance = ((upper - lower) / (2 * slopes)).max() - middle
-    distance = max(distance, 0.65 * np.ptp(local[:, 2]), 4 * watched.near)
+    distance = max(distance, 0.65 * np.ptp(local[:, 2]), 0.01 * watched.far)
     target = watched.eye + (*(upper + lower) / 2, middle) @ basis
     target = (
         anchor + (target - anchor) * min(orbit.zoom, 1) ** 1.25 + np.array(orbit.pan) * distance

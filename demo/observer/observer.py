@@ -1,5 +1,7 @@
 """The observer's picture: it stands back, chooses stand-ins, draws them and marks them up."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from frustumcull.culling.objects import Outcome
@@ -84,7 +86,7 @@ class Observer(Owner):
             points = np.vstack([points, report.center])
         anchor = framing.anchor_of(scene, frame.camera, state.orbit)
         camera = framing.frame_points(points, anchor, frame.camera, state.orbit, size[0] / size[1])
-        return View(scene, camera, size, sky=studio(self._sky, camera))
+        return View(scene, camera, size, sky=studio(replace(self._sky, fog=camera.far), camera))
 
     def _names(self, survey: Survey, state: State) -> list[Label]:
         scene = self._renderer.scene

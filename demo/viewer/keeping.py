@@ -31,7 +31,8 @@ def camera_options(state: State, size: tuple[int, int]) -> str:
 
 def lens_options(camera: Camera) -> str:
     lens = {"fov": camera.fov, "near": camera.near, "far": camera.far, "ortho": camera.ortho_height}
-    return " ".join(f"--{name} {_exact(value)}" for name, value in lens.items() if value)
+    chosen = {name: value for name, value in lens.items() if value and name not in camera.fitted}
+    return " ".join(f"--{name} {_exact(value)}" for name, value in chosen.items())
 
 
 def _exact(value: float) -> str:

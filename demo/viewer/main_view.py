@@ -11,8 +11,9 @@ from frustumcull.render.frame import Frame
 from frustumcull.render.probe import NOTHING
 from frustumcull.render.renderer import Renderer
 from frustumcull.render.view import View
-from frustumcull.scene.camera import Camera
+from frustumcull.scene.scene import Scene
 
+from ..actions import set_lens
 from ..findings import Check, Findings
 from ..observer import picking
 from ..observer.cast import studio
@@ -77,7 +78,9 @@ class MainView(Owner):
         return int(found)
 
     def _cull(self, state: State, size: tuple[int, int]) -> Comparison | None:
-        renderer, camera, mode = self._renderer, state.culling_camera, state.mode
+        renderer, mode = self._renderer, state.mode
+        camera = renderer.scene.fit(state.culling_camera, size[0] / size[1])
+        set_lens(state, near=camera.near, far=camera.far)
         frozen_as = (camera, mode, size, state.fault) if state.frozen else None
         was, self._frozen_as = self._frozen_as, frozen_as
         if state.checking:
@@ -115,7 +118,7 @@ class MainView(Owner):
         )
         self._outside = None
         if state.frozen and not findings.in_place:
-            self._outside = view = View(renderer.scene, _roaming(state), target.size)
+            self._outside = view = _roaming(renderer.scene, state, target.size)
 
         if picture in (Picture.VERDICTS, Picture.CLUSTERS):
             lit = View(view.scene, view.camera, view.size, sky=studio(view.sky, view.camera))
@@ -123,7 +126,7 @@ class MainView(Owner):
             layers = by_verdict(frame) if painted else by_cluster(renderer.stage, frame, view.eye)
             renderer.sketch(layers, lit, target)
         elif state.frozen and not state.checking:
-            renderer.redraw(frame, view.camera, target)
+            renderer.redraw(frame, view, target)
         if picture is Picture.OVERDRAW:
             findings.overdraw = self._charts.overdraw(frame)
         elif picture is Picture.PYRAMID:
@@ -143,7 +146,7 @@ class MainView(Owner):
     def _mark(self, state: State, findings: Findings, view: View, scale: float) -> None:
         outside, ink = self._outside is not None, self._observer.ink
         # Seen from its own eye, a frustum is only the picture's border.
-        apart = outside and state.camera != state.frozen
+        apart = outside and view.camera != state.frozen
         guides = state.guides - (set() if apart else {Guide.NORMALS})
         if not (apart or guides or findings.report):
             return
@@ -165,9 +168,12 @@ class MainView(Owner):
         return self._observer.surveyor.survey(self.frame, view, view.eye, FULL)
 
 
-def _roaming(state: State) -> Camera:
-    """The camera that looks at a frozen frame. Once it has left, it has a lens that suits that."""
+def _roaming(scene: Scene, state: State, size: tuple[int, int]) -> View:
+    """The view of a frozen frame. Once the camera has left, it has a lens that suits that."""
     camera, frozen = state.camera, state.culling_camera
-    if camera == frozen:
-        return camera
-    return replace(camera, far=max(camera.far, frozen.far) * _FROZEN_REACH, ortho_height=None)
+    if (camera.eye, camera.target) == (frozen.eye, frozen.target):
+        return View(scene, frozen, size)
+    camera = scene.fit(replace(camera, ortho_height=None), size[0] / size[1])
+    far = max(camera.far, frozen.far) * _FROZEN_REACH
+    sky = replace(scene.sky, fog=scene.sky.fog and far)
+    return View(scene, camera.clipped(float(min(camera.near, frozen.near)), far), size, sky=sky)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, Vectors, column_matrices, real_array
+from frustumcull.arrays import F64, Vectors, affine_matrices, real_array, regular
 from frustumcull.culling.jit import kernel
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
@@ -16,16 +16,15 @@ _ROUND_UP = 1 + 2.0**-48
 _NEGLIGIBLE = 2.0**-50
 # Jacobi's method converges quadratically, and a 3×3 matrix needs about ten rotations.
 _MAX_ROTATIONS = 24
-# Matrices that were inverted or multiplied in float32 have a last row this far from (0, 0, 0, 1).
-_AFFINE_TOLERANCE = 1e-6
 
 
 def sphere_arrays(
     centers: ArrayLike, radii: ArrayLike, count: int | None = None
 ) -> tuple[F64, F64]:
-    """Checked (N, 3) centres and (N,) radii, as read-only contiguous float64."""
+    """Checked (N, 3) centres and (N,) radii, or one for all, as read-only contiguous float64."""
     points = real_array(centers, "centers", (count, 3))
-    sizes = real_array(radii, "radii", (len(points),))
+    given = regular(radii, "radii")
+    sizes = real_array(given if given.ndim else given.repeat(len(points)), "radii", (len(points),))
     if sizes.min(initial=0) < 0:
         raise InputError(f"radii must not be negative, but one is {sizes.min():g}")
     return read_only(points), read_only(sizes)
@@ -61,25 +60,18 @@ def transform_spheres(
     smallest sphere around the placed one, whatever the scale, shear or mirroring.
     """
     points, sizes = sphere_arrays(centers, radii)
-    placements = column_matrices(matrices, "matrices", (len(points), 4, 4), vectors)
+    placements = affine_matrices(matrices, len(points), vectors)
     placed, grown = np.empty_like(points), np.empty_like(sizes)
-    if not _place(points, sizes, read_only(placements), placed, grown):
-        raise InputError(
-            f"matrices must be affine; check that they really act on {vectors} vectors"
-        )
+    _place(points, sizes, read_only(placements), placed, grown)
     if not (np.isfinite(placed).all() and np.isfinite(grown).all()):
         raise InputError("a placed sphere is too large or too far away for float64")
     return placed, grown
 
 
 @kernel
-def _place(centers: F64, radii: F64, matrices: F64, placed: F64, grown: F64) -> bool:
-    """Fill `placed` and `grown`. False, with the work unfinished, if a matrix is not affine."""
+def _place(centers: F64, radii: F64, matrices: F64, placed: F64, grown: F64) -> None:
     for i in range(len(radii)):
         m = matrices[i]
-        bend = max(abs(m[3, 0]), abs(m[3, 1]), abs(m[3, 2]), abs(m[3, 3] - 1))
-        if bend > _AFFINE_TOLERANCE:
-            return False
         scale = 0.0
         for row in range(3):
             x, y, z = m[row, 0], m[row, 1], m[row, 2]
@@ -111,4 +103,3 @@ def _place(centers: F64, radii: F64, matrices: F64, placed: F64, grown: F64) -> 
         largest = max(xx + abs(xy) + abs(xz), yy + abs(xy) + abs(yz), zz + abs(xz) + abs(yz))
         exact = xy == 0 and xz == 0 and yz == 0 and largest == 1
         grown[i] = radii[i] * scale * (1.0 if exact else math.sqrt(largest) * _ROUND_UP)
-    return True

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, U8, Vectors, column_matrices, real_array
+from frustumcull.arrays import F64, U8, Vectors, column_matrices, real_array, regular
 from frustumcull.culling.bounds import sphere_arrays
 from frustumcull.culling.jit import inlined, kernel
 from frustumcull.culling.readonly import read_only
@@ -145,10 +145,7 @@ class Frustum:
 
     def signed_distances(self, points: ArrayLike) -> F64:
         """(..., 6) distances of the (..., 3) `points` from the planes; positive is inside."""
-        try:
-            shape = np.shape(points)
-        except ValueError as error:
-            raise InputError("points must be a regular array of numbers") from error
+        shape = regular(points, "points").shape
         checked = real_array(points, "points", (None, 3) if shape == (0,) else (*shape[:-1], 3))
         return np.asarray(checked @ self._planes[:, :3].T + self._planes[:, 3])
 
@@ -188,10 +185,7 @@ class Frustum:
 
 def _plane_rows(planes: ArrayLike) -> _Rows:
     """`planes` as six lists of numbers, all finite but for offsets of +inf."""
-    try:
-        array = np.array(planes)
-    except (ValueError, TypeError) as error:
-        raise InputError("planes must be a regular array of numbers") from error
+    array = regular(planes, "planes").copy()
     unbounded = []
     if array.shape == (6, 4) and array.dtype.kind == "f":
         unbounded = [i for i, d in enumerate(array[:, 3].tolist()) if d == math.inf]

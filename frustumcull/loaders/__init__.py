@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -85,10 +84,9 @@ def load(
 
 
 def _look_past_backdrop(scene: Scene) -> None:
-    """A town on a vast ground gets a tour of the town, and a lens that still reaches the edge."""
+    """A town on a vast ground gets a tour of the town."""
     if (box := framing.foreground(scene)) is not None:
         scene.tour = framing.orbit(*box)
-        scene.lens = replace(scene.lens, near=framing.lens_for(*box).near)
 
 
 def _paths(source: Location | Iterable[Location]) -> list[Path]:

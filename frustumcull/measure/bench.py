@@ -10,7 +10,7 @@ import numpy as np
 from frustumcull.arrays import F64
 from frustumcull.measure.limit import Limit
 from frustumcull.measure.verify import check_settling
-from frustumcull.render.context import driver_name
+from frustumcull.render.driver import driver_name
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes.occlusion import Occlusion
 from frustumcull.render.renderer import Renderer

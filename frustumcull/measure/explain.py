@@ -1,6 +1,5 @@
 """Why one object was drawn or culled, told from what the frame really decided."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,7 @@ from frustumcull.culling.objects import Bound, Outcome, box_spans
 from frustumcull.culling.occlusion import Sight, unit_footprints
 from frustumcull.measure.faults import FaultyTest
 from frustumcull.measure.sabotage import sphere_test
-from frustumcull.render.context import headless_context
+from frustumcull.render.context import in_own_context
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes import DEFAULT_MODE
 from frustumcull.render.probe import NOTHING
@@ -156,10 +155,16 @@ def report(renderer: Renderer, frame: Frame, index: int, *, look: bool = True) -
     )
     spans = box_spans(stage.objects, stage.geometry, planes, index)
     plane = None
-    if outcome is Outcome.OUTSIDE and bound is Bound.SPHERE:
-        plane = test.culled_by(center, float(stage.objects.radii[index]))
-    elif outcome is Outcome.OUTSIDE and bound is Bound.BOX:
-        plane = PLANE_NAMES[np.argmax(spans[:, 1] < 0)]
+    if outcome is Outcome.OUTSIDE and bound is not Bound.TRIANGLES:
+        reach = spans[:, 1] if bound is Bound.BOX else planes @ (*center, 1) + radius
+        plane = (
+            PLANE_NAMES[np.argmax(reach < 0)]
+            if bound is Bound.BOX
+            else test.culled_by(center, float(stage.objects.radii[index]))
+        )
+        # A fitted plane lies clear of all that is in view, so it is seldom the real cause.
+        if plane in frame.camera.fitted and reach[0] > -frame.camera.near and reach[2:].min() < 0:
+            plane = PLANE_NAMES[2 + np.argmax(reach[2:] < 0)]
     items = frame.decisions.items
     return ObjectReport(
         index,
@@ -216,12 +221,12 @@ def explain(
 ) -> ObjectReport:
     """Draw the settled frame from `camera`, and explain the object with that name or number.
 
-    A program that has an OpenGL context must pass it, or a new one will take its place as current.
+    With no `ctx`, it draws in a context of its own, and the caller's stays current.
     """
     index = find_object(scene, which)
-    with ExitStack() as stack:
-        if ctx is None:
-            ctx = headless_context()
-            stack.callback(ctx.release)
-        renderer = stack.enter_context(Renderer(ctx, scene, mode=mode))
-        return report(renderer, renderer.settle(camera, size), index)
+
+    def look(ctx: moderngl.Context) -> ObjectReport:
+        with Renderer(ctx, scene, mode=mode) as renderer:
+            return report(renderer, renderer.settle(camera, size), index)
+
+    return in_own_context(look) if ctx is None else look(ctx)

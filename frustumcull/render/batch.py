@@ -9,10 +9,6 @@ from frustumcull.render.context import Owner, refill
 from frustumcull.render.layout import OWNER
 from frustumcull.render.stage import Output, Stage
 
-# On a software rasteriser, pixels are filled while later triangles are still being set up, if it is
-# flushed after about this many triangles. Much more often, and it runs out of queued work.
-_FLUSH_EVERY = 20_000
-
 
 class Drawable(Protocol):
     @property
@@ -44,13 +40,14 @@ class Batch(Owner):
     def draw(self, output: Output) -> None:
         """Issue the draws, under whatever depth test and blending are set."""
         stage, applied, waiting = self._stage, None, 0
+        flush_every = stage.driver.flush_every
         with stage.meshes():
             for kind, state, mirrored, first, count, first_id, instances in self._draws:
                 if applied != (state, mirrored):
                     applied = (state, mirrored)
                     program = stage.apply(state, bool(mirrored), output)
                 array = self._arrays.get((program.glo, kind)) or self._new_array(program, kind)
-                step = -(-_FLUSH_EVERY // count) if stage.software else instances
+                step = -(-flush_every // count) if flush_every else instances
                 for start in range(0, instances, step):
                     copies = min(step, instances - start)
                     if kind == INSTANCED:
@@ -59,7 +56,7 @@ class Batch(Owner):
                         )
                     array.render(moderngl.TRIANGLES, 3 * count, 3 * first, copies)
                     waiting += count * copies
-                    if waiting >= _FLUSH_EVERY and stage.software:
+                    if flush_every and waiting >= flush_every:
                         waiting = 0
                         stage.flush()
 

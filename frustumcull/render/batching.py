@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I32, U32
+from frustumcull.culling.blend_order import far_to_near
 from frustumcull.culling.items import (
     AHEAD,
     ITEM_COUNT,
@@ -55,13 +56,11 @@ def plan_opaque(pool: Pool, objects: Objects, items: I32, eye: F64) -> Plan:
     return _plan(pool, objects, items.take(np.lexsort(keys), axis=0), ordered=False)
 
 
-def plan_blended(pool: Pool, objects: Objects, items: I32, eye: F64, forward: F64) -> Plan:
+def plan_blended(pool: Pool, objects: Objects, items: I32, view: F64, window: F64) -> Plan:
     """Draw the items from far to near, in an order that does not depend on what else is drawn."""
-    owners = items[:, ITEM_OBJECT]
-    offsets = (objects.centers[owners] - eye) * forward
-    distances = offsets[:, 0] + offsets[:, 1] + offsets[:, 2]
-    order = np.lexsort((items[:, ITEM_FIRST], owners, -distances))
-    return _plan(pool, objects, items.take(order, axis=0), ordered=True)
+    layered = pool.data.layered_meshes
+    ordered = far_to_near(objects, pool.geometry, pool.blended, layered, items, view, window)
+    return _plan(pool, objects, ordered, ordered=True)
 
 
 def _plan(pool: Pool, objects: Objects, items: I32, *, ordered: bool) -> Plan:

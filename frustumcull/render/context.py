@@ -1,6 +1,8 @@
 """OpenGL contexts with no window, and what a context can do."""
 
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any, Protocol, Self, TypeVar
 
@@ -8,12 +10,12 @@ import moderngl
 import numpy as np
 
 from frustumcull.errors import CapabilityError
-from frustumcull.render.layout import IMAGE_UNIT, PLACEMENT_UNIT
+from frustumcull.render.layout import EMISSION_UNIT
 
 # The versions to ask for, in turn. Some drivers give just the one asked for, though they have more.
 VERSIONS = (330,) if sys.platform == "darwin" else (430, 330)
 
-_SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+Result = TypeVar("Result")
 
 
 def headless_context() -> moderngl.Context:
@@ -34,13 +36,19 @@ def headless_context() -> moderngl.Context:
     raise CapabilityError(f"no usable OpenGL 3.3 ({failures[len(VERSIONS) - 1]}). {advice}")
 
 
-def driver_name(ctx: moderngl.Context) -> str:
-    return str(ctx.info["GL_RENDERER"])
+def in_own_context(work: Callable[[moderngl.Context], Result]) -> Result:
+    """Call `work` with a new headless context, and leave the caller's own current."""
 
+    def run() -> Result:
+        ctx = headless_context()
+        try:
+            return work(ctx)
+        finally:
+            ctx.release()
 
-def is_software(ctx: moderngl.Context) -> bool:
-    """Whether the CPU does the drawing, so that pixels are dear and reading them back is cheap."""
-    return any(name in driver_name(ctx).lower() for name in _SOFTWARE)
+    # Each thread has its own current context, and there is no portable way to ask which.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(run).result()
 
 
 def largest_storage_block(ctx: moderngl.Context) -> int:
@@ -51,7 +59,7 @@ def largest_storage_block(ctx: moderngl.Context) -> int:
 def reset_state(ctx: moderngl.Context) -> None:
     """Undo whatever the context's owner may have set that would change our pictures."""
     ctx.enable_only(moderngl.NOTHING)
-    ctx.clear_samplers(0, max(IMAGE_UNIT, PLACEMENT_UNIT) + 1)
+    ctx.clear_samplers(0, EMISSION_UNIT + 1)
     ctx.wireframe, ctx.depth_clamp_range, ctx.cull_face = False, None, "back"
     ctx.front_face, ctx.polygon_offset = "ccw", (0.0, 0.0)
     ctx.blend_equation = (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
@@ -90,6 +98,13 @@ class Owner:
         self.release()
 
     def own(self, resource: Resource) -> Resource:
+        """Hold `resource`. If OpenGL had no memory for it, free it and raise `CapabilityError`."""
+        stores = isinstance(resource, moderngl.Buffer | moderngl.Texture | moderngl.Renderbuffer)
+        if stores and resource.ctx.error == "GL_OUT_OF_MEMORY":  # type: ignore[attr-defined]
+            resource.release()
+            raise CapabilityError(
+                "OpenGL is out of memory; try a smaller picture or a smaller scene"
+            )
         self._owned.append(resource)
         return resource
 

@@ -38,7 +38,7 @@ VIEW = np.dtype(
         ("sunlight", "f4", 4),
         ("light_from_above", "f4", 4),
         ("light_from_below", "f4", 4),
-        ("fog", "f4", 4),  # where it starts, as a share of far; 1 if orthographic; `place`'s scale
+        ("fog", "f4", 4),  # 1 over its distance, or 0; 1 if orthographic; `place`'s scale
     ]
 )
 
@@ -82,8 +82,8 @@ TALLY = np.dtype(
 OWNER = 1
 # Uniform block bindings and texture units.
 VIEW_BINDING, SIGHT_BINDING = 0, 1
-IMAGE_UNIT, PLACEMENT_UNIT = 0, 1
-# Fog thickens over this last share of the far distance.
+IMAGE_UNIT, PLACEMENT_UNIT, EMISSION_UNIT = range(3)
+# Fog thickens over this last share of its distance.
 FOG_DEPTH = 0.45
 
 # The format of colour textures, which OpenGL decodes and encodes.
@@ -94,8 +94,7 @@ SRGB8_ALPHA8 = 0x8C43
 PLACEMENT_TEXELS = 4
 PLACEMENTS_PER_ROW = 1024
 
-# Level 0 of a pyramid that the GPU reduces covers 2**shift pixels each way.
-READ_BACK_SHIFT = 2
+# Level 0 of the pyramid of `gpu` mode covers 2**shift pixels each way.
 COMPUTE_SHIFT = 1
 GROUP_SIZE = 64
 TILE_SIZE = 8
@@ -123,7 +122,6 @@ _CONSTANTS: dict[str, float | str] = {
     "AT_OWNER": OWNER,
     "PLACEMENT_TEXELS": PLACEMENT_TEXELS,
     "PLACEMENTS_PER_ROW": PLACEMENTS_PER_ROW,
-    "READ_BACK_SHIFT": READ_BACK_SHIFT,
     "COMPUTE_SHIFT": COMPUTE_SHIFT,
     "GROUP_SIZE": GROUP_SIZE,
     "TILE_SIZE": TILE_SIZE,

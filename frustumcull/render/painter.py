@@ -89,7 +89,11 @@ class Painter(Owner):
         stage, view = self.stage, self.view
         self.blended.load(
             plan_blended(
-                stage.pool, stage.objects, self.blended_items, view.eye, view.camera.forward
+                stage.pool,
+                stage.objects,
+                self.blended_items,
+                view.camera.view()[:3],
+                view.window @ view.camera.rotation.T,
             )
         )
         with self.in_opengl():
@@ -110,6 +114,11 @@ class Painter(Owner):
 
     def _finish(self, view: View, target: Target, output: Output, sky: bool) -> None:
         ctx = self.stage.ctx
+        # A driver may hold a tile at full precision until it is stored, as it is when its depth is
+        # read. Storing it here in every mode gives them all the same values to blend with.
+        if view.sky.fog or self.blended.draw_calls:
+            target.framebuffer.use()
+            self.stage.flush()
         target.framebuffer.depth_mask = False
         self._depth_test(target, AS_NEAR)
         ctx.enable(moderngl.BLEND)

@@ -5,13 +5,18 @@ from importlib import resources
 from typing import Any
 
 import moderngl
+import numpy as np
 
 from frustumcull.render import layout
 from frustumcull.render.context import Owner
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _BINDINGS = {"ViewBlock": layout.VIEW_BINDING, "SightBlock": layout.SIGHT_BINDING}
-_UNITS = {"image": layout.IMAGE_UNIT, "placements": layout.PLACEMENT_UNIT}
+_UNITS = {
+    "image": layout.IMAGE_UNIT,
+    "placements": layout.PLACEMENT_UNIT,
+    "emission_image": layout.EMISSION_UNIT,
+}
 
 Shader = moderngl.Program | moderngl.ComputeShader
 
@@ -49,6 +54,7 @@ class Programs(Owner):
         self.ctx = ctx
         self._programs: dict[tuple[str, ...], moderngl.Program] = {}
         self._screens: dict[moderngl.Program, moderngl.VertexArray] = {}
+        self._corners = self.own(ctx.buffer(np.array([0, 0, 2, 0, 0, 2], np.float32)))
 
     def get(self, vertex: str, fragment: str, *defines: str) -> moderngl.Program:
         key = (vertex, fragment, *defines)
@@ -68,7 +74,9 @@ class Programs(Owner):
         """Run a fragment shader over the whole viewport."""
         program = self.get("screen.vert", fragment, *defines)
         if program not in self._screens:
-            self._screens[program] = self.own(self.ctx.vertex_array(program, []))
+            self._screens[program] = self.own(
+                self.ctx.vertex_array(program, self._corners, "corner")
+            )
         set_uniforms(program, **uniforms)
         self._screens[program].render(moderngl.TRIANGLES, vertices=3)
 

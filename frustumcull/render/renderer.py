@@ -7,7 +7,8 @@ import moderngl
 
 from frustumcull.arrays import I32, U8
 from frustumcull.errors import CapabilityError, InputError
-from frustumcull.render.context import Owner, is_software
+from frustumcull.render.context import Owner
+from frustumcull.render.driver import driver_profile
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes import DEFAULT_MODE, MODES, check_mode_name
 from frustumcull.render.modes.base import Mode
@@ -46,13 +47,21 @@ class Renderer(Owner):
     ) -> None:
         super().__init__()
         check_mode(ctx, mode)
-        self.ctx, self.scene, self.mode = ctx, scene, mode
-        self.antialias = not is_software(ctx) if antialias is None else antialias
+        self.ctx, self.mode = ctx, mode
+        self.antialias = driver_profile(ctx).antialias if antialias is None else antialias
         self.stage = self.own(Stage(ctx, scene))
         self.target = self.own(Target(self.stage.programs, (1, 1)))
         self._modes: dict[str, Mode] = {}
         self._probe: Probe | None = None
         self._sketcher = self.own(Painter(self.stage))
+
+    @property
+    def scene(self) -> Scene:
+        return self.stage.scene
+
+    @scene.setter
+    def scene(self, scene: Scene) -> None:
+        raise InputError("a Renderer keeps its scene for life: release it, and make a new one")
 
     def render(self, camera: Camera, framebuffer: moderngl.Framebuffer | None = None) -> Frame:
         """Cull and draw into the viewport of `framebuffer`, by default the one that is bound."""
@@ -95,9 +104,9 @@ class Renderer(Owner):
         """What `draw` last drew, as (height, width, 3) sRGB bytes, top row first."""
         return self.target.read_color()
 
-    def redraw(self, frame: Frame, camera: Camera, target: Target) -> None:
+    def redraw(self, frame: Frame, view: Camera | View, target: Target) -> None:
         """Draw exactly what `frame` drew, as another camera sees it."""
-        view = View(self.scene, camera, target.size)
+        view = view if isinstance(view, View) else View(self.scene, view, target.size)
         with self.stage.drawing(view):
             frame.painter.repeat(view, target)
 

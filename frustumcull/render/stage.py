@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import Enum
 
 import moderngl
 import numpy as np
-from PIL import Image
 
 from frustumcull.render import layout
-from frustumcull.render.context import Owner, is_software, reset_state, unbind
+from frustumcull.render.context import Owner, reset_state, unbind
+from frustumcull.render.driver import DriverProfile, driver_profile
 from frustumcull.render.placements import Placements
-from frustumcull.render.pool import Pool, State
+from frustumcull.render.pool import Pool
 from frustumcull.render.programs import Programs, set_uniforms
+from frustumcull.render.textures import upload
 from frustumcull.render.view import View, light_defines
-from frustumcull.scene.material import Texture
+from frustumcull.scene.cull_data import DrawState
 from frustumcull.scene.scene import Scene
 
 _FRAMEBUFFER_SRGB = 0x8DB9
@@ -46,7 +48,7 @@ class Stage(Owner):
     def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
         super().__init__()
         self.ctx, self.scene = ctx, scene
-        self.software = is_software(ctx)
+        self.driver = driver_profile(ctx)
         self.objects = scene.objects
         self.pool = Pool(scene)
         self.geometry = self.pool.geometry
@@ -55,13 +57,17 @@ class Stage(Owner):
         self.vertex_buffer = self.own(self.buffer_of(self.pool.vertices))
         self.index_buffer = self.own(self.buffer_of(self.geometry.triangles))
         self._view_block = self.own(ctx.buffer(reserve=layout.VIEW.itemsize, dynamic=True))
-        images = {state.texture for state in self.pool.states if state.texture is not None}
-        self._textures = {image: self.own(self._upload(image)) for image in images}
+        images = {(state.texture, state.texture_cutoff) for state in self.pool.states}
+        images |= {(state.emissive_texture, 0.0) for state in self.pool.states}
+        self._textures = {
+            (image, cutoff): self.own(upload(ctx, image, cutoff, self.driver))
+            for image, cutoff in images
+            if image is not None
+        }
         self.paint = (0.0, 0.0, 0.0, 0.0)
-        # A software rasteriser loads each uniform again for every four pixels, so the light that
-        # the scene starts with is compiled in. Any other light is read from the view.
-        self._first_sky = scene.sky
-        self._first_light = light_defines(scene.sky) if self.software else ()
+        # Only the light that the scene starts with is compiled in. Any other is read from the view.
+        self._first_sky = replace(scene.sky, fog=None)
+        self._first_light = light_defines(scene.sky) if self.driver.compile_light_in else ()
         self._light: tuple[str, ...] = ()
         self._variants: dict[tuple[int, Output, bool], moderngl.Program] = {}
         self._nudge = self.own(ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))]))
@@ -69,22 +75,6 @@ class Stage(Owner):
     def buffer_of(self, array: np.ndarray) -> moderngl.Buffer:
         """A new buffer, which the caller owns. OpenGL has no empty ones."""
         return self.ctx.buffer(array.view(np.uint8) if len(array) else bytes(4))
-
-    def _upload(self, image: Texture) -> moderngl.Texture:
-        picture = Image.fromarray(image.pixels)
-        longest = self.ctx.info["GL_MAX_TEXTURE_SIZE"]
-        picture = picture.resize((min(picture.width, longest), min(picture.height, longest)))
-        texture = self.ctx.texture(
-            picture.size, 4, picture.tobytes(), internal_format=layout.SRGB8_ALPHA8
-        )
-        texture.build_mipmaps()
-        software = self.software
-        # Reading two levels doubles the cost of a textured pixel when the CPU draws it.
-        smaller: int = moderngl.LINEAR_MIPMAP_NEAREST if software else moderngl.LINEAR_MIPMAP_LINEAR
-        texture.filter = (smaller, moderngl.LINEAR if image.smooth else moderngl.NEAREST)
-        texture.anisotropy = 1 if software or not image.smooth else 8
-        texture.repeat_x, texture.repeat_y = (wrap == "repeat" for wrap in image.wrap)
-        return texture
 
     @contextmanager
     def drawing(self, view: View, *, fog: bool = True) -> Iterator[None]:
@@ -97,7 +87,7 @@ class Stage(Owner):
         self._view_block.orphan()
         self._view_block.write(view.uniforms(fog=fog))
         self._view_block.bind_to_uniform_block(layout.VIEW_BINDING)
-        self._light = self._first_light if view.sky == self._first_sky else ()
+        self._light = self._first_light if replace(view.sky, fog=None) == self._first_sky else ()
         ctx.enable_direct(_FRAMEBUFFER_SRGB)
         try:
             yield
@@ -126,15 +116,18 @@ class Stage(Owner):
         state = self.pool.states[number]
         key = number, output, bool(self._light)
         if key not in self._variants:
-            defines = (*_defines(state, output, self.software), *self._light)
+            defines = (*_defines(state, output, self.driver), *self._light)
             self._variants[key] = self.programs.get("mesh.vert", "mesh.frag", *defines)
         program = self._variants[key]
         self.ctx.front_face = "cw" if mirrored else "ccw"
         (self.ctx.disable if state.double_sided else self.ctx.enable)(moderngl.CULL_FACE)
         if state.texture is not None:
-            self._textures[state.texture].use(layout.IMAGE_UNIT)
-            set_uniforms(program, mirror=[wrap == "mirror" for wrap in state.texture.wrap])
-        set_uniforms(program, cutoff=state.cutoff, paint=self.paint)
+            self._textures[state.texture, state.texture_cutoff].use(layout.IMAGE_UNIT)
+        if state.emissive_texture is not None:
+            self._textures[state.emissive_texture, 0.0].use(layout.EMISSION_UNIT)
+        if state.texture or state.emissive_texture:
+            set_uniforms(program, mirror=_mirrored_axes(state))
+        set_uniforms(program, cutoff=state.cutoff, paint=self.paint, emissive=state.emissive)
         return program
 
     def flush(self) -> None:
@@ -146,6 +139,10 @@ class Stage(Owner):
         # Clearing leaves the other framebuffer's depth mask in force.
         self.ctx.fbo.use()
 
+    def detach(self) -> None:
+        """Bind a framebuffer that holds none of the textures that a shader is about to read."""
+        self._nudge.use()
+
     def vertex_array(
         self, program: moderngl.Program, vertices: moderngl.Buffer, indices: moderngl.Buffer
     ) -> moderngl.VertexArray:
@@ -154,13 +151,20 @@ class Stage(Owner):
         return self.ctx.vertex_array(program, content, indices, skip_errors=True)
 
 
-def _defines(state: State, output: Output, software: bool) -> list[str]:
+def _mirrored_axes(state: DrawState) -> list[bool]:
+    images = state.texture, state.emissive_texture
+    return [bool(image and image.wrap[axis] == "mirror") for image in images for axis in (0, 1)]
+
+
+def _defines(state: DrawState, output: Output, driver: DriverProfile) -> list[str]:
     shaded = output in (Output.COLOR, Output.PAINT)
     texture = state.texture if shaded or state.alpha != "opaque" else None
     flags = {
         "TEXTURED": texture is not None,
-        "MIRRORED_TEXTURE": texture is not None and "mirror" in texture.wrap,
-        "STEADY_FACING": software and not state.double_sided,
+        "MIRRORED_TEXTURE": any(_mirrored_axes(state)),
+        "EMISSIVE": any(state.emissive) and output is Output.COLOR,
+        "EMISSIVE_TEXTURE": state.emissive_texture is not None and output is Output.COLOR,
+        "STEADY_FACING": driver.steady_facing and not state.double_sided,
         "MASKED": state.alpha == "mask",
         "BLENDED": state.alpha == "blend",
         "SMOOTH": state.smooth and shaded,

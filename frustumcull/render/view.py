@@ -21,6 +21,7 @@ _LIGHTS = ("sun_direction", "sunlight", "light_from_above", "light_from_below")
 
 def _sky_values(sky: Sky) -> dict[str, F64]:
     values = {name: np.array(value, np.float64) for name, value in vars(sky).items()}
+    del values["fog"]
     values["sun_direction"] /= math.hypot(*sky.sun_direction) or 1
     return values
 
@@ -42,9 +43,10 @@ class View:
     def __init__(
         self, scene: Scene, camera: Camera, size: tuple[int, int], *, sky: Sky | None = None
     ) -> None:
+        self.aspect = size[0] / size[1]
+        camera = scene.fit(camera, self.aspect)
         self.scene, self.camera, self.size = scene, camera, size
         self.sky = sky or scene.sky
-        self.aspect = size[0] / size[1]
         self.eye = np.array(camera.eye)
         projection = camera.projection(self.aspect, far=2 * camera.far)
         projection[2] = (1 - _DEPTH_RESERVE) * projection[2] - _DEPTH_RESERVE * projection[3]
@@ -63,8 +65,9 @@ class View:
     @property
     def fog_depth(self) -> float:
         """A depth just in front of all fog, in the shaders' clip space, where it is reversed."""
-        point = self.to_clip @ (*self.camera.forward * (1 - FOG_DEPTH) * self.camera.far, 1)
-        return min(4 * ROUNDING - float(point[2] / point[3]), 1.0)
+        start = min((1 - FOG_DEPTH) * (self.sky.fog or math.inf), 2 * self.camera.far)
+        point = self.to_clip @ (*self.camera.forward * start, 1)
+        return min(4 * ROUNDING - float(point[2] / point[3]), 1.0) if self.sky.fog else -1.0
 
     def _padded_planes(self) -> F64:
         camera = self.camera
@@ -95,5 +98,6 @@ class View:
         for name, value in _sky_values(self.sky).items():
             block[name][:3] = value
         middle = math.sqrt(camera.near * camera.far)
-        block["fog"][:3] = 1 - FOG_DEPTH if fog else 2, parallel, 1e3 / middle
+        density = 1 / self.sky.fog if fog and self.sky.fog else 0
+        block["fog"][:3] = density, parallel, 1e3 / middle
         return block.tobytes()

@@ -15,12 +15,21 @@ from frustumcull.scene.material import Triple
 
 # Shaders work in float32.
 _RANGE = 1e30
+_RATIO = 1000.0
 
 
 def triple(values: ArrayLike, name: str = "point") -> Triple:
     """Three finite numbers, as a tuple of floats."""
     x, y, z = real_array(values, name, (3,)).tolist()
     return x, y, z
+
+
+class Fitted(float):
+    """A near or far distance that nobody chose, and that `Scene.fit` replaces for each view.
+
+    It is a float, so the camera works as it stands, and giving the camera a plain number in its
+    place fixes that plane.
+    """
 
 
 # A lens seldom changes from one frame to the next, so what follows from it is kept.
@@ -57,7 +66,8 @@ class Camera:
         for name in ("eye", "target", "up"):
             object.__setattr__(self, name, triple(getattr(self, name), name))
         for name in ("fov", "near", "far"):
-            object.__setattr__(self, name, float(real_array(getattr(self, name), name, ())))
+            kind = Fitted if isinstance(getattr(self, name), Fitted) else float
+            object.__setattr__(self, name, kind(real_array(getattr(self, name), name, ())))
         if not 0 < math.dist(self.eye, self.target) < math.inf:
             raise InputError("the camera's eye and target must be two different points")
         if not 0 < self.fov < 180:
@@ -75,6 +85,23 @@ class Camera:
     def moved(self, eye: ArrayLike, target: ArrayLike) -> "Camera":
         """The same lens, somewhere else."""
         return replace(self, eye=triple(eye, "eye"), target=triple(target, "target"))
+
+    def fitting(self) -> "Camera":
+        """The same camera, with near and far left to follow whatever is in view."""
+        return replace(self, near=Fitted(self.near), far=Fitted(self.far))
+
+    @property
+    def fitted(self) -> tuple[str, ...]:
+        """Which of "near" and "far" follow whatever is in view."""
+        return tuple(name for name in ("near", "far") if isinstance(getattr(self, name), Fitted))
+
+    def clipped(self, near: float | None = None, far: float | None = None) -> "Camera":
+        """The same camera with those planes fixed. One that is not given makes way if it must."""
+        if near is None:
+            near = self.near if far is None or self.near < far else type(self.near)(far / _RATIO)
+        if far is None:
+            far = self.far if near < self.far else type(self.far)(near * _RATIO)
+        return replace(self, near=near, far=far)
 
     @cached_property
     def rotation(self) -> F64:

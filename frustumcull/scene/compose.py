@@ -11,6 +11,7 @@ from frustumcull.arrays import F64, I32
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.scene.camera import Camera, triple
+from frustumcull.scene.material import Sky
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.path import CameraPath
 from frustumcull.scene.scene import Scene
@@ -159,7 +160,9 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
     height = min(max(1.5 * float(np.median(sizes[:, 1])), 0.4 * cell), 1.5 * cell)
     scattered.tour = _lane_tour(side, cell, height)
     far = cell * min(max(side, 10), _VIEW_DISTANCE)
-    scattered.lens = Camera((0, 0, 1), (0, 0, 0), near=cell / 40, far=far)
+    scattered.lens = Camera((0, 0, 1), (0, 0, 0), near=cell / 40, far=far).fitting()
+    if side > _VIEW_DISTANCE:
+        scattered.lens, scattered.sky = scattered.lens.clipped(far=far), Sky(fog=far)
     return scattered
 
 

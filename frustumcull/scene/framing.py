@@ -48,9 +48,9 @@ def foreground(scene: "Scene") -> tuple[F64, F64] | None:
 
 
 def lens_for(low: F64, high: F64) -> Camera:
-    """A camera whose near and far suit the box; the fog starts behind it all along the tour."""
+    """A lens that fits each view. Until then, its near and far are of the box's own scale."""
     radius = _radius(low, high)
-    return Camera(triple((0, 0, 1)), triple((0, 0, 0)), _FOV, radius / 400, radius * 8)
+    return Camera(triple((0, 0, 1)), triple((0, 0, 0)), _FOV, radius / 400, radius * 8).fitting()
 
 
 def orbit(low: F64, high: F64) -> CameraPath:

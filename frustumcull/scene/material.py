@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, U8, real_array
+from frustumcull.arrays import F64, U8, Shape, real_array, regular
 from frustumcull.errors import InputError
 
 Wrap = Literal["repeat", "clamp", "mirror"]
@@ -18,6 +18,21 @@ def srgb_to_linear(values: ArrayLike) -> F64:
     """Decode sRGB values from 0 to 1, as colour pickers and image files give them."""
     encoded = np.asarray(values, np.float64)
     return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
+def linear_colors(values: ArrayLike, name: str, shape: Shape) -> F64:
+    """Checked linear colours. uint8 values are sRGB from 0 to 255, as a texture's are."""
+    given = regular(values, name)
+    colors = real_array(given, name, shape)
+    if given.dtype == np.uint8:
+        colors /= 255
+        colors[..., :3] = srgb_to_linear(colors[..., :3])
+    elif (colors if given.dtype.kind in "iu" else colors[..., 3:] / 2).max(initial=0) > 1:
+        raise InputError(
+            f"{name} must be linear from 0 to 1, or a uint8 array of sRGB from 0 to 255, "
+            f"but one value is {colors.max():g}"
+        )
+    return colors
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +76,9 @@ class Material:
     emissive_texture: Texture | None = None
 
     def __post_init__(self) -> None:
-        for name, width in (("color", 4), ("emissive", 3)):
-            values = real_array(getattr(self, name), name, (width,))
-            object.__setattr__(self, name, tuple(values.tolist()))
+        object.__setattr__(self, "color", tuple(linear_colors(self.color, "color", (4,)).tolist()))
+        emissive = real_array(self.emissive, "emissive", (3,))
+        object.__setattr__(self, "emissive", tuple(emissive.tolist()))
         for name in ("texture", "emissive_texture"):
             if not isinstance(getattr(self, name), Texture | None):
                 raise InputError(f"{name} must be a Texture, as in Texture(pixels), or None")
@@ -74,7 +89,10 @@ class Material:
 
 @dataclass(frozen=True)
 class Sky:
-    """The background and the light, in linear RGB. Fog takes the colour of the sky behind it."""
+    """The background and the light, in linear RGB.
+
+    With `fog`, things fade into the sky behind them, from 55% of that distance to all of it.
+    """
 
     zenith: Triple = (0.12, 0.28, 0.66)
     horizon: Triple = (0.46, 0.57, 0.72)
@@ -83,7 +101,11 @@ class Sky:
     sunlight: Triple = (0.74, 0.68, 0.58)
     light_from_above: Triple = (0.28, 0.33, 0.41)
     light_from_below: Triple = (0.17, 0.15, 0.14)
+    fog: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            object.__setattr__(self, name, tuple(real_array(value, name, (3,)).tolist()))
+            if name != "fog":
+                object.__setattr__(self, name, tuple(real_array(value, name, (3,)).tolist()))
+        if self.fog is not None and not 1e-30 < real_array(self.fog, "fog", ()) < 1e30:
+            raise InputError(f"fog must be a distance above 0, or None, not {self.fog:g}")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F32, F64, I32, index_array, real_array
 from frustumcull.errors import InputError
-from frustumcull.scene.material import Material
+from frustumcull.scene.material import Material, linear_colors
 
 _PLAIN = Material()
 
@@ -17,7 +17,8 @@ class Part:
 
     `positions` is (V, 3), and `triangles` is (T, 3) indices, anticlockwise seen from the front.
     Optional, for each vertex: `normals` (V, 3), without which faces are shaded flat; `uvs` (V, 2);
-    `colors` (V, 4), linear RGBA. The arrays are copied, less the vertices that no triangle uses.
+    `colors` (V, 4), linear RGBA or sRGB bytes. The arrays are copied, less the vertices that no
+    triangle uses.
     """
 
     __slots__ = ("colors", "material", "normals", "positions", "triangles", "uvs")
@@ -43,7 +44,8 @@ class Part:
         def attribute(values: ArrayLike | None, name: str, width: int) -> F32 | None:
             if values is None:
                 return None
-            return real_array(values, name, (len(points), width))[keep].astype(np.float32)
+            check = linear_colors if name == "colors" else real_array
+            return check(values, name, (len(points), width))[keep].astype(np.float32)
 
         self.positions: F64 = points[keep].copy()
         self.triangles: I32 = (

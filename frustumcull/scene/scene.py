@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -9,21 +10,26 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, I32, U8, Vectors, index_array, real_array
+from frustumcull.arrays import F64, I32, U8, Vectors, affine_matrices, index_array
 from frustumcull.culling.bounds import transform_spheres
 from frustumcull.culling.culler import Culler
+from frustumcull.culling.depth_range import depth_range
+from frustumcull.culling.frustum import Frustum
 from frustumcull.culling.items import SLACK, Objects
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.scene import framing
-from frustumcull.scene.camera import Camera
-from frustumcull.scene.material import Sky
+from frustumcull.scene.camera import Camera, Fitted
+from frustumcull.scene.cull_data import CullData
+from frustumcull.scene.material import Sky, linear_colors
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.path import CameraPath
 
 # Shaders square lengths in float32, which overflows not far above this.
 _LARGEST_COORDINATE = 1e18
+# Farther than any camera is from any object.
+_BEYOND = 1e40
 # Placed vertices that `extent` holds at a time.
 _EXTENT_BATCH = 1 << 20
 
@@ -46,7 +52,7 @@ class Scene:
     These attributes are the author's to set:
 
     - `tour`, a `CameraPath`, and `lens`, a `Camera` that gives the tour its fov, near and far.
-      Left alone, they are worked out from the scene's size.
+      Left alone, the tour suits the scene's size, and near and far are fitted to each view.
     - `animation`, a function of the scene and the time in seconds that calls `move`.
     - `sky`; `ground`, the height of the ground if there is one; `viewpoints`, named cameras.
     - `observed`: whether a viewer should open on the second camera's view.
@@ -116,6 +122,11 @@ class Scene:
         return [self.name_of(index) for index in range(len(self))]
 
     @cached_property
+    def cull_data(self) -> CullData:
+        """The meshes' clusters, built when first asked for."""
+        return CullData(self.meshes, self.mesh_ids)
+
+    @cached_property
     def culler(self) -> Culler:
         """The hierarchy over the objects' spheres, built when first asked for."""
         return Culler(self._centers, self._reaches)
@@ -148,9 +159,34 @@ class Scene:
     def lens(self) -> Camera:
         return framing.lens_for(*self.rough_extent)
 
-    def camera_at(self, seconds: float) -> Camera:
-        """The camera at that moment of the tour."""
-        return self.lens.moved(*self.tour.at(seconds))
+    def camera_at(self, seconds: float, aspect: float = 16 / 9) -> Camera:
+        """The camera at that moment of the tour, fitted to a picture of that shape."""
+        return self.fit(self.lens.moved(*self.tour.at(seconds)), aspect)
+
+    def fit(self, camera: Camera, aspect: float) -> Camera:
+        """`camera`, with the planes that it leaves `fitted` put around all that it has in view.
+
+        The result depends on nothing but the scene as it stands, the camera and `aspect`.
+        """
+        if not (fitted := camera.fitted):
+            return camera
+        planes = camera.relative_planes(aspect)
+        planes[:2, 3] = np.where(np.isin(("near", "far"), fitted), (0, _BEYOND), planes[:2, 3])
+        found = depth_range(
+            self.objects,
+            self.cull_data.geometry,
+            self.culler.cull(Frustum(planes).translated(camera.eye)),
+            camera.view()[:3],
+            planes @ camera.rotation.T,
+            perspective=camera.ortho_height is None,
+        )
+        spare = framing.lens_for(*self.rough_extent) if found is None else camera
+        near, far = found or (spare.near, spare.far)
+        if camera.ortho_height is not None:
+            # Depth is then linear, and gains nothing from a near plane that it cannot tell from 0.
+            near = max(near, far * 1e-7)
+        fixed = {name: getattr(camera, name) for name in ("near", "far") if name not in fitted}
+        return replace(camera, near=Fitted(near), far=Fitted(far)).clipped(**fixed)
 
     def boxes(self, indices: I32) -> tuple[F64, F64]:
         """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""
@@ -180,33 +216,47 @@ class Scene:
         solid = np.flatnonzero(self.mesh_triangles[self.mesh_ids]).astype(np.int32)
         if not len(solid):
             return None
-        # Only an object whose box reaches past the innermost face of all others can be extreme.
         low, high = self.boxes(solid)
-        solid = solid[((low <= high.min(axis=0)) | (high >= low.max(axis=0))).any(axis=1)]
-        solid = solid[np.argsort(self.mesh_ids[solid], kind="stable")]
-        lows, highs = [], []
-        for copies in np.split(solid, np.flatnonzero(np.diff(self.mesh_ids[solid])) + 1):
-            for part in self.meshes[self.mesh_ids[copies[0]]].parts:
-                step = max(1, _EXTENT_BATCH // len(part.positions))
-                for start in range(0, len(copies), step):
-                    matrices = self._matrices[copies[start : start + step]]
-                    turned = matrices[:, :, :3] @ part.positions.T
-                    lows.append((turned.min(axis=2) + matrices[:, :, 3]).min(axis=0))
-                    highs.append((turned.max(axis=2) + matrices[:, :, 3]).max(axis=0))
-        return np.min(lows, axis=0), np.max(highs, axis=0)
+        return (
+            -np.array([self._reach(solid, -low[:, axis], axis, -1) for axis in range(3)]),
+            np.array([self._reach(solid, high[:, axis], axis, 1) for axis in range(3)]),
+        )
+
+    def _reach(self, indices: I32, bounds: F64, axis: int, sign: int) -> float:
+        """The greatest `sign` times a coordinate of those objects, each at most its `bounds`."""
+        best, count = -np.inf, 16
+        # The most promising objects go first, and rule out most of the rest.
+        while len(indices):
+            order = np.argpartition(-bounds, min(count, len(indices)) - 1)
+            chosen, rest = indices[order[:count]], order[count:]
+            rows = sign * self._matrices[chosen, axis]
+            # Copies that are only turned about this axis all reach equally far along it.
+            keys = np.column_stack([self.mesh_ids[chosen], rows[:, :3]])
+            keys, copies = np.unique(keys, axis=0, return_inverse=True)
+            reaches = [
+                _support(self.meshes[int(group[0, 0])], group[:, 1:])
+                for group in np.split(keys, np.flatnonzero(np.diff(keys[:, 0])) + 1)
+            ]
+            best = max(best, float((np.concatenate(reaches)[copies] + rows[:, 3]).max()))
+            rest = rest[bounds[rest] > best - 1e-12 * np.abs(bounds[rest])]
+            indices, bounds, count = indices[rest], bounds[rest], 4 * count
+        return best
 
     def _placed(self, ids: I32, matrices: ArrayLike, vectors: Vectors) -> tuple[F64, F64, F64]:
-        given = real_array(matrices, "matrices", (len(ids), 4, 4))
+        given = affine_matrices(matrices, len(ids), vectors)
         _check_range(given)
         centers, radii = transform_spheres(
-            self._mesh_centers[ids], self._mesh_radii[ids], given, vectors=vectors
+            self._mesh_centers[ids], self._mesh_radii[ids], given, vectors="column"
         )
         _check_range(centers, radii)
-        return (
-            (given if vectors == "column" else given.swapaxes(1, 2))[:, :3].copy(),
-            centers,
-            radii,
-        )
+        return given[:, :3].copy(), centers, radii
+
+
+def _support(mesh: Mesh, directions: F64) -> F64:
+    """(K,): the greatest dot product of any of the mesh's vertices with each direction."""
+    points = np.concatenate([part.positions for part in mesh.parts])
+    batches = np.array_split(directions, 1 + len(directions) * len(points) // _EXTENT_BATCH)
+    return np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
 
 
 def _check_range(*arrays: F64) -> None:
@@ -217,5 +267,5 @@ def _check_range(*arrays: F64) -> None:
 def _tints(colors: ArrayLike | None, count: int) -> U8:
     if colors is None:
         return np.full((count, 3), 255, np.uint8)
-    linear = real_array(colors, "colors", (count, 3)).clip(0, 1)
+    linear = linear_colors(colors, "colors", (count, 3)).clip(0, 1)
     return np.asarray(np.rint(np.sqrt(linear) * 255), np.uint8)

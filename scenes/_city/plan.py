@@ -29,6 +29,7 @@ VIEW_DISTANCE = 840.0
 
 # The sun stands towards +X and +Z, so a block's shadows fall on the two streets that it owns.
 SKY = fc.Sky(
+    fog=VIEW_DISTANCE,
     zenith=(0.10, 0.29, 0.74),
     horizon=(0.70, 0.79, 0.88),
     nadir=(0.36, 0.44, 0.44),

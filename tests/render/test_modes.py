@@ -163,9 +163,8 @@ def test_bad_modes_and_sizes_are_refused(ctx, renderer_of):
             fc.Renderer(ctx, scene, mode="gpu")
 
 
-def test_the_choices_made_for_hardware_are_exact_too(renderer_of, culling_modes, monkeypatch):
-    monkeypatch.setattr("frustumcull.render.stage.is_software", lambda ctx: False)
+def test_the_choices_made_for_hardware_are_exact_too(renderer_of, culling_modes, hardware_settings):
     renderer = renderer_of(scenes.build("city", 500))
-    assert not renderer.stage.software
+    assert not renderer.stage.driver.software
     result = verify(renderer, culling_modes, frames=3, size=(160, 90))
     assert result.ok, result.to_json()

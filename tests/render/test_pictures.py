@@ -16,8 +16,9 @@ PLAIN = {"unlit": True, "color": (1, 1, 1, 1)}
 
 @pytest.fixture
 def picture(renderer_of):
-    def draw(*placed, camera=CAMERA):
+    def draw(*placed, camera=CAMERA, fog=None):
         renderer = renderer_of(arrange(*placed))
+        renderer.scene.sky = fc.Sky(fog=fog)
         renderer.draw(camera, SIZE)
         return renderer.picture().astype(int)
 
@@ -117,11 +118,12 @@ def test_the_sun_makes_the_top_brighter_than_the_bottom(picture):
     assert shown[90, 48].min() > shown[5, 48].max() + 50
 
 
-def test_fog_hides_the_far_plane(picture):
+def test_fog_has_its_own_distance(picture):
     mesh = sheet(unlit=True, color=(1, 0, 0, 1))
     sky = picture(wall(mesh, 101))
-    assert np.abs(picture(wall(mesh, 99.9)) - sky).max() <= 1
-    assert picture(wall(mesh, 50))[48, 48].tolist() == [255, 0, 0]
+    assert np.abs(picture(wall(mesh, 39.96), fog=40) - sky).max() <= 1
+    assert picture(wall(mesh, 21), fog=40)[48, 48].tolist() == [255, 0, 0]
+    assert picture(wall(mesh, 99.9))[48, 48].tolist() == [255, 0, 0]
 
 
 @pytest.mark.parametrize(("origin", "scale"), [(1e9, 1.0), (0, 2.0**-14), (0, 2.0**20)])
@@ -198,3 +200,11 @@ def test_the_callers_own_settings_do_not_change_the_picture(ctx, renderer_of):
     ctx.wireframe, ctx.depth_clamp_range, ctx.cull_face = True, (0, 1), "front"
     renderer.render(CAMERA, framebuffer)
     assert (read_picture(framebuffer) == expected).all()
+
+
+def test_emission_is_added_to_a_black_surface(picture):
+    black = {"color": (0, 0, 0, 1)}
+    assert picture(wall(sheet(emissive=(1, 0, 0), **black)))[48, 48].tolist() == [255, 0, 0]
+    image = texture([[WHITE, GREEN]], wrap=("mirror", "repeat"))
+    mesh = sheet(uv_scale=2, emissive=(1, 1, 0), emissive_texture=image, **black)
+    assert picture(wall(mesh))[48, 12::24, 0].tolist() == [255, 0, 0, 255]

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import moderngl
 import numpy as np
 import pytest
 from props import CAMERA, SIZE, cube, jumble
@@ -70,3 +71,46 @@ def test_moves_with_no_frame_between_them_do_not_pile_up(renderer_of):
         scene.move([1, 2], fc.transforms([(0, 0, -step), (0, 9, -step)]), vectors="column")
     assert sum(map(len, renderer.stage.placements._moved)) <= 2 * len(scene)
     assert renderer.draw(CAMERA, SIZE).counts.total == len(scene)
+
+
+def test_no_memory_for_a_picture_is_one_clear_error(ctx, renderer_of, monkeypatch):
+    renderer = renderer_of(jumble(count=3))
+    with monkeypatch.context() as patch:
+        patch.setattr(type(ctx), "error", "GL_OUT_OF_MEMORY")
+        with pytest.raises(fc.CapabilityError, match="out of memory"):
+            renderer.draw(CAMERA, SIZE)
+    assert renderer.draw(CAMERA, SIZE).size == SIZE
+
+
+def test_every_draw_has_an_array_at_attribute_0(ctx, renderer_of, monkeypatch):
+    """A compatibility context, as Windows gives, may draw nothing otherwise."""
+    programs, render = [], moderngl.VertexArray.render
+    monkeypatch.setattr(
+        moderngl.VertexArray,
+        "render",
+        lambda self, *args, **kwargs: (
+            programs.append(self.program) or render(self, *args, **kwargs)
+        ),
+    )
+    renderer_of(jumble(count=30)).draw(CAMERA, SIZE)
+    assert len(programs) > 1
+    for program in programs:
+        members = [program[name] for name in program]
+        assert any(isinstance(m, moderngl.Attribute) and m.location == 0 for m in members)
+
+
+def test_gpu_mode_reads_no_texture_of_the_bound_framebuffer(
+    ctx, renderer_of, culling_modes, monkeypatch
+):
+    if "gpu" not in culling_modes:
+        pytest.skip("mode gpu needs OpenGL 4.3")
+    attached, run = [], moderngl.ComputeShader.run
+
+    def watched(shader, *groups):
+        if shader.get("image", None) is not None:
+            attached.append(ctx.fbo.depth_attachment)
+        run(shader, *groups)
+
+    monkeypatch.setattr(moderngl.ComputeShader, "run", watched)
+    renderer_of(jumble(count=30), mode="gpu").draw(CAMERA, SIZE)
+    assert attached == [None]

@@ -3,6 +3,7 @@ import pytest
 from props import CAMERA, arrange, cube, jumble
 
 import frustumcull as fc
+from frustumcull.scene import scene as scene_module
 from frustumcull.scene.search import find_object, matching
 
 
@@ -99,3 +100,19 @@ def test_finding_objects():
 def test_misuse_gets_a_clear_error(make, message):
     with pytest.raises(fc.InputError, match=message):
         make()
+
+
+def test_the_extent_of_many_standing_copies_visits_few_of_them(monkeypatch):
+    rng, count = np.random.default_rng(0), 20_000
+    points = rng.normal(size=(300, 3))
+    places = rng.uniform(-900, 900, (count, 3)) * (1, 0, 1)
+    matrices = fc.transforms(places, rotation=fc.quaternions((0, 1, 0), rng.uniform(0, 360, count)))
+    mesh = fc.Mesh(fc.Part(points, np.arange(300).reshape(-1, 3)))
+    visited, support = [], scene_module._support
+    monkeypatch.setattr(
+        scene_module, "_support", lambda m, d: visited.append(len(d)) or support(m, d)
+    )
+    extent = fc.Scene([mesh], [0] * count, matrices, vectors="column").extent()
+    placed = matrices[:, :3, :3] @ points.T + matrices[:, :3, 3:]
+    assert np.allclose(extent, [placed.min(axis=(0, 2)), placed.max(axis=(0, 2))], rtol=1e-13)
+    assert sum(visited) < count / 20

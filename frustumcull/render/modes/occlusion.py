@@ -21,21 +21,14 @@ from frustumcull.render.modes.frustum import in_frustum
 from frustumcull.render.stage import Stage
 from frustumcull.render.view import View
 
-# Reading the depth again costs about as much as drawing this many triangles.
-_WORTH_A_READ_SOFTWARE = 30_000
-_WORTH_A_READ_HARDWARE = 2_000_000
-
 
 class Occlusion(Mode):
     settling = 2
 
-    def __init__(self, stage: Stage, *, reduced: bool | None = None) -> None:
+    def __init__(self, stage: Stage) -> None:
         super().__init__(stage)
-        software = stage.software
-        self._reduced = not software if reduced is None else reduced
-        self._worth_a_read = _WORTH_A_READ_SOFTWARE if software else _WORTH_A_READ_HARDWARE
         self._split_above = stage.pool.split_above
-        self._reader = self.own(DepthReader(stage.programs, (1, 1), reduced=self._reduced))
+        self._reader = self.own(DepthReader(stage.programs, (1, 1), stage.driver.read_back_shift))
         self._seen = np.empty(0, np.int64)
 
     def draw(self, view: View) -> Result:
@@ -54,7 +47,7 @@ class Occlusion(Mode):
         appeared = seen[~_among(seen, guess)]
 
         # After a cut the guess hides little, so the nearest of the rest become occluders too.
-        budget = self._worth_a_read
+        budget = stage.driver.triangles_worth_a_read
         while (triangles := self._triangles(appeared)).sum() > 3 * budget:
             order = np.argsort(
                 unit_footprints(stage.objects, stage.geometry, sight, appeared)[:, 4]
@@ -97,7 +90,7 @@ class Occlusion(Mode):
     def _read_depth(self, view: View) -> pyramids.Pyramid:
         if self._reader.size != view.size:
             self.disown(self._reader)
-            reader = DepthReader(self.stage.programs, view.size, reduced=self._reduced)
+            reader = DepthReader(self.stage.programs, view.size, self.stage.driver.read_back_shift)
             self._reader = self.own(reader)
         with self.painter.in_opengl():
             self._reader.read(self.painter.target)

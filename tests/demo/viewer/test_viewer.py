@@ -23,6 +23,7 @@ from frustumcull import scenes
 from frustumcull.culling.clusters import CLUSTER_SIZE
 from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
 from frustumcull.culling.objects import Outcome
+from frustumcull.render import driver
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes import MODES, available_modes
 
@@ -337,7 +338,7 @@ def test_a_fast_frame_rate_does_not_swell_a_recording(yard, tmp_path, monkeypatc
 def test_the_copied_options_reproduce_the_view(ctx, seat, keys, monkeypatch):
     monkeypatch.setattr("frustumcull.demo.commands.drawing.offscreen", lambda: nullcontext(ctx))
     # The command always smooths edges, which the viewer leaves to a GPU.
-    monkeypatch.setattr("frustumcull.render.renderer.is_software", lambda ctx: False)
+    monkeypatch.setattr(driver, "SOFTWARE", replace(driver.SOFTWARE, antialias=True))
     user = seat(scenes.build("trio"), time=2.5)
     user.press("o", *keys)
     user.send(Key("ctrl"), Key("c"))

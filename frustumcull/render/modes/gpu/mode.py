@@ -83,6 +83,7 @@ class Gpu(Mode):
             self.stage.ctx.memory_barrier(layout.DRAW_BARRIER)
         painter.issue(self._early)
         with painter.in_opengl():
+            self.stage.detach()
             self._pyramid.build(painter.target)
             self._late.open(self._blank_commands)
             self._cull_late.run_indirect(self._tallies[-1])

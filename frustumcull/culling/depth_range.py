@@ -1,0 +1,146 @@
+"""Near and far planes that enclose all the triangles in a view, and little else."""
+
+import math
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32
+from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
+from frustumcull.culling.items import Objects, node_range
+from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.objects import OUTSIDE, box_verdict, localize
+
+# The planes take only these values, so they stay still while the camera moves. Most clusters are
+# then passed over too, since they cannot carry a plane to its next value.
+_STEPS = np.array([float(f"{digit}e{power}") for power in range(-24, 28) for digit in (1, 2, 5)])
+# Each plane stands at least this factor clear of the triangles, for the shader's rounding.
+_MARGIN = 1.1
+# A triangle is seen edge on, and covers nothing, if its plane misses the eye by less than this
+# share of its distance. That is float32's rounding.
+_EDGE_ON = 2.0**-23
+
+
+def depth_range(
+    objects: Objects,
+    geometry: Geometry,
+    indices: I32,
+    view: F64,
+    planes: F64,
+    *,
+    perspective: bool,
+) -> tuple[float, float] | None:
+    """A near and a far distance around every part of those objects' triangles within `planes`.
+
+    `view` (3, 4) takes a world-space point to eye space, which looks down −z. `planes` (6, 4) are
+    in eye space, and finite. Each distance is 1, 2 or 5 times a power of ten, and does not depend
+    on the order of `indices`. None if no triangle is in view.
+    """
+    world = planes[:, :3] @ view
+    world[:, 3] += planes[:, 3]
+    steps = np.array([len(_STEPS) - 1, 0])
+    scratch = np.empty((6, 4)), np.empty((3, 4)), np.empty((2, 10, 3))
+    _search(objects, geometry, indices, view, planes, world, perspective, *scratch, steps)
+    near, far = _STEPS[steps].tolist()
+    return (near, far) if near < far else None
+
+
+@inlined
+def _within(steps: np.ndarray, low: float, high: float) -> bool:
+    return bool(low >= _STEPS[steps[0]] * _MARGIN and high * _MARGIN <= _STEPS[steps[1]])
+
+
+@inlined
+def _edge_on(corners: F64) -> bool:
+    x, y, z = corners[0, 0, 0], corners[0, 0, 1], corners[0, 0, 2]
+    ax, ay, az = corners[0, 1, 0] - x, corners[0, 1, 1] - y, corners[0, 1, 2] - z
+    bx, by, bz = corners[0, 2, 0] - x, corners[0, 2, 1] - y, corners[0, 2, 2] - z
+    nx, ny, nz = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+    reach = 0.0
+    for corner in range(3):
+        for axis in range(3):
+            reach = max(reach, abs(corners[0, corner, axis]))
+    area = math.sqrt(nx * nx + ny * ny + nz * nz)
+    return bool(abs(nx * x + ny * y + nz * z) <= _EDGE_ON * reach * area)
+
+
+@inlined
+def _clip(corners: F64, planes: F64) -> int:
+    """Cut the triangle in `corners[0]` by each plane, and return how many corners are left."""
+    count = 3
+    for p in range(6):
+        source, result, size = p & 1, 1 - (p & 1), 0
+        for i in range(count):
+            j = i + 1 if i + 1 < count else 0
+            here = there = planes[p, 3]
+            for axis in range(3):
+                here += planes[p, axis] * corners[source, i, axis]
+                there += planes[p, axis] * corners[source, j, axis]
+            # Each plane adds at most one corner, but rounding can bend a sliver.
+            if here >= 0 and size < corners.shape[1]:
+                for axis in range(3):
+                    corners[result, size, axis] = corners[source, i, axis]
+                size += 1
+            if (here >= 0) != (there >= 0) and size < corners.shape[1]:
+                for axis in range(3):
+                    a, b = corners[source, i, axis], corners[source, j, axis]
+                    corners[result, size, axis] = a + (b - a) * (here / (here - there))
+                size += 1
+        count = size
+    return count
+
+
+@kernel
+def _search(
+    objects: Objects,
+    geometry: Geometry,
+    indices: I32,
+    view: F64,
+    planes: F64,
+    world: F64,
+    perspective: bool,
+    local: F64,
+    to_eye: F64,
+    corners: F64,
+    steps: np.ndarray,
+) -> None:
+    mesh_ids, _, centers, radii = objects
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins = geometry
+    for k in range(len(indices)):
+        index = wide(indices[k])
+        depth = -view[2, 3]
+        for axis in range(3):
+            depth -= view[2, axis] * centers[index, axis]
+        if _within(steps, depth - radii[index], depth + radii[index]):
+            continue
+        localize(objects, origins, index, world, 0.0, local)
+        localize(objects, origins, index, view, 0.0, to_eye)
+        node, end = wide(mesh_nodes[mesh_ids[index]]), mesh_nodes[mesh_ids[index] + 1]
+        while node < end:
+            depth, reach = -to_eye[2, 3], 0.0
+            for axis in range(3):
+                depth -= to_eye[2, axis] * boxes[node, axis]
+                reach += abs(to_eye[2, axis]) * boxes[node, axis + 3]
+            _, first, count = node_range(nodes, node)
+            settled = _within(steps, depth - reach, depth + reach)
+            if settled or box_verdict(local, boxes, node) == OUTSIDE:
+                node = nodes[node, SKIP]
+                continue
+            node += 1
+            for t in range(first, first + count if count <= CLUSTER_SIZE else first):
+                for corner in range(3):
+                    for row in range(3):
+                        value = to_eye[row, 3]
+                        for axis in range(3):
+                            value += to_eye[row, axis] * positions[triangles[t, corner], axis]
+                        corners[0, corner, row] = value
+                a, b, c = -corners[0, 0, 2], -corners[0, 1, 2], -corners[0, 2, 2]
+                if _within(steps, min(a, min(b, c)), max(a, max(b, c))):
+                    continue
+                if perspective and _edge_on(corners):
+                    continue
+                for corner in range(_clip(corners, planes)):
+                    depth = -corners[0, corner, 2]
+                    while steps[0] > 0 and depth < _STEPS[steps[0]] * _MARGIN:
+                        steps[0] -= 1
+                    while steps[1] < len(_STEPS) - 1 and depth * _MARGIN > _STEPS[steps[1]]:
+                        steps[1] += 1

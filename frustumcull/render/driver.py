@@ -1,0 +1,53 @@
+"""Every difference in how software and hardware drivers are used."""
+
+from dataclasses import dataclass, replace
+
+import moderngl
+
+_SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+
+
+@dataclass(frozen=True)
+class DriverProfile:
+    """The defaults are a hardware driver's."""
+
+    # Whether the CPU does the drawing. The rest are choices that follow from it.
+    software: bool = False
+    antialias: bool = True
+    # Trilinear and anisotropic. Reading two levels doubles the cost of a pixel on a CPU.
+    fine_filtering: bool = True
+    # A software rasteriser loads each uniform again for every four pixels.
+    compile_light_in: bool = False
+    # A texel of the depth that is read back covers 2**shift pixels each way, so that little crosses
+    # the bus. A software rasteriser's depth is in memory already, and is cheaper to read whole.
+    read_back_shift: int = 2
+    # Reading the depth again costs about as much as drawing this many triangles.
+    triangles_worth_a_read: int = 2_000_000
+    # A software rasteriser fills pixels while later triangles are still being set up, if it is
+    # flushed after about this many. Much more often, and it runs out of queued work.
+    flush_every: int | None = None
+    # Mesa's software drivers need help to decide a sliver's facing one way. See mesh.vert.
+    steady_facing: bool = False
+
+
+HARDWARE = DriverProfile()
+SOFTWARE = replace(
+    HARDWARE,
+    software=True,
+    antialias=False,
+    fine_filtering=False,
+    compile_light_in=True,
+    read_back_shift=0,
+    triangles_worth_a_read=30_000,
+    flush_every=20_000,
+    steady_facing=True,
+)
+
+
+def driver_name(ctx: moderngl.Context) -> str:
+    return str(ctx.info["GL_RENDERER"])
+
+
+def driver_profile(ctx: moderngl.Context) -> DriverProfile:
+    software = any(name in driver_name(ctx).lower() for name in _SOFTWARE_NAMES)
+    return SOFTWARE if software else HARDWARE
