@@ -12,6 +12,7 @@ import numpy as np
 from frustumcull.errors import InputError, LoadError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
 from frustumcull.loaders.source import Batch, Source
+from frustumcull.loaders.unseen import report_unseen
 from frustumcull.scene import compose, framing
 from frustumcull.scene.scene import Scene
 
@@ -29,6 +30,7 @@ _READERS = {
     ".3mf": "threemf",
 }
 SUFFIXES = tuple(_READERS)
+_UPS: dict[str, compose.Axis] = {"y": "y", "Y": "y", "z": "z", "Z": "z"}
 _EXPORT_FIRST = {
     ".fbx": "FBX",
     ".blend": "Blender",
@@ -39,17 +41,19 @@ _EXPORT_FIRST = {
 
 
 def load(
-    source: Location | Iterable[Location], *, up: str = "y", objects: int | None = None
+    source: Location | Iterable[Location], *, up: str | None = None, objects: int | None = None
 ) -> Scene:
     """Open a model file, a folder of them, or several of either, as one scene.
 
     Every file keeps its own coordinates, so the parts of an assembly meet. With `objects`, that
-    many copies in all are scattered over the ground instead. `up="z"` stands up models whose
-    vertical axis is +Z. Whatever could not be drawn is named in the scene's `warnings`.
+    many copies in all are scattered over the ground instead. Files that declare a unit are brought
+    to the first one declared. Each is stood up so that its vertical axis is +Y: that axis is `up`,
+    "y" or "z", or else the one that the file declares, or else Y. Whatever could not be drawn is
+    named in the scene's `warnings`, and every file that was opened is in its `files`.
 
     Raises `LoadError`, naming the file and the cause, or `InputError` for a bad argument.
     """
-    if up not in ("y", "z", "Y", "Z"):
+    if up not in (None, *_UPS):
         raise InputError(f'up must be "y" or "z", not {up!r}')
     if objects is not None:
         if not isinstance(objects, Integral) or isinstance(objects, bool) or objects < 1:
@@ -59,14 +63,18 @@ def load(
     more = f" and {len(given) - 1} more" if len(given) > 1 else ""
 
     scenes, placed, stored = [], 0, 0
+    unit: float | None = None
     with Batch() as batch:
         for path in _model_files(given, batch):
             with _blaming(str(path)):
-                scene = _read(Source(path, batch))
+                model = Source(path, batch)
+                scene = _read(model)
                 placed, stored = placed + len(scene), stored + int(scene.mesh_triangles.sum())
                 check_limit(placed, MAX_OBJECTS, "objects, with the files before it,")
                 check_limit(stored, MAX_TRIANGLES, "stored triangles, with the files before it,")
-                scenes.append(compose.stand_up(scene) if up in ("z", "Z") else scene)
+                unit = unit or model.unit
+                scale = model.unit / unit if model.unit and unit else 1.0
+                scenes.append(compose.stand_up(scene, _UPS[up] if up else model.up, scale))
     with _blaming(f"{given[0]}{more}"):
         if objects is not None:
             scene = compose.scatter(scenes, int(objects))
@@ -74,7 +82,7 @@ def load(
             scene = compose.merge(scenes)
             _look_past_backdrop(scene)
     scene.name = (given[0].name.strip(".") or given[0].resolve().name) + more
-    scene.warnings = batch.warnings()
+    scene.warnings, scene.files = batch.warnings(), list(batch.files)
     if objects is None and compose.piled_up(scenes):
         scene.warnings.append(
             f"The {len(scenes)} models overlap at the origin, where their files put them. "
@@ -151,6 +159,5 @@ def _read(source: Source) -> Scene:
         raise InputError("it is a Git LFS pointer, not the model; run `git lfs pull`")
     scene: Scene = import_module(f"{__name__}.{_READERS[suffix]}").read(source)
     scene.name = source.path.stem
-    if not scene.triangle_count and not source.incomplete:
-        source.leave_out("files with no triangles")
+    report_unseen(source, scene)
     return scene

@@ -33,8 +33,8 @@ class Faces:
     texture: Texture | None = None
 
     def scene(self, source: Source) -> Scene:
-        positions = surfaces.finite_positions(self.positions)
-        corners = surfaces.vertex_numbers(self.corners, len(positions))
+        corners = surfaces.vertex_numbers(self.corners, len(self.positions))
+        positions = surfaces.finite_positions(self.positions, corners)
         if (self.sizes == 1).any() or (len(positions) and not len(self.sizes)):
             source.leave_out("points")
         if (self.sizes == 2).any():
@@ -45,8 +45,8 @@ class Faces:
 
         # MeshLab writes both kinds of colour, and fills the one that is not in use with one value.
         face_colors = self.face_colors
-        if face_colors is not None and colors is not None and (colors != colors[:1]).any():
-            face_colors = None
+        if face_colors is not None and colors is not None:
+            face_colors = face_colors if _interest(face_colors) > _interest(colors) else None
         per_corner = face_colors is not None or self.corner_uvs is not None
         if per_corner:
             used = triangles.ravel()
@@ -58,6 +58,8 @@ class Faces:
                 uvs = self.corner_uvs[places.ravel()]
 
         texture = None if uvs is None else self.texture
+        if self.texture and not texture:
+            source.leave_out("textures on meshes with no texture coordinates")
         part = surfaces.make_part(
             positions,
             triangles,
@@ -68,3 +70,10 @@ class Faces:
             weld=per_corner,
         )
         return surfaces.one_object(source, part)
+
+
+def _interest(colors: F64) -> int:
+    """How unlike a filler (N, 4) colours are: white least, then a grey, a hue, and several."""
+    if (colors != colors[:1]).any():
+        return 3
+    return int((colors[:1, :3] != 1).any()) + int((colors[:1, :3] != colors[:1, :1]).any())

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import warnings
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from PIL import (
 from frustumcull.arrays import U8
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_SCENE_PIXELS, MAX_TEXTURE_PIXELS
-from frustumcull.loaders.source import Source, read_file
+from frustumcull.loaders.source import Source, is_garbled
 from frustumcull.scene.material import Texture, Wrap
 
 # Opened directly, because `Image.open` has a global size limit that a 16K texture exceeds.
@@ -36,6 +37,8 @@ _FORMATS = (
 # A blank RGB PNG packs about 340 pixels into a byte. A large image denser than this is a bomb.
 _PIXELS_PER_BYTE = 512
 _ALWAYS_ALLOWED = 4096 * 4096
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_METADATA = (b"iCCP", b"iTXt", b"tEXt", b"zTXt", b"eXIf")
 
 
 def image_from_file(source: Source, reference: str, folder: Path | None = None) -> U8 | None:
@@ -43,10 +46,11 @@ def image_from_file(source: Source, reference: str, folder: Path | None = None) 
     name = reference.replace("\\", "/").rpartition("/")[2]
     path = source.find(reference, folder)
     if path is None:
-        source.leave_out("missing textures", name)
+        kind = "textures whose names are not UTF-8" if is_garbled(reference) else "missing textures"
+        source.leave_out(kind, name)
         return None
     try:
-        data = read_file(path)
+        data = source.batch.read(path)
     except (InputError, OSError):
         source.leave_out("unreadable textures", name)
         return None
@@ -61,7 +65,7 @@ def image_from_bytes(source: Source, data: bytes, name: str) -> U8 | None:
         return batch.images[key]
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = _open(data)
+            image = _open(_without_metadata(data))
             if image is None:
                 source.leave_out("textures in an unsupported format", name)
                 return None
@@ -81,26 +85,37 @@ def image_from_bytes(source: Source, data: bytes, name: str) -> U8 | None:
     return pixels
 
 
-def with_opacity(source: Source, pixels: U8 | None, cover: U8) -> U8:
+def derived(source: Source, key: Hashable, like: U8, make: Callable[[], U8]) -> U8 | None:
+    """The image that `make` gives, as large as `like`. It is made once for each `key`."""
+    batch = source.batch
+    if key not in batch.images:
+        if batch.pixel_count + like.size // 4 > MAX_SCENE_PIXELS:
+            source.leave_out("textures past the size limit")
+            return None
+        batch.images[key] = make()
+        batch.pixel_count += like.size // 4
+    return batch.images[key]
+
+
+def fitted(channel: U8, pixels: U8) -> U8:
+    """One (height, width) channel, stretched to the size of `pixels`."""
+    return np.asarray(Image.fromarray(channel.copy()).resize(pixels.shape[1::-1]))
+
+
+def with_opacity(source: Source, pixels: U8 | None, cover: U8) -> U8 | None:
     """`pixels`, or white, with the alpha of `cover`, or its brightness if it has no alpha."""
     has_alpha = cover[..., 3].min() < 255
-    if pixels is cover and has_alpha:
+    # A colour map named again as the opacity map means its alpha, even where it has none.
+    if pixels is cover:
         return cover
-    key = f"{id(pixels)} under {id(cover)}".encode()
-    if key not in source.batch.images:
-        if (
-            source.batch.pixel_count + (cover if pixels is None else pixels).size // 4
-            > MAX_SCENE_PIXELS
-        ):
-            source.leave_out("opacity maps past the size limit")
-            return cover if pixels is None else pixels
+
+    def join() -> U8:
         joined = np.full_like(cover, 255) if pixels is None else pixels.copy()
-        opacity = Image.fromarray(cover[..., 3 if has_alpha else 1].copy())
-        # A colour map named again as the opacity map means its alpha, even where it has none.
-        joined[..., 3] = 255 if pixels is cover else np.asarray(opacity.resize(joined.shape[1::-1]))
-        source.batch.images[key] = joined
-        source.batch.pixel_count += joined.size // 4
-    return source.batch.images[key]
+        joined[..., 3] = fitted(cover[..., 3 if has_alpha else 1], joined)
+        return joined
+
+    key = ("opacity", id(pixels), id(cover))
+    return derived(source, key, cover if pixels is None else pixels, join)
 
 
 def texture(
@@ -109,6 +124,20 @@ def texture(
     """The one `Texture` of this load with those pixels and that sampling."""
     key = (id(pixels), wrap, smooth)
     return source.batch.textures.setdefault(key, Texture(pixels, wrap, smooth))
+
+
+def _without_metadata(data: bytes) -> bytes:
+    """A PNG less its text and colour profile. We use neither, and Pillow refuses large ones."""
+    if not data.startswith(_PNG_SIGNATURE):
+        return data
+    kept, start, at = [], 0, len(_PNG_SIGNATURE)
+    while (kind := data[at + 4 : at + 8]).isalpha():
+        end = at + 12 + int.from_bytes(data[at : at + 4])
+        if kind in _PNG_METADATA:
+            kept.append(data[start:at])
+            start = end
+        at = end
+    return b"".join([*kept, data[start:]])
 
 
 def _open(data: bytes) -> ImageFile.ImageFile | None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from frustumcull.arrays import U8
 from frustumcull.errors import InputError
-from frustumcull.loaders.source import Source, read_file
-from frustumcull.loaders.surfaces import linear_colors, plain_material
-from frustumcull.loaders.text import Lines, as_text
-from frustumcull.scene.material import Alpha, Material, Wrap
+from frustumcull.loaders.source import Source, is_garbled
+from frustumcull.loaders.surfaces import DIMMEST_BYTE, linear_colors, plain_material
+from frustumcull.loaders.text import Lines, as_reference, as_text
+from frustumcull.scene.material import Alpha, Material, Texture, Wrap, srgb_to_linear
 
 Pair = tuple[float, float]
 
@@ -60,7 +60,7 @@ class Library:
         self._definitions: dict[bytes, _Definition] = {}
         self._looks: dict[tuple[bytes, bool, bool], Look] = {}
         self._complete = True
-        for reference in dict.fromkeys(as_text(uncommented(text)) for text in references):
+        for reference in dict.fromkeys(as_reference(uncommented(text)) for text in references):
             # The statement holds one name with spaces in it, or several names.
             several = [source.find(name) for name in reference.split()]
             whole = source.find(reference)
@@ -68,14 +68,23 @@ class Library:
             namesake = source.find(f"{source.path.stem}.mtl")
             for path in [whole] if whole else several if any(several) else [namesake]:
                 self._read(path, reference)
+        # Some habits of an exporter show only across all the materials that it wrote.
+        every = [definition.statements for definition in self._definitions.values()]
+        diffuse = (value for one in every for value in _finite(one.get(b"kd", b"")))
+        self._in_bytes = max(diffuse, default=0) >= DIMMEST_BYTE
+        self._all_clear = all(_finite(one.get(b"d", b""))[:1] == [0] for one in every)
+        self._same_glow = len(every) > 1 and len({one.get(b"ke") for one in every}) == 1
 
     def _read(self, path: Path | None, reference: str) -> None:
         try:
-            lines = Lines(read_file(path)) if path else None
+            lines = Lines(self._source.batch.read(path)) if path else None
         except (InputError, OSError):
             lines = None
         if path is None or lines is None:
-            self._source.leave_out("missing or unreadable material libraries", reference)
+            kind = "missing or unreadable material libraries"
+            if path is None and is_garbled(reference):
+                kind = "material libraries whose names are not UTF-8"
+            self._source.leave_out(kind, reference)
             self._complete = False
             return
         statements: dict[bytes, bytes] = {}
@@ -95,61 +104,110 @@ class Library:
             name = _key(uncommented(name))
             look = Look(plain_material(colored=colored))
             if definition := self._definitions.get(name):
-                look = self._defined(definition, look.material, has_uvs)
+                look = self._defined(definition, colored, has_uvs)
             elif self._complete and self._definitions and name.lower() not in _NO_MATERIAL:
                 self._source.leave_out("undefined materials", as_text(name))
             self._looks[key] = look
         return self._looks[key]
 
-    def _defined(self, definition: _Definition, plain: Material, has_uvs: bool) -> Look:
+    def _defined(self, definition: _Definition, colored: bool, has_uvs: bool) -> Look:
         statements = definition.statements
-        look = self._textured(definition) if has_uvs else None
-        look = look or Look(plain)
+        look = self._textured(definition, has_uvs) or Look(plain_material(colored=colored))
         red, green, blue, _ = look.material.color
-        diffuse = self._numbers(statements, b"kd")
-        # Maya writes a black Kd where a texture takes its place.
-        if diffuse and (any(diffuse) or b"map_kd" not in statements):
-            red, green, blue, _ = linear_colors(np.array([(diffuse * 3)[:3]]))[0]
+        diffuse = self._rgb(statements, b"kd")
+        # A black Kd is written where a texture or vertex colours take its place.
+        if diffuse and (any(diffuse) or not (colored or b"map_kd" in statements)):
+            red, green, blue, _ = linear_colors(np.array([diffuse]), 1)[0]
         opacity = 1.0
         if dissolve := self._numbers(statements, b"d"):
-            opacity = min(max(dissolve[0], 0), 1)
+            # No model is meant to be wholly invisible: its exporter took d for transparency.
+            opacity = 1 if self._all_clear or dissolve[0] < 0 else min(dissolve[0], 1)
         # Some exporters write Tr for opacity, and none means a material that cannot be seen.
         elif (clear := self._numbers(statements, b"tr")) and 0 < clear[0] < 1:
             opacity = 1 - clear[0]
         alpha = "blend" if opacity < 1 else look.material.alpha
         material = replace(look.material, color=(red, green, blue, opacity), alpha=alpha)
+        return self._glowing(definition, replace(look, material=material), has_uvs)
+
+    def _glowing(self, definition: _Definition, look: Look, has_uvs: bool) -> Look:
+        """`look` with the emission of Ke and map_Ke."""
+        statements, texture = definition.statements, None
+        glow = self._rgb(statements, b"ke")
+        if statements.get(b"map_ke"):
+            options, pixels = self._image(definition, b"map_ke", has_uvs)
+            if pixels is None:
+                return look
+            texture, own = self._texture(options, pixels), _placed(look.material, options)
+            if look.material.texture and own != look:
+                self._source.leave_out("emissive textures that have their own texture coordinates")
+                return look
+            look, glow = own, glow if any(glow) else [1, 1, 1]
+        elif not any(glow) or self._is_filler(glow, statements):
+            return look
+        # Past 1, a value is the strength of a lamp, and no longer an sRGB colour.
+        red, green, blue = srgb_to_linear(np.clip(glow, 0, 1)) * np.maximum(glow, 1)
+        material = replace(look.material, emissive=(red, green, blue), emissive_texture=texture)
         return replace(look, material=material)
 
+    def _is_filler(self, glow: list[float], statements: dict[bytes, bytes]) -> bool:
+        """Whether Ke is a grey that an exporter writes regardless, and would bleach the model."""
+        if len(set(glow)) > 1 or glow[0] > 1:
+            return False
+        has_hue = len(set(self._rgb(statements, b"kd"))) > 1
+        return self._same_glow or b"map_kd" in statements or (has_hue and glow[0] == 1)
+
+    def _rgb(self, statements: dict[bytes, bytes], word: bytes) -> list[float]:
+        """Three values with white at 1, or none."""
+        rgb = (self._numbers(statements, word) * 3)[:3]
+        full = 255 if self._in_bytes and max(rgb, default=0) > 1 else 1
+        return [max(value, 0) / full for value in rgb]
+
     def _numbers(self, statements: dict[bytes, bytes], word: bytes) -> list[float]:
-        text = statements.get(word, b"").partition(b"#")[0]
+        text = statements.get(word, b"")
         numbers = _finite(text.removeprefix(b"-halo"))
-        if text and not numbers:
+        if text.partition(b"#")[0] and not numbers:
             self._source.leave_out("unreadable material values", as_text(word + b" " + text))
         return numbers
 
-    def _textured(self, definition: _Definition) -> Look | None:
-        if not definition.statements.keys() & {b"map_kd", b"map_d"}:
-            return None
-        from frustumcull.loaders import images
-
-        maps = []
-        for word in (b"map_kd", b"map_d"):
-            options, name = _map(definition.statements.get(word, b""))
-            pixels = images.image_from_file(self._source, name, definition.folder) if name else None
-            maps.append((options, pixels))
-        (options, pixels), (cover_options, cover) = maps
-        alpha: Alpha = "opaque"
+    def _textured(self, definition: _Definition, has_uvs: bool) -> Look | None:
+        options, pixels = self._image(definition, b"map_kd", has_uvs)
+        cover_options, cover = self._image(definition, b"map_d", has_uvs)
         if cover is not None:
+            from frustumcull.loaders import images
+
             options = cover_options if pixels is None else options
             pixels = images.with_opacity(self._source, pixels, cover)
-            alpha = _alpha_mode(pixels)
         if pixels is None:
             return None
+        material = plain_material(texture=self._texture(options, pixels))
+        alpha = "opaque" if cover is None else _alpha_mode(pixels)
+        return _placed(replace(material, alpha=alpha), options)
+
+    def _image(
+        self, definition: _Definition, word: bytes, has_uvs: bool
+    ) -> tuple[dict[bytes, bytes], U8 | None]:
+        """The options and the pixels of a map statement."""
+        options, name = _map(definition.statements.get(word, b""))
+        if not name:
+            return options, None
+        if not has_uvs:
+            self._source.leave_out("textures on meshes with no texture coordinates")
+            return options, None
+        from frustumcull.loaders import images
+
+        return options, images.image_from_file(self._source, name, definition.folder)
+
+    def _texture(self, options: dict[bytes, bytes], pixels: U8) -> Texture:
+        from frustumcull.loaders import images
+
         wrap: Wrap = "clamp" if options.get(b"clamp") == b"on" else "repeat"
-        material = plain_material(texture=images.texture(self._source, pixels, (wrap, wrap)))
-        scale = [*_finite(options.get(b"s", b"")), 1, 1]
-        offset = [*_finite(options.get(b"o", b"")), 0, 0]
-        return Look(replace(material, alpha=alpha), (scale[0], scale[1]), (offset[0], offset[1]))
+        return images.texture(self._source, pixels, (wrap, wrap))
+
+
+def _placed(material: Material, options: dict[bytes, bytes]) -> Look:
+    scale = [*_finite(options.get(b"s", b"")), 1, 1]
+    offset = [*_finite(options.get(b"o", b"")), 0, 0]
+    return Look(material, (scale[0], scale[1]), (offset[0], offset[1]))
 
 
 def _key(name: bytes) -> bytes:
@@ -158,7 +216,7 @@ def _key(name: bytes) -> bytes:
 
 def _finite(text: bytes) -> list[float]:
     try:
-        numbers = [float(word) for word in text.split()]
+        numbers = [float(word) for word in text.partition(b"#")[0].split()]
     except ValueError:
         return []
     return numbers if all(map(math.isfinite, numbers)) else []
@@ -170,7 +228,7 @@ def _map(text: bytes) -> tuple[dict[bytes, bytes], str]:
     while option := _OPTION.match(text, at):
         options[option["name"] or option["switch"]] = option["numbers"] or option["setting"]
         at = option.end()
-    return options, as_text(text[at:].strip(b'"'))
+    return options, as_reference(text[at:].strip(b'"'))
 
 
 def _alpha_mode(pixels: U8) -> Alpha:

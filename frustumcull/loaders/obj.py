@@ -20,6 +20,7 @@ from frustumcull.scene.scene import Scene
 _CONTINUATION = re.compile(rb"\\(?<=[\d \t]\\)[ \t]*\r?\n(?=[ \t]*[-+.\d])")
 _NOT_DRAWN = {b"p": "points", b"l": "lines", b"curv": "curves", b"surf": "free-form surfaces"}
 _ABSENT = -1
+_POLYPAINT = re.compile(rb"(?:[0-9a-fA-F]{8})+")
 
 
 def read(source: Source) -> Scene:
@@ -34,10 +35,13 @@ def read(source: Source) -> Scene:
     check_limit(len(face_rows), MAX_TRIANGLES, "faces")
     positions, vertex_table = lines.points(vertex_rows, 1)
     colors = _colors(vertex_table)
+    if colors is None:
+        colors = _polypaint(source, lines, len(positions))
     uvs, normals = lines.table(uv_rows, 2).columns(0, 2), lines.table(normal_rows, 2).columns(0, 3)
     corners, sizes = _faces(lines, face_rows, (vertex_rows, uv_rows, normal_rows))
     if ends_mid_line and len(sizes) and face_rows[-1] == len(lines) - 1 and sizes[-1] < 3:
         raise lines.error(face_rows[-1], "the file is truncated in the middle of a face")
+    lines.require_finite(vertex_rows, positions, corners[:, 0])
     _report_undrawn(source, lines, sizes)
 
     corner_sets = corners[triangulate(positions, corners[:, 0], sizes)]
@@ -55,7 +59,7 @@ def read(source: Source) -> Scene:
     for run in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else ():
         has_uvs, has_normals = present[run[0]]
         look = library.look(material_names[material_ids[run[0]]], colors is not None, has_uvs)
-        textured = look.material.texture is not None
+        textured = bool(look.material.texture or look.material.emissive_texture)
         used = corner_sets[run].reshape(-1, 3)
         kept, places = surfaces.distinct_rows(used[:, [True, textured, has_normals]])
         vertex, uv, normal = used[kept].T
@@ -81,6 +85,19 @@ def _colors(vertices: Table) -> F64 | None:
     colors = surfaces.linear_colors(vertices.columns(3, 3))
     colors[~given] = 1
     return colors
+
+
+def _polypaint(source: Source, lines: Lines, count: int) -> F64 | None:
+    """ZBrush's vertex colours: comments that hold a mask, red, green and blue in hexadecimal."""
+    blocks = (argument(lines[row]) for row in lines.starting(b"#mrgb"))
+    digits = b"".join(block for block in blocks if _POLYPAINT.fullmatch(block))
+    if not digits:
+        return None
+    if len(digits) != 8 * count:
+        source.leave_out("#MRGB colours that do not match the vertices in number")
+        return None
+    stored = np.frombuffer(bytes.fromhex(digits.decode()), np.uint8).reshape(-1, 4)
+    return surfaces.linear_colors(stored[:, 1:], 255)
 
 
 def _faces(lines: Lines, rows: I64, pools: tuple[I64, I64, I64]) -> tuple[I64, I64]:
@@ -127,20 +144,20 @@ def _objects(lines: Lines, rows: I64, stem: str) -> tuple[I64, list[str]]:
     spans, span_of_row = np.unique(np.searchsorted(marks, rows), return_inverse=True)
     check_limit(len(spans), MAX_OBJECTS, "objects")
 
-    def name_on(row: int) -> str:
-        return as_text(uncommented(argument(lines[row]))) if row >= 0 else ""
+    def name_on(row: int) -> bytes:
+        return uncommented(argument(lines[row])) if row >= 0 else b""
 
     # A row of −1 stands for the start of the file, before any `o` or `g`.
     starts = np.append(marks, -1)[spans - 1]
     owners = np.append(object_rows, -1)[np.searchsorted(object_rows, starts, side="right") - 1]
-    numbers: dict[tuple[int, str], int] = {}
+    numbers: dict[tuple[int, bytes], int] = {}
     ids = [
-        numbers.setdefault((owner, "" if start == owner else name_on(start)), len(numbers))
+        numbers.setdefault((owner, b"" if start == owner else name_on(start)), len(numbers))
         for start, owner in zip(starts.tolist(), owners.tolist(), strict=True)
     ]
     groups = Counter(owner for owner, _ in numbers)
     names = [
-        (group if groups[owner] > 1 else "") or name_on(owner) or group or stem
+        as_text((group if groups[owner] > 1 else b"") or name_on(owner) or group) or stem
         for owner, group in numbers
     ]
     return np.array(ids, np.int64)[span_of_row], names

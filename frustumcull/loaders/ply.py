@@ -15,7 +15,7 @@ from frustumcull.loaders.faces import Faces
 from frustumcull.loaders.polygons import ramps
 from frustumcull.loaders.source import Source
 from frustumcull.loaders.surfaces import linear_colors
-from frustumcull.loaders.text import Lines, as_text
+from frustumcull.loaders.text import Lines, as_reference
 from frustumcull.scene.material import Texture
 from frustumcull.scene.scene import Scene
 
@@ -78,7 +78,9 @@ class _Element:
                 code = self.properties[names.split()[0]].code
                 if code == "H" and rgb.max(initial=0) > 255:
                     return linear_colors(rgb, 65535)
-                return linear_colors(rgb, None if code in "fd" else 255)
+                # A text file can declare bytes, and then hold fractions.
+                guess = code in "fd" or (rgb.dtype.kind == "f" and (rgb % 1).any())
+                return linear_colors(rgb, None if guess else 255)
         return None
 
 
@@ -112,6 +114,8 @@ def read(source: Source) -> Scene:
     elif strips := header.elements.get("tristrips", face).listed("vertex_indices"):
         faces.corners = _unstrip(strips)
         faces.sizes = np.full(len(faces.corners) // 3, 3)
+    if face.count and header.elements.get("tristrips", _Element("tristrips")).count:
+        source.leave_out("triangle strips beside faces")
     if header.elements.get("edge", _Element("edge")).count:
         source.leave_out("lines")
     if len(faces.sizes):
@@ -138,7 +142,7 @@ def _header(source: Source) -> _Header:
     header = _Header(end.end() - lone_cr, len(lines))
     element = None
     for row in rows[1:]:
-        line = as_text(lines[row])
+        line = as_reference(lines[row])
         match line.lower().split():
             case ["format", name, *_] if name in _BYTE_ORDERS:
                 header.format = name

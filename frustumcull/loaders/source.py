@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from frustumcull.arrays import U8
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_FILE_BYTES, check_limit
+from frustumcull.scene.compose import Axis
 from frustumcull.scene.material import Texture
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 _NAMES_LISTED = 8
 # A URL, or a Windows share, which the system would fetch over the network.
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]+://|//", re.IGNORECASE)
+# What stands in a name for a byte that is not UTF-8.
+_UNDECODED = re.compile("[\ud800-\udfff\ufffd]")
 
 
 def file_size(path: Path) -> int:
@@ -33,11 +36,9 @@ def file_size(path: Path) -> int:
     return status.st_size
 
 
-def read_file(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
-    """Up to `most` bytes from the start of a regular file."""
-    size = min(most, file_size(path))
-    with path.open("rb") as file:
-        return file.read(size)
+def is_garbled(name: str) -> bool:
+    """Whether a name was written in another encoding than UTF-8."""
+    return _UNDECODED.search(name) is not None
 
 
 class Batch(ExitStack):
@@ -45,16 +46,24 @@ class Batch(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self.images: dict[bytes, U8] = {}
+        self.files: dict[Path, None] = {}
+        self.images: dict[object, U8] = {}
         self.pixel_count = 0
         self.textures: dict[object, Texture] = {}
         self.draco: DracoDecoder | None = None
         self._listings: dict[Path, dict[str, Path]] = {}
         self._left_out: dict[str, dict[str, None]] = {}
 
+    def read(self, path: Path, most: int = MAX_FILE_BYTES) -> bytes:
+        """Up to `most` bytes from the start of a regular file, which is added to `files`."""
+        self.files[path.absolute()] = None
+        size = min(most, file_size(path))
+        with path.open("rb") as file:
+            return file.read(size)
+
     def leave_out(self, kind: str, name: str) -> None:
         """Record that `name`, one of a `kind` (a plural), will not be drawn."""
-        self._left_out.setdefault(kind, {})[name] = None
+        self._left_out.setdefault(kind, {})[_UNDECODED.sub("\ufffd", name)] = None
 
     def warnings(self) -> list[str]:
         """One sentence that names all that was left out, or none."""
@@ -81,17 +90,23 @@ def _folded(name: str) -> str:
 
 
 class Source:
-    """One model file. Readers raise `InputError` with the cause, and `load` adds the file."""
+    """One model file. Readers raise `InputError` with the cause, and `load` adds the file.
+
+    A reader gives its scene in the file's own coordinates. If the file declares them, it sets `up`
+    to the vertical axis and `unit` to the length of one unit in metres, and `load` converts.
+    """
 
     def __init__(self, path: Path, batch: Batch) -> None:
         self.path = path
         self.batch = batch
         self.size = file_size(path)
         self.incomplete = False
+        self.up: Axis = "y"
+        self.unit: float | None = None
 
     def read(self, most: int = MAX_FILE_BYTES) -> bytes:
         """The file, or its first `most` bytes."""
-        return read_file(self.path, most)
+        return self.batch.read(self.path, most)
 
     def leave_out(self, kind: str, name: str = "") -> None:
         """Record something that will not be drawn, under `name` or else this file's name."""

@@ -20,6 +20,12 @@ _BLOCK = 1 << 14
 _FIRST_LOOK = 64
 # 2⁶⁴ divided by the golden ratio: multiplying by it spreads every bit into the high ones.
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+# Colours that all stay below this are overbright ones from 0 to 1. As bytes they would be black.
+DIMMEST_BYTE = 16
+# Among bytes, fewer colours than this share that stay within 1 are just the darkest of them.
+_MIXED_SHARE = 0.1
+# Real glass shows by its reflections, which we do not draw. This much of it is left to be seen.
+GLASS_OPACITY = 0.2
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -33,15 +39,24 @@ def plain_material(*, colored: bool = False, texture: Texture | None = None) -> 
 def linear_colors(rgb: NDArray[Any], full: float | None = None) -> F64:
     """(N, 3) sRGB colours to opaque linear (N, 4).
 
-    `full` is the value for white. By default it is 1, or 255 if the values go well past 1.
+    `full` is the value for white. By default the values decide between 1 and 255.
     """
     colors = np.ones((len(rgb), 4))
-    full = full or (255 if rgb.max(initial=0) >= 2 else 1)
-    if rgb.dtype == np.uint8:
+    if full and rgb.dtype == np.uint8:
         colors[:, :3] = srgb_to_linear(np.arange(256) / full)[rgb]
     else:
-        colors[:, :3] = srgb_to_linear((rgb / full).clip(0, 1))
+        colors[:, :3] = srgb_to_linear((rgb / (full or _full_scale(rgb))).clip(0, 1))
     return colors
+
+
+def _full_scale(rgb: NDArray[Any]) -> float | F64:
+    """The value for white, or (N, 1) of them where a file mixes bytes and fractions."""
+    if not ((rgb >= DIMMEST_BYTE) & (rgb < np.inf)).any():
+        return 1
+    small = (rgb <= 1).all(axis=1)
+    if small.mean() > _MIXED_SHARE and (rgb[small] % 1).any():
+        return np.where(small, 1.0, 255.0)[:, None]
+    return 255
 
 
 def top_down(uvs: F64) -> F64:
@@ -49,10 +64,13 @@ def top_down(uvs: F64) -> F64:
     return np.asarray(uvs * (1, -1) + (0, 1))
 
 
-def finite_positions(positions: NDArray[Any]) -> F64:
-    """(V, 3) positions as float64, refused if any is not finite."""
+def finite_positions(positions: NDArray[Any], used: I64) -> F64:
+    """(V, 3) positions as finite float64, refused unless those at the indices `used` are so."""
     if not np.isfinite(positions).all():
-        raise InputError("a position is NaN or infinite")
+        finite = np.isfinite(positions).all(axis=1)
+        if not finite[used].all():
+            raise InputError("a position is NaN or infinite")
+        positions = np.where(finite[:, None], positions, 0)
     return np.ascontiguousarray(positions, np.float64)
 
 
@@ -116,7 +134,7 @@ def make_part(
     merged. Broken normals, uvs and colours are mended, since they cannot move a triangle.
     """
     if normals is not None:
-        normals = _useful_normals(finite_positions(positions), triangles, normals)
+        normals = _useful_normals(finite_positions(positions, triangles), triangles, normals)
         weld = weld or normals is None
     extras = {
         name: values if np.isfinite(values.astype(np.float32)).all() else _mended(values)
@@ -128,7 +146,7 @@ def make_part(
         positions, triangles = positions[kept], places[triangles]
         extras = {name: values[kept] for name, values in extras.items()}
     check_limit(len(positions), MAX_VERTICES, "stored vertices")
-    return Part(finite_positions(positions), triangles, material=material, **extras)
+    return Part(finite_positions(positions, triangles), triangles, material=material, **extras)
 
 
 def one_object(source: Source, part: Part) -> Scene:

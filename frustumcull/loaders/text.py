@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,11 @@ _COMMENT = re.compile(rb"#[^\n]*")
 def as_text(data: bytes) -> str:
     """A name from a file. Bytes that are not UTF-8 show as replacement marks."""
     return data.decode("utf-8", "replace")
+
+
+def as_reference(data: bytes) -> str:
+    """A path from a file. Bytes that are not UTF-8 are kept, to match a name that has them too."""
+    return data.decode("utf-8", "surrogateescape")
 
 
 class Table(NamedTuple):
@@ -74,11 +79,13 @@ class Lines:
         """The rows that are neither blank nor comments."""
         return np.flatnonzero((self._initials != _NEWLINE) & (self._initials != ord("#")))
 
-    def starting(self, word: bytes) -> I64:
-        """The rows whose first word is `word`, in either letter case."""
+    def starting(self, word: bytes, *, joined: bool = False) -> I64:
+        """The rows whose first word is `word`, or if `joined` starts with it, in either case."""
         rows = np.flatnonzero(self._initials | 0x20 == word[0])
         for offset, letter in enumerate(word[1:], 1):
             rows = rows[self._bytes[self._starts[rows] + offset] | 0x20 == letter]
+        if joined:
+            return rows
         return rows.compress(self._bytes[self._starts[rows] + len(word)] <= _SPACE)
 
     def error(self, row: int, cause: str) -> InputError:
@@ -131,15 +138,16 @@ class Lines:
         )
 
     def points(self, rows: I64, skip: int = 0) -> tuple[F64, Table]:
-        """The (N, 3) finite positions that start `rows`, and all the numbers on them."""
+        """The (N, 3) positions that start `rows`, and all the numbers on them."""
         table = self.table(rows, skip)
         self.require(rows, table.counts >= 3, "a vertex needs x, y and z")
-        points = np.ascontiguousarray(table.columns(0, 3))
+        return np.ascontiguousarray(table.columns(0, 3)), table
+
+    def require_finite(self, rows: I64, points: F64, used: NDArray[Any]) -> None:
+        """Refuse the first of the `points` on `rows` that is `used` and is not finite."""
         if not np.isfinite(points).all():
-            raise self.error(
-                rows[np.isfinite(points).argmin() // 3], "a position is NaN or infinite"
-            )
-        return points, table
+            unused = ~np.isin(np.arange(len(rows)), used)
+            self.require(rows, np.isfinite(points).all(1) | unused, "a position is NaN or infinite")
 
 
 def _numbers(text: bytes, kind: type[Number], count: int) -> NDArray[Number] | None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import overload
+from typing import Literal, overload
 
 import numpy as np
 
@@ -17,7 +17,13 @@ from frustumcull.scene.path import CameraPath
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import quaternions, transforms
 
-_Z_TO_Y = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+Axis = Literal["x", "y", "z"]
+
+_TO_Y: dict[Axis, F64] = {
+    "x": np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]),
+    "y": np.eye(3),
+    "z": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+}
 # A scattered copy stays within this share of its square cell. The rest is lanes for the tour.
 _FILLED = 0.88
 # In cells: the longest side of the tour, and the farthest the camera sees (some 1,500 copies).
@@ -48,20 +54,31 @@ class Names(Sequence[str]):
         return self._name_of(self._indices[index])
 
 
-def stand_up(scene: Scene) -> Scene:
-    """The scene and its viewpoints, turned about X so that what was +Z is +Y."""
+def stand_up(scene: Scene, up: Axis = "z", scale: float = 1.0) -> Scene:
+    """The scene and its viewpoints, turned so that `up` is +Y, and scaled about the origin."""
+    if up == "y" and scale == 1:
+        return scene
+    turn, matrices = _TO_Y[up], _square(scene)
+    matrices[:, :3] = scale * turn @ scene.matrices
     turned = Scene(
         scene.meshes,
         scene.mesh_ids,
-        _Z_TO_Y @ _square(scene),
+        matrices,
         vectors="column",
         names=Names(len(scene), scene.name_of),
         colors=_colors(scene),
         name=scene.name,
     )
     for name, camera in scene.viewpoints.items():
-        eye, target, up = map(triple, [camera.eye, camera.target, camera.up] @ _Z_TO_Y[:3, :3].T)
-        turned.viewpoints[name] = replace(camera, eye=eye, target=target, up=up)
+        turned.viewpoints[name] = replace(
+            camera,
+            eye=triple(scale * turn @ camera.eye),
+            target=triple(scale * turn @ camera.target),
+            up=triple(turn @ camera.up),
+            near=camera.near and camera.near * scale,
+            far=camera.far and camera.far * scale,
+            ortho_height=camera.ortho_height and camera.ortho_height * scale,
+        )
     return turned
 
 

@@ -221,6 +221,40 @@ def test_morph_weights_come_from_the_node_or_else_the_mesh(gltf, soup):
     assert soup(gltf.load())[:, 0, 2].tolist() == [-4, -8]
 
 
+@pytest.mark.parametrize("kind", ["i1", "u1", "i2", "u2"])
+@pytest.mark.parametrize("form", ["floats", "integers", "flagged as normalised"])
+def test_draco_integers_are_scaled_by_the_accessors_type(gltf, image, kind, form):
+    import DracoPy
+
+    ones = np.array([(-1 if kind[0] == "i" else 0, 0, 0), (1, 0, 0), (0, 1, 1)])
+    stored = (ones * np.iinfo(kind).max).astype(kind)
+    values = stored.astype("f4" if form == "floats" else f"u{kind[1]}")
+    arrays = {"POSITION": values, "TEXCOORD_0": values[:, :2].copy(), "COLOR_0": values}
+    ids = {name: number for number, name in enumerate(arrays, 5)}
+    generic = {ids[name]: array for name, array in arrays.items()}
+    data = DracoPy.encode(
+        TRIANGLE * 1.0, np.array([[0, 1, 2]]), preserve_order=True, generic_attributes=generic
+    )
+    if form != "floats":
+        # DracoPy writes only unsigned generic attributes, so their descriptions are rewritten.
+        code = ["i1", "u1", "i2", "u2"].index(kind) + 1
+        for (name, array), role in zip(arrays.items(), (4, 3, 2), strict=True):
+            width, flag = array.shape[1], form != "integers"
+            written = bytes([4, code + code % 2, width, 0, ids[name]])
+            assert data.count(written) == 1
+            data = data.replace(written, bytes([role, code, width, flag, ids[name]]))
+    accessors = {
+        name: gltf.accessor(np.zeros(array.shape), kind, stored=False, normalized=True)
+        for name, array in arrays.items()
+    }
+    packed = {"KHR_draco_mesh_compression": {"bufferView": gltf.view(data), "attributes": ids}}
+    gltf.place(attributes=accessors, extensions=packed, material=gltf.textured(image()))
+    part = gltf.part()
+    assert_array_equal(part.positions, ones)
+    assert_array_equal(part.uvs, ones[:, :2])
+    assert_array_equal(part.colors[:, :3], ones.clip(0, 1))
+
+
 def test_draco(gltf):
     points = gltf.place_draco()
     gltf.place_draco()
@@ -271,6 +305,17 @@ def test_textures_and_samplers(gltf, image, kind):
     assert (read.wrap, read.smooth) == (("clamp", "mirror"), False)
 
 
+@pytest.mark.parametrize(
+    ("kind", "head"), [(b"iCCP", b"p\0\0"), (b"zTXt", b"k\0\0"), (b"iTXt", b"k\0\1\0\0\0")]
+)
+def test_a_png_with_megabytes_of_metadata(gltf, image, kind, head):
+    body = kind + head + zlib.compress(b"x" * (2 << 20))
+    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    png = image()
+    gltf.place(attributes=UVS, material=gltf.textured(png[:33] + chunk + png[33:]))
+    assert gltf.part().material.texture.pixels.tolist() == [[[255, 0, 0, 255], [0, 0, 255, 255]]]
+
+
 def test_sixteen_bit_grey_is_scaled(gltf, image):
     gltf.place(attributes=UVS, material=gltf.textured(image([[0x8000]], dtype=np.uint16)))
     assert gltf.part().material.texture.pixels.tolist() == [[[128, 128, 128, 255]]]
@@ -302,6 +347,43 @@ def test_what_is_not_drawn_is_named_in_one_warning(gltf, image):
         "unreadable textures (image 2 of a.glb); "
         "textures past the size limit (image 3 of a.glb); points (a.glb); lines (a.glb)."
     ]
+
+
+def test_animations_lights_and_stray_nodes_are_named(gltf):
+    gltf.place()
+    gltf.place()["name"] = "spare"
+    gltf.update(scenes=[{"nodes": [0]}], animations=[{"name": "walk"}, {}])
+    gltf["extensionsUsed"] = ["KHR_lights_punctual", "KHR_materials_ior"]
+    assert gltf.load("a.glb").warnings == [
+        "Not drawn: animations (walk, a.glb); lights (a.glb); nodes that are in no scene (spare)."
+    ]
+
+
+def test_a_model_scaled_to_nothing_is_named(gltf):
+    gltf.place()["scale"] = [0, 0, 0]
+    assert "size of zero" in gltf.load().warnings[0]
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        {"perspective": {"yfov": 2 * math.atan(0.25), "znear": 1, "aspectRatio": 4}},
+        {"orthographic": {"xmag": 5, "ymag": 1, "znear": 1, "zfar": 50}},
+    ],
+)
+def test_a_wide_camera_keeps_its_width_in_the_default_picture(gltf, camera):
+    gltf.place()
+    gltf.add("nodes", camera=gltf.add("cameras", **camera))
+    (viewpoint,) = gltf.load().viewpoints.values()
+    assert viewpoint.half_height(5) * 16 / 9 == pytest.approx(5)
+
+
+def test_a_hidden_camera_still_sees(gltf):
+    gltf.place()
+    eye = gltf.add("nodes", camera=gltf.add("cameras", perspective={"yfov": 1}), name="eye", mesh=0)
+    gltf.add("nodes", children=[eye], extensions={"KHR_node_visibility": {"visible": False}})
+    scene = gltf.load()
+    assert (list(scene.viewpoints), len(scene), scene.warnings) == (["eye"], 1, [])
 
 
 def test_cameras_become_viewpoints(gltf):

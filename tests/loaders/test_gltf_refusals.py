@@ -50,7 +50,7 @@ def cheaply_refused(refused):
         ("nodes", {"camera": 0}, "camera 0 is out of range"),
         ("nodes", {"children": [1]}, "node 1 is out of range"),
         ("nodes", {"children": [0]}, "cycle"),
-        ("nodes", {"translation": [np.nan, 0, 0]}, "not valid JSON.*NaN"),
+        ("nodes", {"translation": [np.nan, 0, 0]}, "node 0: its translation is NaN"),
         ("nodes", {"scale": ["inf", 1, 1]}, "scale is NaN or infinite"),
         ("nodes", {"scale": [1e30, 1, 1]}, "past the limit"),
         ("nodes", {"translation": [1, 2]}, r"nodes\[0\].translation"),

@@ -56,6 +56,18 @@ def test_z_up_is_applied_before_scattering(write):
     assert fc.load(path, up="z", objects=3).extent()[1][1] == pytest.approx(3)
 
 
+def test_files_lists_all_that_was_opened(write, gltf, image):
+    library = write("a.mtl", "newmtl m\nmap_Kd damaged.png\nmap_d gone.png")
+    obj = write("a.obj", "mtllib a.mtl\nusemtl m\nvt 0 0\n" + wedge() + "f 1/1 2/1 3/1\n")
+    gltf.place(attributes={"TEXCOORD_0": [(0, 0)] * 3}, material=gltf.textured("skin.png"))
+    gltf["buffers"] = [{"uri": "b.bin", "byteLength": len(gltf.binary)}]
+    others = [write("damaged.png", "?"), write("skin.png", image()), write("b.bin", gltf.binary)]
+    models = [obj, gltf.save("b.gltf")]
+    write("unused.png", image())
+    for options in ({}, {"objects": 3, "up": "z"}):
+        assert sorted(fc.load(models, **options).files) == sorted([*models, library, *others])
+
+
 def test_a_bad_file_among_good_ones_is_the_one_named(write):
     with pytest.raises(fc.LoadError, match=r"bad\.obj: line 1"):
         fc.load([write("good.obj", wedge()), write("bad.obj", "v 1\n")])

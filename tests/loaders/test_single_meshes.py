@@ -1,6 +1,7 @@
 """STL, PLY and OFF: the formats whose file is one object."""
 
 import struct
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -55,6 +56,10 @@ SQUARES = {
     "windows.STL": "\ufeff" + TEXT_STL.upper().replace("\n", "\r\n"),
     "binary.stl": binary_stl(),
     "says solid.stl": binary_stl(b"solid made by CAD\n"),
+    "uncounted.stl": binary_stl(count=0),
+    "streamed.stl": binary_stl(b"solid", count=0xFFFFFFFF),
+    "joined.stl": TEXT_STL.replace("solid ", "solid").replace("vertex ", "vertex+"),
+    "spaced.stl": TEXT_STL.replace("end", "end "),
     "text.ply": ply(),
     "windows.PLY": "\ufeff" + ply().replace("\n", " \r\n\r\n"),
     "little.ply": binary_ply("<", [(0, 1, 2), (0, 2, 3)]),
@@ -62,6 +67,11 @@ SQUARES = {
     "faces first.ply": ply(FACE + XYZ, "4 0 1 2 3\n" + ROWS),
     "strips.ply": ply(XYZ + STRIPS, ROWS + "7 0 1 2 -1 0 2 3"),
     "plain.off": OFF,
+    "face over lines.off": OFF.replace("4 0 1 2 3", "4\n0 1\n2 3"),
+    "a number a line.off": "OFF 4 1 -1\n" + f"{ROWS}4 0 1 2 3".replace(" ", "\n"),
+    "one line.off": "OFF 4 2 0\n" + f"{ROWS}3 0 1 2 3 0 2 3".replace("\n", " "),
+    "unused nan.off": f"OFF\n5 1 0\n{ROWS}nan 0 inf\n4 0 1 2 3\n",
+    "unused nan.ply": ply(XYZ.replace("4", "5") + FACE, ROWS + "nan nan nan\n4 0 1 2 3\n"),
     "glued.off": OFF.replace("OFF\n", "OFF"),
     "bare.OFF": OFF.replace("OFF\n", "# a square\n").replace("\n", " # note\r\n\r\n"),
 }
@@ -94,6 +104,18 @@ def test_a_ply_strip_keeps_its_winding(write, soup):
         ("face.ply", ply(XYZ + FACE + RGB, ROWS + "3 0 1 2 255 51 0")),
         ("vertex.off", "COFF 4 1 0\n" + ROWS.replace("\n", " 1 0.2 0 1\n") + "3 0 1 2"),
         ("face.off", f"OFF 4 1 0\n{ROWS}3 0 1 2 255 51 0"),
+        ("broken.off", f"OFF 4 1 0\n{ROWS}3\n0 1 2 255 51 0"),
+        ("overbright.off", f"OFF 4 1 0\n{ROWS}3 0 1 2 2 0.2 0"),
+        ("fractions.ply", ply(XYZ + FACE + RGB, ROWS + "3 0 1 2 1.0 0.2 0")),
+        (
+            "overbright.ply",
+            ply(XYZ + FACE + RGB.replace("uchar", "float"), ROWS + "3 0 1 2 3 0.2 0"),
+        ),
+        *(
+            ("both.ply", ply(XYZ + RGB + FACE + RGB, ROWS.replace("\n", vertex) + "3 0 1 2" + face))
+            for filler in (" 255 255 255\n", " 192 192 192\n", " 0 0 0\n")
+            for vertex, face in permutations((" 255 51 0\n", filler))
+        ),
     ],
 )
 def test_colours_are_srgb(write, name, text):
@@ -115,6 +137,26 @@ def test_ply_normals_and_a_texture_mapped_by_corner(write, image):
     assert_allclose(part.normals, [(0, 0.6, 0.8)] * 3)
 
 
+def test_off_faces_may_mix_bytes_and_fractions(write):
+    text = f"OFF 4 2 0\n{ROWS}3 0 1 2 255 51 0\n3 0 2 3 1.0 0.2 0.0"
+    assert_allclose(only_part(write("a.off", text)).colors[[0, -1]], [ORANGE] * 2, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("a.stl", binary_stl()[:-2] + b"\x1f\x80", "facet colours"),
+        ("a.ply", ply(f"comment TextureFile skin.png\n{XYZ}{FACE}"), "no texture coordinates"),
+        ("a.ply", ply(XYZ + FACE + STRIPS, ROWS + "3 0 1 2\n3 0 2 3"), "triangle strips"),
+    ],
+    ids=["colours", "texture", "strips"],
+)
+def test_what_is_left_out_is_named(write, image, name, content, named):
+    write("skin.png", image())
+    (warning,) = fc.load(write(name, content)).warnings
+    assert named in warning
+
+
 def test_a_point_cloud_opens_with_a_warning(write):
     scene = fc.load(write("a.ply", ply(XYZ, ROWS)))
     assert (scene.extent(), scene.warnings) == (None, ["Not drawn: points (a.ply)."])
@@ -132,7 +174,7 @@ def test_text_keeps_double_precision(write):
         (".stl", binary_stl()[:-1], "counts 2 triangles, but its bytes hold 1"),
         (".stl", binary_stl(b"solid")[:-1], "truncated"),
         (".stl", binary_stl(count=4_000_000_000), "truncated"),
-        (".stl", binary_stl(count=0), "counts 0 triangles"),
+        (".stl", binary_stl(count=0)[:-1], "counts 0 triangles"),
         (".stl", binary_stl(triangles=HALVES * np.nan), "NaN"),
         (".stl", TEXT_STL[:-40], "truncated"),
         (".stl", TEXT_STL.replace("vertex 1 0 0", ""), "fewer than three"),

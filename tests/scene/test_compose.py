@@ -29,6 +29,14 @@ def test_standing_up_turns_objects_and_viewpoints_together():
     assert (turned.name, turned.name_of(0)) == ("a", "part0")
 
 
+def test_standing_up_from_x_and_scaling_carry_the_viewpoints_along():
+    scene = model("a", [(1, 2, 3)])
+    scene.viewpoints["side"] = fc.Camera((0, 0, 9), (0, 0, 0), 60, 1, 20, 4, (1, 0, 0))
+    turned = compose.stand_up(scene, "x", 10)
+    assert_array_equal(turned.extent(), [(-30, 10, 30), (-20, 20, 40)])
+    assert turned.viewpoints == {"side": fc.Camera((0, 0, 90), (0, 0, 0), 60, 10, 200, 40)}
+
+
 def test_merging_keeps_places_colours_and_names():
     scenes = kit()
     scenes[1].viewpoints["top"] = fc.Camera((0, 1, 0), (0, 0, 0))

@@ -13,7 +13,7 @@ from frustumcull.errors import InputError
 from frustumcull.limits import MAX_FILE_BYTES, check_limit
 from frustumcull.loaders.gltf import schema
 from frustumcull.loaders.gltf.schema import pick
-from frustumcull.loaders.source import Source, read_file
+from frustumcull.loaders.source import Source, is_garbled
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
@@ -37,6 +37,19 @@ class Values(NamedTuple):
         if self.normalized and self.stored.dtype.kind != "f":
             values = np.maximum(values / np.iinfo(self.stored.dtype).max, -1)
         return values
+
+
+def decoded_values(array: NDArray[Any], accessor: schema.Accessor) -> Values:
+    """What Draco decoded for `accessor`, in the accessor's type, which sets the scale."""
+    kind = _component(accessor.component_type)
+    if kind.kind == "f":
+        return Values(array, accessor.normalized)
+    if array.dtype.kind == "f":
+        # The decoder has normalised them already, if its own data says that they are so.
+        if accessor.normalized and np.abs(array).max(initial=0) <= 1:
+            return Values(array)
+        array = np.rint(array).clip(np.iinfo(kind).min, np.iinfo(kind).max)
+    return Values(array.astype(kind), accessor.normalized)
 
 
 def data_uri(uri: str) -> bytes | None:
@@ -136,9 +149,11 @@ class Accessors:
         if path is None:
             if "://" in reference:
                 raise InputError("nothing is fetched from the network; save it beside the model")
+            if is_garbled(reference):
+                raise InputError("its name is not UTF-8; save the model as UTF-8")
             raise InputError("there is no such file; it must be copied along with the model")
         self._spend(buffer.byte_length)
-        return read_file(path, buffer.byte_length)
+        return self._source.batch.read(path, buffer.byte_length)
 
     def _unpacked(self, data: memoryview, packed: schema.Meshopt) -> memoryview:
         import meshopt

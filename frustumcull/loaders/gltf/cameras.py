@@ -12,6 +12,8 @@ from frustumcull.scene.camera import Camera, triple
 
 # The near plane of a camera that sets none, as a share of the far plane's distance.
 _NEAR_SHARE = 1e-4
+# The shape of the default picture. A wider camera sees more above and below, and loses nothing.
+_ASPECT = 16 / 9
 
 
 def viewpoint(declared: schema.Camera, world: F64, low: F64, high: F64) -> Camera:
@@ -34,5 +36,8 @@ def viewpoint(declared: schema.Camera, world: F64, low: F64, high: F64) -> Camer
         up=triple(world[:3, 1] / np.linalg.norm(world[:3, 1])),
     )
     if isinstance(lens, schema.Perspective):
-        return replace(camera, fov=math.degrees(lens.yfov))
-    return replace(camera, ortho_height=2 * abs(lens.ymag))
+        fov = lens.yfov
+        if lens.aspect_ratio > _ASPECT and 0 < fov < math.pi:
+            fov = 2 * math.atan(math.tan(fov / 2) * lens.aspect_ratio / _ASPECT)
+        return replace(camera, fov=math.degrees(fov))
+    return replace(camera, ortho_height=2 * max(abs(lens.ymag), abs(lens.xmag) / _ASPECT))

@@ -6,7 +6,7 @@ import struct
 import msgspec
 
 from frustumcull.errors import InputError
-from frustumcull.loaders.gltf import schema
+from frustumcull.loaders.gltf import placeholders, schema
 from frustumcull.loaders.source import Source
 
 _HEADER = struct.Struct("<4sII")
@@ -62,10 +62,11 @@ def _decode(text: str) -> schema.Document:
         try:
             # Not strict, because the specification lets a whole number be written as 1.0.
             document = msgspec.json.decode(text, type=schema.Document, strict=False)
-        except msgspec.ValidationError:
+        except msgspec.DecodeError:
+            text = placeholders.as_json(text)
             # Version 1 has another layout, and its version says more than the first mismatch.
             _check_version(msgspec.json.decode(text, type=schema.Versioned).asset.version)
-            raise
+            document = placeholders.document(text)
     except msgspec.ValidationError as error:
         raise InputError(f"it is not valid glTF: {error}") from error
     except msgspec.DecodeError as error:

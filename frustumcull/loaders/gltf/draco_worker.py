@@ -8,9 +8,14 @@ import faulthandler
 import pickle
 import sys
 from contextlib import suppress
+from typing import Any
 
 import DracoPy
 import numpy as np
+from numpy.typing import NDArray
+
+# Draco's numbers for the integer types that DracoPy widens.
+_NARROW = {1: "i1", 2: "u1", 3: "i2", 4: "u2"}
 
 
 def _cap_memory(size: int) -> None:
@@ -22,6 +27,13 @@ def _cap_memory(size: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (size, ceiling))
 
 
+def _values(attribute: dict[str, Any]) -> NDArray[Any]:
+    array = np.asarray(attribute["data"])
+    if array.dtype.kind == "f":
+        return array
+    return array.astype(_NARROW.get(attribute["data_type"], array.dtype))
+
+
 def main() -> None:
     """Answer each request with its faces and attributes. Any failure ends the process."""
     while True:
@@ -30,7 +42,7 @@ def main() -> None:
         # This watchdog is a C thread, so it ends the process even from within a native loop.
         faulthandler.dump_traceback_later(seconds, exit=True)
         mesh = DracoPy.decode(data)
-        arrays = [mesh.faces, *(mesh.get_attribute_by_unique_id(id_)["data"] for id_ in ids)]
+        arrays = [mesh.faces, *(_values(mesh.get_attribute_by_unique_id(id_)) for id_ in ids)]
         faulthandler.cancel_dump_traceback_later()
         for array in map(np.ascontiguousarray, arrays):
             sys.stdout.buffer.write(f"{array.dtype.str} {len(array)} {array[:1].size}\n".encode())

@@ -1,12 +1,13 @@
-"""glTF materials, as far as the renderer draws them: base colour, alpha, sides and lighting."""
+"""glTF materials, as far as the renderer draws them: colour, emission, alpha and sides."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from frustumcull.arrays import F64, U8
-from frustumcull.loaders.gltf import schema
+from frustumcull.loaders.gltf import glass, schema
 from frustumcull.loaders.gltf.accessors import Accessors, data_uri, file_reference
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
@@ -15,15 +16,17 @@ from frustumcull.scene.material import Alpha, Material, Texture, Wrap
 _ALPHAS: dict[str, Alpha] = {"MASK": "mask", "BLEND": "blend"}
 _WRAPS: dict[int | None, Wrap] = {33071: "clamp", 33648: "mirror"}
 _NEAREST = 9728
+# Less than a texel of a 4K texture, and more than the error of uvs stored in 16 bits.
+_SAME_UV = 1e-4
 
 
 @dataclass(frozen=True)
-class Surface:
-    """A material, the attribute that maps its texture, and how that attribute is transformed."""
+class _Map:
+    """A texture, the attribute that maps it, and how that attribute is transformed."""
 
-    material: Material
-    uv_attribute: str | None = None
-    transform: schema.TextureTransform | None = None
+    texture: Texture
+    attribute: str
+    transform: schema.TextureTransform | None
 
     def mapped(self, uvs: F64) -> F64:
         """(V, 2) `uvs` scaled, rotated and offset as KHR_texture_transform says."""
@@ -39,37 +42,70 @@ class Materials:
 
     def __init__(self, source: Source, document: schema.Document, accessors: Accessors) -> None:
         self._source, self._document, self._accessors = source, document, accessors
-        self._surfaces: dict[int | None, Surface] = {None: Surface(Material((1, 1, 1, 1)))}
+        self._materials: dict[object, Material] = {}
         self._images: dict[int, U8 | None] = {}
 
-    def surface(self, primitive: schema.Primitive) -> Surface:
-        index = primitive.material
-        if index is not None and index not in self._surfaces:
-            self._surfaces[index] = self._read(pick(self._document.materials, index, "material"))
-        surface = self._surfaces[index]
-        if surface.uv_attribute and surface.uv_attribute not in primitive.attributes:
-            self._source.leave_out("textures on meshes with no texture coordinates")
-            return Surface(replace(surface.material, texture=None))
-        return surface
+    def applied(
+        self, primitive: schema.Primitive, attribute: Callable[[str], F64]
+    ) -> tuple[Material, F64 | None]:
+        """The primitive's material, and the one set of (V, 2) uvs that its textures share.
 
-    def _read(self, declared: schema.Material) -> Surface:
-        extensions = declared.extensions or schema.MaterialExtensions()
-        base = extensions.glossy or declared.pbr_metallic_roughness or schema.MetallicRoughness()
-        use = base.texture
+        `attribute` reads a set of texture coordinates by name. A texture that needs other uvs than
+        those before it is left out.
+        """
+        declared, uvs = self._declared(primitive), None
+        textures: dict[str, Texture] = {}
+        for role, use in _texture_uses(declared).items():
+            if (found := self._map(use)) is None:
+                continue
+            if found.attribute not in primitive.attributes:
+                self._source.leave_out("textures on meshes with no texture coordinates")
+                continue
+            own = found.mapped(attribute(found.attribute))
+            if uvs is None:
+                uvs = own
+            elif not np.allclose(own, uvs, rtol=0, atol=_SAME_UV, equal_nan=True):
+                self._source.leave_out(f"{role} textures that have their own texture coordinates")
+                continue
+            textures[role] = found.texture
+        key = (primitive.material, *textures)
+        if key not in self._materials:
+            self._materials[key] = self._material(declared, textures)
+        return self._materials[key], uvs
+
+    def uses_alpha(self, primitive: schema.Primitive) -> bool:
+        """Whether the alpha of the primitive's vertex colours counts."""
+        return self._declared(primitive).alpha_mode.upper() in _ALPHAS
+
+    def _declared(self, primitive: schema.Primitive) -> schema.Material:
+        if primitive.material is None:
+            return schema.Material()
+        return pick(self._document.materials, primitive.material, "material")
+
+    def _material(self, declared: schema.Material, textures: dict[str, Texture]) -> Material:
+        # Without the texture that confines it, emission would flood the whole surface.
+        lost = "emissive" in _texture_uses(declared) and "emissive" not in textures
         material = Material(
-            base.color,
-            self._texture(use.index) if use else None,
+            _base(declared).color,
+            textures.get("base"),
             _ALPHAS.get(declared.alpha_mode.upper(), "opaque"),
             declared.alpha_cutoff,
             declared.double_sided,
-            unlit=extensions.unlit is not None,
+            unlit=bool(declared.extensions and declared.extensions.unlit),
+            emissive=(0, 0, 0) if lost else _emission(declared),
+            emissive_texture=textures.get("emissive"),
         )
-        if use is None or material.texture is None:
-            return Surface(material)
+        if share := glass.transmission(declared)[0]:
+            return glass.as_glass(self._source, material, share, textures.get("transmission"))
+        return material
+
+    def _map(self, use: schema.TextureUse) -> _Map | None:
+        if use.index is None or (texture := self._texture(use.index)) is None:
+            return None
         transform = use.extensions.transform if use.extensions else None
         override = transform.tex_coord if transform else None
         uv_set = use.tex_coord if override is None else override
-        return Surface(material, f"TEXCOORD_{uv_set}", transform)
+        return _Map(texture, f"TEXCOORD_{uv_set}", transform)
 
     def _texture(self, index: int) -> Texture | None:
         from frustumcull.loaders import images
@@ -108,3 +144,31 @@ class Materials:
             data = inline
         name = image.name or f"image {index} of {self._source.path.name}"
         return images.image_from_bytes(self._source, data, name)
+
+
+def _base(declared: schema.Material) -> schema.MetallicRoughness | schema.SpecularGlossiness:
+    glossy = declared.extensions.glossy if declared.extensions else None
+    return glossy or declared.pbr_metallic_roughness or schema.MetallicRoughness()
+
+
+def _emission(declared: schema.Material) -> schema.Vec3:
+    extensions = declared.extensions or schema.MaterialExtensions()
+    strength = extensions.strength.emissive_strength if extensions.strength else 1.0
+    strength = 0.0 if extensions.unlit else strength if strength >= 0 else 1.0
+    red, green, blue = (max(value, 0) * strength for value in declared.emissive_factor)
+    return red, green, blue
+
+
+def _texture_uses(declared: schema.Material) -> dict[str, schema.TextureUse]:
+    """The textures that would show, by role, with the one that shows most first."""
+    base = _base(declared)
+    share, panes = glass.transmission(declared)
+    uses = {
+        "base": base.texture,
+        "emissive": declared.emissive_texture if any(_emission(declared)) else None,
+        "transmission": panes if share else None,
+    }
+    # Baked scenes keep their picture in the emissive texture, over a black base.
+    if uses["emissive"] and not any(base.color[:3]) and declared.alpha_mode.upper() not in _ALPHAS:
+        del uses["base"]
+    return {role: use for role, use in uses.items() if use and use.index is not None}

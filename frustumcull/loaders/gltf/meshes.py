@@ -12,7 +12,7 @@ from frustumcull.arrays import F64, I64
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.loaders.gltf import schema
-from frustumcull.loaders.gltf.accessors import Accessors, Rows, Values
+from frustumcull.loaders.gltf.accessors import Accessors, Rows, Values, decoded_values
 from frustumcull.loaders.gltf.draco import DracoDecoder
 from frustumcull.loaders.gltf.materials import Materials
 from frustumcull.loaders.gltf.schema import pick
@@ -96,25 +96,22 @@ class Meshes:
             vertices.rows, corners = np.unique(corners, return_inverse=True)
         triangles = _triangles(corners, _TRIANGLES if draco else primitive.mode)
 
-        surface = self._materials.surface(primitive)
+        material, uvs = self._materials.applied(primitive, lambda name: vertices.morphed(name, 2))
         positions = vertices.morphed("POSITION", 3)
         normals = vertices.morphed("NORMAL", 3) if "NORMAL" in primitive.attributes else None
-        uvs = colors = None
-        if surface.uv_attribute:
-            uvs = surface.mapped(vertices.morphed(surface.uv_attribute, 2))
+        colors = None
         if "COLOR_0" in primitive.attributes:
             given = vertices.morphed("COLOR_0", 3, 4)
             colors = np.ones((len(given), 4))
-            colors[:, : given.shape[1]] = given.clip(0, 1)
+            width = given.shape[1] if self._materials.uses_alpha(primitive) else 3
+            colors[:, :width] = given[:, :width].clip(0, 1)
         if pose.joints is not None and pose.world is not None:
             matrices = vertices.skin_matrices(len(positions), pose.joints, pose.world)
             positions, normals = _deformed(matrices, positions, normals)
             # The node's mirroring still decides which side is the front, though it moves nothing.
             if np.linalg.det(pose.world) < 0:
                 triangles = triangles[:, ::-1]
-        return make_part(
-            positions, triangles, surface.material, normals=normals, uvs=uvs, colors=colors
-        )
+        return make_part(positions, triangles, material, normals=normals, uvs=uvs, colors=colors)
 
     def _unpack(
         self, primitive: schema.Primitive, draco: schema.Draco
@@ -149,7 +146,7 @@ class _Vertices:
             raise InputError(f"its Draco data has the wrong type for {name}")
         if self.count not in (None, len(array)):
             raise InputError(f"its Draco data has the wrong number of values for {name}")
-        return Values(array, self._accessors.declared(index).normalized)
+        return decoded_values(array, self._accessors.declared(index))
 
     def morphed(self, name: str, *widths: int) -> F64:
         stored = self.stored(name, *widths)

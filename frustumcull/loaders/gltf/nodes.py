@@ -12,6 +12,7 @@ from frustumcull.scene.transform import transforms
 
 # How far the squared length of a unit quaternion can stray when it is written to three places.
 _ROUNDED = 2e-3
+_TRS = ("translation", "rotation", "scale")
 
 
 def parents_of(nodes: Sequence[Node]) -> I64:
@@ -29,7 +30,7 @@ def parents_of(nodes: Sequence[Node]) -> I64:
 
 
 def world_matrices(nodes: Sequence[Node], parents: I64) -> F64:
-    """Every node's (4, 4) matrix to world space. Refuses cycles."""
+    """Every node's (4, 4) matrix to world space, NaN if it has none. Refuses cycles."""
     matrices = _local_matrices(nodes)
     # Each round joins a node to the ancestor it has reached, which doubles its reach. So a chain
     # of n nodes takes log n rounds, and whatever has not met a root by then is on a cycle.
@@ -45,8 +46,18 @@ def world_matrices(nodes: Sequence[Node], parents: I64) -> F64:
     return matrices
 
 
-def depth_first(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
-    """The visible nodes under `roots`, each once, with parents before their children."""
+def check_placed(nodes: Sequence[Node], parents: I64, world: F64, placed: list[int]) -> None:
+    """Refuse a transform that is not finite, if it moves any of the `placed` nodes."""
+    for index in np.array(placed, np.int64)[~np.isfinite(world[placed]).all(axis=(1, 2))][:1]:
+        while index >= 0:
+            for name in ("matrix",) if nodes[index].matrix else _TRS:
+                if not np.isfinite(getattr(nodes[index], name)).all():
+                    raise InputError(f"node {index}: its {name} is NaN or infinite")
+            index = parents[index]
+
+
+def depth_first(nodes: Sequence[Node], roots: Sequence[int], *, hidden: bool = False) -> list[int]:
+    """The visible nodes under `roots`, or the `hidden` too: each once, parents before children."""
     if roots:
         pick(nodes, max(roots), "node")
     order, seen, stack = [], bytearray(len(nodes)), list(reversed(roots))
@@ -54,7 +65,7 @@ def depth_first(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
         index = stack.pop()
         node = nodes[index]
         visibility = node.extensions and node.extensions.visibility
-        if not seen[index] and (not visibility or visibility.visible):
+        if not seen[index] and (not visibility or visibility.visible or hidden):
             seen[index] = True
             order.append(index)
             stack += node.children[::-1]
@@ -77,21 +88,18 @@ def trs_matrices(translation: F64, rotation: F64, scale: F64) -> F64:
     return matrices
 
 
-def _rows(values: Iterable[Sequence[float]], width: int, name: str) -> F64:
-    rows = np.fromiter(chain.from_iterable(values), np.float64).reshape(-1, width)
-    if not np.isfinite(rows).all():
-        raise InputError(f"a node's {name} is NaN or infinite")
-    return rows
+def _rows(values: Iterable[Sequence[float]], width: int) -> F64:
+    return np.fromiter(chain.from_iterable(values), np.float64).reshape(-1, width)
 
 
 def _local_matrices(nodes: Sequence[Node]) -> F64:
-    matrices = trs_matrices(
-        _rows((node.translation for node in nodes), 3, "translation"),
-        _rows((node.rotation for node in nodes), 4, "rotation"),
-        _rows((node.scale for node in nodes), 3, "scale"),
-    )
+    trs = _rows((node.translation + node.rotation + node.scale for node in nodes), 10)
+    broken = ~np.isfinite(trs).all(axis=1)
+    trs[broken] = 0
+    matrices = trs_matrices(trs[:, :3], trs[:, 3:7], trs[:, 7:])
+    matrices[broken, :3] = np.nan
     given = [index for index, node in enumerate(nodes) if node.matrix]
-    stored = _rows((node.matrix for node in nodes if node.matrix), 16, "matrix")
+    stored = _rows((node.matrix for node in nodes if node.matrix), 16)
     stored = stored.reshape(-1, 4, 4).swapaxes(1, 2)
     # Some exporters write a scale of zero as sixteen zeros.
     skewed = (np.abs(stored[:, 3] - (0, 0, 0, 1)) > 1e-5).any(axis=1) & stored.any(axis=(1, 2))

@@ -11,25 +11,41 @@ from frustumcull.loaders.gltf import container, schema
 from frustumcull.loaders.gltf.accessors import Accessors
 from frustumcull.loaders.gltf.cameras import viewpoint
 from frustumcull.loaders.gltf.meshes import Meshes, Pose
-from frustumcull.loaders.gltf.nodes import depth_first, parents_of, trs_matrices, world_matrices
+from frustumcull.loaders.gltf.nodes import (
+    check_placed,
+    depth_first,
+    parents_of,
+    trs_matrices,
+    world_matrices,
+)
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
 from frustumcull.scene.compose import Names
 from frustumcull.scene.scene import Scene
 
 _INSTANCE_ATTRIBUTES = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
+_NOT_DRAWN = {
+    "KHR_lights_punctual": "lights",
+    "EXT_lights_image_based": "lights",
+    "KHR_materials_variants": "material variants",
+    "KHR_techniques_webgl": "custom shaders",
+    "KHR_interactivity": "behaviour graphs",
+}
 
 
 def read(source: Source) -> Scene:
     document, binary = container.parse(source)
+    source.unit = 1.0
     if not document.nodes and not document.scenes:  # A library of meshes, with nothing placed.
         document.nodes = tuple(schema.Node(mesh=index) for index in range(len(document.meshes)))
     nodes = document.nodes
     accessors = Accessors(source, document, binary)
     parents = parents_of(nodes)
     world = world_matrices(nodes, parents)
-    shown = depth_first(nodes, _roots(source, document, parents))
+    roots = _roots(source, document, parents)
+    shown = depth_first(nodes, roots)
     placed = [index for index in shown if nodes[index].mesh is not None]
+    check_placed(nodes, parents, world, placed)
 
     instanced = {
         place: extensions.instancing.attributes
@@ -67,15 +83,35 @@ def read(source: Source) -> Scene:
         vectors="column",
         names=_names([nodes[index].name or "" for index in placed], starts, copies),
     )
-    _add_viewpoints(source, document, scene, shown, world)
+    # Hiding a node hides its mesh. Its camera still sees.
+    members = shown if len(shown) == len(nodes) else depth_first(nodes, roots, hidden=True)
+    _add_viewpoints(source, document, scene, members, world)
+    _report_undrawn(source, document, len(members) < len(nodes))
     return scene
 
 
+def _report_undrawn(source: Source, document: schema.Document, has_outsiders: bool) -> None:
+    for animation in document.animations:
+        source.leave_out("animations", animation.name or "")
+    for extension in document.extensions_used:
+        if extension in _NOT_DRAWN:
+            source.leave_out(_NOT_DRAWN[extension])
+    # MSFT_lod keeps its coarser levels outside the scenes.
+    if has_outsiders and "MSFT_lod" not in document.extensions_used:
+        roots = [root for scene in document.scenes for root in scene.nodes]
+        roots = [root for root in roots if root < len(document.nodes)]
+        members = set(depth_first(document.nodes, roots, hidden=True))
+        for index, node in enumerate(document.nodes):
+            if node.mesh is not None and index not in members:
+                source.leave_out("nodes that are in no scene", node.name or "")
+
+
 def _roots(source: Source, document: schema.Document, parents: I64) -> Sequence[int]:
-    """The roots of the scene that the file names, or else of its first, or else all roots."""
+    """The roots of the scene that the file names, or of its first with any, or all roots."""
     if not document.scenes:
         return np.flatnonzero(parents < 0).tolist()
-    chosen = pick(document.scenes, document.scene or 0, "scene")
+    first = next((number for number, scene in enumerate(document.scenes) if scene.nodes), 0)
+    chosen = pick(document.scenes, first if document.scene is None else document.scene, "scene")
     for number, other in enumerate(document.scenes):
         if other is not chosen and other.nodes:
             source.leave_out("other scenes", other.name or f"scene {number} of {source.path.name}")
@@ -149,9 +185,9 @@ def _names(node_names: list[str], starts: I64, copies: I64) -> Sequence[str]:
 
 
 def _add_viewpoints(
-    source: Source, document: schema.Document, scene: Scene, shown: list[int], world: F64
+    source: Source, document: schema.Document, scene: Scene, members: list[int], world: F64
 ) -> None:
-    for index in shown:
+    for index in members:
         node = document.nodes[index]
         if node.camera is not None:
             declared = pick(document.cameras, node.camera, "camera")

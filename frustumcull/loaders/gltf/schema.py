@@ -19,10 +19,12 @@ Vec4 = tuple[float, float, float, float]
 
 
 def pick(items: Sequence[Item], index: int, kind: str) -> Item:
-    """`items[index]`, refused by `kind` if there is none."""
+    """`items[index]`, refused by `kind` if there is none, or with the error kept in its place."""
     if index >= len(items):
         raise InputError(f"{kind} {index} is out of range: the file has {len(items):,}")
-    return items[index]
+    if isinstance(item := items[index], InputError):
+        raise item
+    return item
 
 
 class Base(Struct, rename="camel", gc=False):
@@ -155,11 +157,13 @@ class Skin(Base):
 
 class Perspective(Base):
     yfov: float = 0.0
+    aspect_ratio: float = 0.0
     znear: float = 0.0
     zfar: float | None = None
 
 
 class Orthographic(Base):
+    xmag: float = 0.0
     ymag: float = 0.0
     znear: float = 0.0
     zfar: float | None = None
@@ -212,7 +216,7 @@ class TextureUseExtensions(Base):
 
 
 class TextureUse(Base):
-    index: Whole
+    index: Whole | None = None
     tex_coord: Whole = 0
     extensions: TextureUseExtensions | None = None
 
@@ -220,6 +224,9 @@ class TextureUse(Base):
 class MetallicRoughness(Base):
     color: Vec4 = field(default=(1.0, 1.0, 1.0, 1.0), name="baseColorFactor")
     texture: TextureUse | None = field(default=None, name="baseColorTexture")
+    # The default is 1, but only glass asks, and glass that does not say is not meant as metal.
+    metallic_factor: float = 0.0
+    metallic_roughness_texture: Base | None = None
 
 
 class SpecularGlossiness(Base):
@@ -227,7 +234,23 @@ class SpecularGlossiness(Base):
     texture: TextureUse | None = field(default=None, name="diffuseTexture")
 
 
+class Transmission(Base):
+    transmission_factor: float = 0.0
+    transmission_texture: TextureUse | None = None
+
+
+class ThinTransparency(Transmission):
+    transmission_factor: float = 1.0
+
+
+class EmissiveStrength(Base):
+    emissive_strength: float = 1.0
+
+
 class MaterialExtensions(Base):
+    transmission: Transmission | None = field(default=None, name="KHR_materials_transmission")
+    thin: ThinTransparency | None = field(default=None, name="ADOBE_materials_thin_transparency")
+    strength: EmissiveStrength | None = field(default=None, name="KHR_materials_emissive_strength")
     unlit: Base | None = field(default=None, name="KHR_materials_unlit")
     glossy: SpecularGlossiness | None = field(
         default=None, name="KHR_materials_pbrSpecularGlossiness"
@@ -239,11 +262,19 @@ class Material(Base):
     alpha_mode: str = "OPAQUE"
     alpha_cutoff: float = 0.5
     double_sided: bool = False
+    emissive_factor: Vec3 = (0.0, 0.0, 0.0)
+    emissive_texture: TextureUse | None = None
     extensions: MaterialExtensions | None = None
+
+
+class Animation(Base):
+    name: str | None = None
 
 
 class Document(Base):
     asset: Asset
+    extensions_used: tuple[str, ...] = ()
+    animations: tuple[Animation, ...] = ()
     extensions_required: tuple[str, ...] = ()
     scene: Whole | None = None
     scenes: tuple[Scene, ...] = ()

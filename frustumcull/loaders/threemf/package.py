@@ -41,6 +41,7 @@ class Package:
         self._archive = archive
         self._parts = {part_name(info.filename): info for info in archive.infolist()}
         self._unpacked = 0
+        self._parser = expat.ParserCreate()
 
     def __contains__(self, name: str) -> bool:
         return name in self._parts
@@ -89,7 +90,7 @@ class Package:
         def refuse_doctype(*_: object) -> None:
             raise InputError("3MF does not allow a document type declaration")
 
-        parser = expat.ParserCreate(namespace_separator=" ")
+        parser = self._parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartElementHandler = start
         parser.StartNamespaceDeclHandler = namespace
         parser.StartDoctypeDeclHandler = refuse_doctype
@@ -102,3 +103,22 @@ class Package:
                 cause = f"attribute {error} is missing" if isinstance(error, KeyError) else error
                 line = parser.CurrentLineNumber
                 raise InputError(f"part {name!r}, line {line}: {cause}") from error
+
+    def skip(self, text: Callable[[str], None] | None = None) -> None:
+        """From within `start`: pass over all that the element holds, giving its text to `text`."""
+        parser, start, depth = self._parser, self._parser.StartElementHandler, 1
+
+        def enter(*_: object) -> None:
+            nonlocal depth
+            depth += 1
+
+        def leave(_: str) -> None:
+            nonlocal depth
+            depth -= 1
+            if not depth:
+                parser.StartElementHandler = start
+                parser.EndElementHandler = parser.CharacterDataHandler = None
+
+        # Ends are heard only here, because hearing them all would slow every vertex.
+        parser.StartElementHandler, parser.EndElementHandler = enter, leave
+        parser.CharacterDataHandler = text

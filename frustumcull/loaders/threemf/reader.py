@@ -7,19 +7,19 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from frustumcull.arrays import F64, I64, U8
+from frustumcull.arrays import F64, I64
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.loaders import surfaces
 from frustumcull.loaders.source import Source
-from frustumcull.loaders.threemf.model import NO_PROPERTY, Group, Key, Model, Object, Placement
-from frustumcull.loaders.threemf.package import Package, part_name, unzipping
+from frustumcull.loaders.threemf.model import NO_PROPERTY, Key, Model, Object, Placement
+from frustumcull.loaders.threemf.package import Package, unzipping
+from frustumcull.loaders.threemf.properties import Properties
+from frustumcull.loaders.threemf.slicers import MODIFIERS, drop_modifiers
 from frustumcull.scene.compose import Names
-from frustumcull.scene.material import Texture, Wrap
 from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.scene import Scene
 
-_WRAPS: dict[str, Wrap] = {"mirror": "mirror", "clamp": "clamp", "none": "clamp"}
 # The build, as an object whose components are its items.
 _BUILD: Key = ("", 0)
 
@@ -35,10 +35,13 @@ class _Reader:
     def __init__(self, source: Source, package: Package) -> None:
         self._source, self._package = source, package
         self._models: dict[str, Model] = {}
-        self._images: dict[str, U8 | None] = {}
+        self._properties: dict[str, Properties] = {}
 
     def scene(self) -> Scene:
-        objects = self._reachable(self._model(self._package.root()).items)
+        root = self._model(self._package.root())
+        self._source.up, self._source.unit = "z", root.unit
+        drop_modifiers(self._source, self._package, root)
+        objects = self._reachable(root.items)
         uses = {key: [c.key for c in found.components] for key, found in objects.items()}
         try:
             leaves_first = list(TopologicalSorter(uses).static_order())
@@ -74,9 +77,10 @@ class _Reader:
 
     def _model(self, name: str) -> Model:
         if name not in self._models:
-            self._models[name] = Model(self._package, name)
-            if self._models[name].has_beams:
-                self._source.leave_out("beam lattices")
+            model = self._models[name] = Model(self._package, name)
+            self._properties[name] = Properties(self._source, self._package, model)
+            for kind in model.left_out:
+                self._source.leave_out(kind)
         return self._models[name]
 
     def _reachable(self, items: list[Placement]) -> dict[Key, Object]:
@@ -88,61 +92,39 @@ class _Reader:
                 if number not in self._model(part).objects:
                     raise InputError(f"object {number} is placed, but {part!r} does not define it")
                 objects[key] = self._model(part).objects[number]
+                if objects[key].is_modifier:
+                    self._source.leave_out(MODIFIERS, objects[key].name)
+                    objects[key] = Object("")
                 waiting += objects[key].components
         return objects
 
     def _mesh(self, key: Key, found: Object) -> Mesh:
-        model = self._model(key[0])
-        positions = surfaces.finite_positions(np.frombuffer(found.vertices).reshape(-1, 3))
+        positions = np.frombuffer(found.vertices).reshape(-1, 3)
         corners = surfaces.vertex_numbers(np.frombuffer(found.corners, np.int64), len(positions))
         properties = np.frombuffer(found.properties, np.int64).reshape(-1, 4)
+        # Some exporters write −1 for an index that they do not use.
+        if (properties[:, 1:] == -1).any():
+            properties = np.where(properties == -1, properties[:, [0, 1, 1, 1]], properties)
+            properties[properties[:, 1] == -1] = (found.group, *[max(found.entry, 0)] * 3)
         order = np.argsort(properties[:, 0], kind="stable")
         numbers, starts = np.unique(properties[order, 0], return_index=True)
         parts = []
         for number, rows in zip(numbers.tolist(), np.split(order, starts[1:]), strict=False):
-            if number != NO_PROPERTY and number not in model.groups:
-                self._source.leave_out("composite or undefined materials")
             triangles, entries = corners.reshape(-1, 3)[rows], properties[rows, 1:]
-            group = model.groups.get(number, Group())
-            parts.append(self._part(model, group, positions, triangles, entries))
+            parts.append(self._part(key, number, positions, triangles, entries))
         return Mesh(parts, name=found.name)
 
-    def _part(
-        self, model: Model, group: Group, positions: F64, triangles: I64, entries: I64
-    ) -> Part:
-        texture = None if group.texture is None else self._texture(model, group.texture)
-        size = len(group.uvs) if texture else len(group.colors) // 4
-        if size and not 0 <= entries.min() <= entries.max() < size:
-            raise InputError(f"a property index is out of range for a group of {size:,}")
-        pairs = np.stack([triangles.ravel(), entries.ravel() * bool(size)], axis=1)
+    def _part(self, key: Key, group: int, positions: F64, triangles: I64, entries: I64) -> Part:
+        pairs = np.stack([triangles.ravel(), entries.ravel() * (group != NO_PROPERTY)], axis=1)
         kept, places = surfaces.distinct_rows(pairs)
         vertex, entry = pairs[kept].T
-        material = surfaces.plain_material(colored=bool(size), texture=texture if size else None)
-        uvs = colors = None
-        if size and texture:
-            uvs = surfaces.top_down(np.array(group.uvs)[entry])
-        elif size:
-            stored = np.frombuffer(group.colors, np.uint8).reshape(-1, 4)[entry]
-            colors = surfaces.linear_colors(stored[:, :3], 255)
-            # Some exporters write an alpha of 0 for a solid colour.
-            colors[:, 3] = np.where(stored[:, 3], stored[:, 3] / 255, 1)
-            material = replace(material, alpha="blend" if colors[:, 3].min() < 1 else "opaque")
+        paint = None if group == NO_PROPERTY else self._properties[key[0]].paint(group, entry)
+        material, uvs, colors = surfaces.plain_material(), None, None
+        if paint:
+            material, uvs = surfaces.plain_material(colored=True, texture=paint.texture), paint.uvs
+            colors = None if paint.texture and (paint.colors == 1).all() else paint.colors
+            if paint.colors[:, 3].min() < 254.5 / 255:
+                material = replace(material, alpha="blend")
         return surfaces.make_part(
             positions[vertex], places.reshape(-1, 3), material, uvs=uvs, colors=colors
         )
-
-    def _texture(self, model: Model, number: int) -> Texture | None:
-        from frustumcull.loaders import images
-
-        given = model.textures.get(number, {})
-        name = part_name(given.get("path", f"texture {number}"))
-        if name not in self._package:
-            self._source.leave_out("missing textures", name)
-            return None
-        if name not in self._images:
-            data = b"".join(self._package.chunks(name))
-            self._images[name] = images.image_from_bytes(self._source, data, name)
-        if (pixels := self._images[name]) is None:
-            return None
-        u, v = (_WRAPS.get(given.get(f"tilestyle{axis}", ""), "repeat") for axis in "uv")
-        return images.texture(self._source, pixels, (u, v), given.get("filter") != "nearest")
