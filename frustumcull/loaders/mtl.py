@@ -59,7 +59,7 @@ class Library:
         self._source = source
         self._definitions: dict[bytes, _Definition] = {}
         self._looks: dict[tuple[bytes, bool, bool], Look] = {}
-        self._complete = True
+        self._complete = bool(references)
         for reference in dict.fromkeys(as_reference(uncommented(text)) for text in references):
             # The statement holds one name with spaces in it, or several names.
             several = [source.find(name) for name in reference.split()]
@@ -105,7 +105,7 @@ class Library:
             look = Look(plain_material(colored=colored))
             if definition := self._definitions.get(name):
                 look = self._defined(definition, colored, has_uvs)
-            elif self._complete and self._definitions and name.lower() not in _NO_MATERIAL:
+            elif self._complete and name.lower() not in _NO_MATERIAL:
                 self._source.leave_out("undefined materials", as_text(name))
             self._looks[key] = look
         return self._looks[key]

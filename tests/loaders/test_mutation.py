@@ -69,6 +69,11 @@ MODEL = (
     b'<object id="1" pid="3" pindex="0"><vertex x="0" y="0" z="0"/><vertex x="1" y="0" z="2"/>'
     b'<triangle v1="0" v2="1" v3="1"/><triangle v1="1" v2="0" v3="1" pid="5" p1="0"/></object>'
     b'<object id="2"><component objectid="1" transform="1 0 0 0 1 0 0 0 1 5 0 0"/></object>'
+    b'<basematerials id="6"><base displaycolor="#00FF0080"/></basematerials>'
+    b'<compositematerials id="7" matid="6" matindices="0 0"><composite values="1 2"/>'
+    b'</compositematerials><multiproperties id="8" pids="7 3 5"><multi pindices="0 0 0"/>'
+    b'</multiproperties><object id="9" pid="8"><vertex x="0" y="0" z="0"/>'
+    b'<triangle v1="0" v2="0" v3="0"/></object><item objectid="9"/>'
     b'<item objectid="2"/><item objectid="1"/></model>'
 )
 
@@ -214,7 +219,7 @@ def test_other_formats(write, image, rng, name):
 def test_threemf(write, threemf, image, rng):
     parts = {"a": image()}
     sound = threemf(MODEL, parts=parts)
-    assert fc.load(write("a.3mf", sound)).triangle_count == 4
+    assert fc.load(write("a.3mf", sound)).triangle_count == 5
     for _ in range(MUTATIONS):
         open_or_refuse(write("a.3mf", damaged_bytes(sound, rng)))
         open_or_refuse(write("a.3mf", threemf(damaged_bytes(MODEL, rng), parts=parts)))

@@ -126,6 +126,7 @@ def test_an_opacity_map(write, image, part, grey, alpha):
     ("library", "more", "named"),
     [
         (None, "", "material libraries (a.mtl)"),
+        ("\n", "", "undefined materials (m)"),
         ("newmtl other", "", "undefined materials (m)"),
         ("newmtl m\nmap_Kd gone.png", "", "missing textures (gone.png)"),
         ("newmtl m\nKd 0,5 0,5 0,5", "", "kd 0,5"),

@@ -48,6 +48,8 @@ def world_matrices(nodes: Sequence[Node], parents: I64) -> F64:
 
 def check_placed(nodes: Sequence[Node], parents: I64, world: F64, placed: list[int]) -> None:
     """Refuse a transform that is not finite, if it moves any of the `placed` nodes."""
+    if np.isfinite(world).all():
+        return
     for index in np.array(placed, np.int64)[~np.isfinite(world[placed]).all(axis=(1, 2))][:1]:
         while index >= 0:
             for name in ("matrix",) if nodes[index].matrix else _TRS:
@@ -93,10 +95,15 @@ def _rows(values: Iterable[Sequence[float]], width: int) -> F64:
 
 
 def _local_matrices(nodes: Sequence[Node]) -> F64:
-    trs = _rows((node.translation + node.rotation + node.scale for node in nodes), 10)
-    broken = ~np.isfinite(trs).all(axis=1)
-    trs[broken] = 0
-    matrices = trs_matrices(trs[:, :3], trs[:, 3:7], trs[:, 7:])
+    columns = (
+        _rows((node.translation for node in nodes), 3),
+        _rows((node.rotation for node in nodes), 4),
+        _rows((node.scale for node in nodes), 3),
+    )
+    broken = np.concatenate([np.flatnonzero(~np.isfinite(c)) // c.shape[1] for c in columns])
+    for column in columns:
+        column[broken] = 0
+    matrices = trs_matrices(*columns)
     matrices[broken, :3] = np.nan
     given = [index for index, node in enumerate(nodes) if node.matrix]
     stored = _rows((node.matrix for node in nodes if node.matrix), 16)
