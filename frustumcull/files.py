@@ -1,6 +1,10 @@
 """Output files, written whole or not at all."""
 
+import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from frustumcull.errors import InputError
@@ -22,9 +26,24 @@ def write_whole(path: Path, data: bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def unused_path(stem: str, suffix: str) -> Path:
-    """The first of `stem-1.suffix`, `stem-2.suffix` and so on that is not in the working folder."""
-    number = 1
-    while (path := Path(f"{stem}-{number}{suffix}")).exists():
-        number += 1
-    return path
+@contextmanager
+def new_file(stem: str, suffix: str) -> Iterator[Path]:
+    """Claim the first free name of `stem-1.suffix`, `stem-2.suffix` and so on, to be written.
+
+    It is created empty in the working folder, so that no other program takes it meanwhile, and it
+    is removed if the block fails.
+    """
+    for number in count(1):
+        path = Path(f"{stem}-{number}{suffix}")
+        try:
+            path.touch(exist_ok=False)
+            break
+        except OSError as error:
+            # Windows says "permission denied" of a name that a folder has.
+            if not (isinstance(error, FileExistsError) or os.path.lexists(path)):
+                raise InputError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield path
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise

@@ -8,12 +8,10 @@ import numpy as np
 from PIL import Image
 
 from frustumcull.errors import InputError
-from frustumcull.files import write_whole
 from frustumcull.scene.path import CameraPath
 
-from .outputs import encoded
+from .outputs import ANIMATIONS, encoded, save
 
-ANIMATIONS = (".gif", ".webp")
 # Every frame is held in memory until the file is encoded, at four bytes a pixel.
 MAX_RECORDED_PIXELS = 500_000_000
 _FRAME_RATE = 12.5
@@ -55,14 +53,14 @@ def save_animation(path: Path, pictures: Sequence[Image.Image], seconds: float) 
     """Write a loop that plays in `seconds`, or faster if it has too few frames for that."""
     step = 1000 * seconds / max(len(pictures) - 1, 1)
     duration = round(min(max(step, _SHORTEST_MS), _LONGEST_MS) / 10) * 10
-    kind = path.suffix[1:].upper()
+    kind = ANIMATIONS[path.suffix.lower()]
     if kind == "GIF":
         # One palette for all frames keeps still things from flickering. Dithering would shimmer.
         palette = _shared_palette(pictures)
         pictures = [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures]
     first, *rest = pictures
     data = encoded(first, kind, save_all=True, append_images=rest, duration=duration, loop=0)
-    write_whole(path, data)
+    save(path, kind, data)
 
 
 def _shared_palette(pictures: Sequence[Image.Image]) -> Image.Image:

@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from frustumcull.errors import InputError
-from frustumcull.files import write_whole
 from frustumcull.limits import MAX_OBJECTS
 from frustumcull.measure.bench import LIMIT, Benchmark, bench
 from frustumcull.render.frame import Frame
@@ -23,7 +22,7 @@ from ..report.spreadsheet import spreadsheet
 from . import drawing
 from .opening import hold, is_built_in, open_scene
 from .options import CameraOptions, SceneOptions, command_line
-from .outputs import check_output
+from .outputs import check_output, save
 from .photograph import Photographer
 from .progress import working
 from .terminal import counted, print_json, say, show, styled, table
@@ -61,8 +60,8 @@ def run(
     as_json: bool,
 ) -> int:
     chosen = drawing.chosen_modes("off" if modes is None and plan.fault else modes, plan.fault)
-    for output in (report, csv):
-        check_output(output)
+    check_output(report, "HTML")
+    check_output(csv, "CSV")
     if report and csv and report.resolve() == csv.resolve():
         raise InputError("--report and --csv must be two different files")
     scene = _opened(options, camera, outputs=[report, csv])
@@ -84,14 +83,14 @@ def run(
 
     everything = list(dict.fromkeys([result, *sweep]))
     if csv is not None:
-        write_whole(csv, spreadsheet(scene.name, everything))
+        save(csv, "CSV", spreadsheet(scene.name, everything))
     if report is not None:
         with working("Writing the report"):
             from ..report.page import page
 
             asked = vars(plan) | {"size": "{}x{}".format(*plan.size), "modes": modes}
             command = command_line("bench", options, camera, **asked, report=report, csv=csv)
-            write_whole(report, page(scene.name, command, result, sweep, pictures))
+            save(report, "HTML", page(scene.name, command, result, sweep, pictures))
     if as_json:
         print_json(_json(result) | ({"sweep": list(map(_json, sweep))} if sweep else {}))
     else:

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,26 +14,38 @@ from PIL import Image
 from frustumcull.errors import InputError
 from frustumcull.files import write_whole
 
+from .file_kinds import is_replaceable
+
 STILLS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+ANIMATIONS = {".gif": "GIF", ".webp": "WEBP"}
 _JPEG_QUALITY = 92
 
 
-def check_output(path: Path | None, suffixes: Collection[str] = ()) -> None:
-    """Refuse a file that could not be written, or whose name has none of the `suffixes`."""
+def check_output(path: Path | None, kinds: str | Mapping[str, str]) -> None:
+    """Refuse a file that could not be written, or that would replace one of another kind.
+
+    `kinds` is the kind that is written under any name, or the kind for each suffix that is allowed.
+    """
     if path is None:
         return
     try:
         real = path.resolve()
         if real.is_dir():
             raise InputError(f"cannot write {path}: it is a folder; give a file's name")
-        if suffixes and path.suffix.lower() not in suffixes:
-            raise InputError(f"cannot write {path}: its name must end in {', '.join(suffixes)}")
+        kind = kinds if isinstance(kinds, str) else kinds.get(path.suffix.lower())
+        if kind is None:
+            raise InputError(f"cannot write {path}: its name must end in {', '.join(kinds)}")
         if not real.parent.is_dir():
             raise InputError(f"cannot write {path}: there is no folder {path.parent}")
         if real.exists() and not real.is_file():
             raise InputError(f"cannot write {path}: it is not a regular file")
         if real.exists() and not os.access(real, os.W_OK):
             raise InputError(f"cannot write {path}: it is read-only")
+        if real.exists() and not is_replaceable(real, kind):
+            raise InputError(
+                f"cannot write {path}: it would replace a file that is not {kind}; "
+                "choose another name"
+            )
         tempfile.TemporaryFile(dir=real.parent).close()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
@@ -73,6 +85,13 @@ def encoded(picture: Image.Image, kind: str, **settings: Any) -> bytes:
     return stream.getvalue()
 
 
+def save(path: Path, kind: str, data: bytes) -> None:
+    """Write an output. It is checked again, since another file may have taken its name by now."""
+    check_output(path, kind)
+    write_whole(path, data)
+
+
 def save_picture(path: Path, picture: Image.Image) -> None:
     """Write one picture, in the format that the name's suffix, one of `STILLS`, asks for."""
-    write_whole(path, encoded(picture, STILLS[path.suffix.lower()], quality=_JPEG_QUALITY))
+    kind = STILLS[path.suffix.lower()]
+    save(path, kind, encoded(picture, kind, quality=_JPEG_QUALITY))

@@ -6,10 +6,10 @@ from typing import Any
 from frustumcull.errors import InputError
 
 from . import drawing
-from .animation import ANIMATIONS, check_recording, recording_times, save_animation
+from .animation import check_recording, recording_times, save_animation
 from .opening import open_scene
 from .options import LATEST, CameraOptions, DrawOptions, SceneOptions, check_between
-from .outputs import STILLS, check_output, save_picture
+from .outputs import ANIMATIONS, STILLS, check_output, save_picture
 from .photograph import Photographer, frame_json
 from .progress import working
 from .terminal import counted, print_json, say
@@ -28,7 +28,7 @@ def run(
 ) -> int:
     fault, size = draw.fault, draw.pixels
     mode = drawing.chosen_mode(mode, fault)
-    check_output(output, [*STILLS, *ANIMATIONS])
+    check_output(output, STILLS | ANIMATIONS)
     animated = output.suffix.lower() in ANIMATIONS
     if not animated and (frames is not None or seconds is not None):
         raise InputError("--frames and --seconds record the tour, so -o must be a .gif or .webp")

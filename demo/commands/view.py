@@ -1,7 +1,7 @@
 """`view`: the viewer in a window or, with no display, a short tour offscreen."""
 
 from frustumcull.errors import CapabilityError, InputError
-from frustumcull.files import unused_path
+from frustumcull.files import new_file
 from frustumcull.render.renderer import check_mode
 from frustumcull.scene.scene import Scene
 
@@ -9,7 +9,7 @@ from ..window import has_display, open_window
 from . import drawing
 from .opening import open_scene
 from .options import CameraOptions, DrawOptions, SceneOptions
-from .outputs import check_output, save_picture
+from .outputs import save_picture
 from .photograph import Photographer, frame_json, settled
 from .progress import working
 from .terminal import note, print_json, printable, say, warn
@@ -72,9 +72,8 @@ def _tour_offscreen(
     show_benchmark(scene.name, result)
     say("")
     try:
-        path = unused_path("frustumcull", ".png")
-        check_output(path)
-        save_picture(path, picture)
+        with new_file("frustumcull", ".png") as path:
+            save_picture(path, picture)
     except (InputError, OSError) as error:
         warn(f"no picture was saved: {error}")
     else:

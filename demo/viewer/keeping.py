@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from frustumcull.arrays import U8
-from frustumcull.files import unused_path, write_whole
+from frustumcull.files import new_file, write_whole
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.path import CameraPath
 
@@ -40,9 +40,10 @@ def _exact(value: float) -> str:
 
 
 def save_picture(picture: U8) -> Path:
-    data, path = io.BytesIO(), unused_path("frustumcull", ".png")
+    data = io.BytesIO()
     Image.fromarray(picture).save(data, "PNG")
-    write_whole(path, data.getvalue())
+    with new_file("frustumcull", ".png") as path:
+        write_whole(path, data.getvalue())
     return path
 
 
@@ -65,6 +66,6 @@ class Recording:
 
     def save(self) -> Path:
         times, cameras = zip(*self._keys, strict=True)
-        path = unused_path("flight", ".json")
-        CameraPath(times, [c.eye for c in cameras], [c.target for c in cameras]).save(path)
+        with new_file("flight", ".json") as path:
+            CameraPath(times, [c.eye for c in cameras], [c.target for c in cameras]).save(path)
         return path

@@ -84,24 +84,24 @@ def test_no_input_is_overwritten(refused, tmp_path):
         '{"version": 1, "keys": [{"time": 0, "eye": [0, 0, 1], "target": [0, 0, 0]}]}'
     )
     os.link(tmp_path / "room.obj", tmp_path / "alias.csv")
+    for line in ("render room.obj -o paint.png", "verify . -o ./paint.png"):
+        assert "one of the inputs" in refused(line)
     for line in (
-        "render room.obj -o paint.png",
-        "verify . -o ./paint.png",
         "bench room.obj --report room.obj",
         "bench room.obj --csv alias.csv",
         "bench trio --path path.json --csv path.json",
     ):
-        assert "one of the inputs" in refused(line)
+        assert "would replace" in refused(line)
 
 
 def test_a_failure_part_way_leaves_the_old_output(run, monkeypatch, tmp_path):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    (tmp_path / "a.gif").write_bytes(b"old")
+    (tmp_path / "a.gif").write_bytes(b"GIF89a")
     monkeypatch.setattr(Image.Image, "save", interrupt)
     assert run("render trio -o a.gif --frames 2 --size 32x18 --no-overlay") == (130, "", "")
-    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("a.gif", b"old")]
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("a.gif", b"GIF89a")]
 
 
 def test_no_opengl(run, monkeypatch):
