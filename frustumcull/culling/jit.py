@@ -7,14 +7,18 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from frustumcull.culling.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: bool) -> Function:
     compiled = numba.njit(error_model="numpy", **options)(function)
     # With no folder that can be written, such as in a read-only container, every run compiles.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    # So does a closure, since the sources do not say what it captured.
+    if function.__closure__ is None:
+        with suppress(RuntimeError, OSError):
+            compiled._cache = KernelCache(function)  # numba has no public way to supply a cache
     return cast(Function, compiled)
 
 
