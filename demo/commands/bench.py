@@ -12,6 +12,7 @@ from PIL import Image
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS
 from frustumcull.measure.bench import LIMIT, Benchmark, bench
+from frustumcull.measure.verify import check_drawable
 from frustumcull.render.frame import Frame
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.scene import Scene
@@ -65,6 +66,7 @@ def run(
     if report and csv and report.resolve() == csv.resolve():
         raise InputError("--report and --csv must be two different files")
     scene = _opened(options, camera, outputs=[report, csv])
+    check_drawable(scene)
     counts = _sweep_counts(options, scene) if plan.sweep else []
     own_count = len(scene) if is_built_in(options) else options.objects
 

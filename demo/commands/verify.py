@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import RenderableType
 from rich.text import Text
 
-from frustumcull.measure.verify import Verification, verify
+from frustumcull.measure.verify import Verification, check_drawable, verify
 from frustumcull.scene.scene import Scene
 
 from . import drawing
@@ -34,6 +34,7 @@ def run(
     chosen = drawing.chosen_modes(modes, fault)
     check_output(output, STILLS)
     scene = open_scene(options, camera, outputs=[output])
+    check_drawable(scene)
     if camera.time is not None:
         hold(scene, camera.time)
     frames = frames or (_FRAMES if scene.tour.end > scene.tour.start else 1)

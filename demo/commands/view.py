@@ -55,10 +55,12 @@ def _tour_offscreen(
     scene: Scene, moment: float, mode: str, fault: str | None, size: tuple[int, int]
 ) -> int:
     from frustumcull.measure.bench import bench
+    from frustumcull.measure.verify import check_drawable
     from frustumcull.render.modes import DEFAULT_MODE
 
     from .bench import show_benchmark
 
+    check_drawable(scene)
     modes = ["off", DEFAULT_MODE if mode == "off" else mode]
     with drawing.offscreen() as ctx, drawing.rendering(ctx, scene, mode, fault) as renderer:
         note("There is no display to open a window on, so here is a short tour, flown offscreen.")

@@ -10,6 +10,7 @@ from frustumcull.arrays import U8
 from frustumcull.errors import CapabilityError, InputError
 from frustumcull.loaders import load
 from frustumcull.measure.sabotage import set_fault
+from frustumcull.measure.verify import check_drawable
 from frustumcull.render.context import Owner
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes import MODES, unavailable_modes
@@ -101,6 +102,8 @@ class Viewer(Owner):
                 history = self._showing.overlay.hud.history
                 history.add(self.frame.mode, seconds * 1e3, self.frame.cull_ms)
             self._run_errands(framebuffer.viewport[2:])
+        if self.state.checking:
+            self.state.checking = self._attempt(check_drawable, self.scene)
         self._controls.advance(seconds)
         if self._recording is not None:
             self._recording.add(self.state.camera, seconds)
@@ -168,11 +171,14 @@ class Viewer(Owner):
         if opening is not None:
             self._attempt(self._open, opening.paths)
 
-    def _attempt(self, work: Callable[..., None], *arguments: object) -> None:
+    def _attempt(self, work: Callable[..., None], *arguments: object) -> bool:
+        """Whether the work could be done. If not, the user is told why."""
         try:
             work(*arguments)
         except (InputError, CapabilityError) as error:
             self._report(str(error), bad=True)
+            return False
+        return True
 
     def _report(self, text: str, *, bad: bool = False) -> None:
         self.state.say(text, bad=bad)
@@ -217,6 +223,7 @@ class Viewer(Owner):
         """Start a comparison, or put away the one that is running or shown."""
         state = self.state
         if self._race is None and not state.laps:
+            check_drawable(self.scene)
             modes = [mode for mode in MODES if mode not in state.unavailable]
             self._race = race(self._showing.renderer, state.culling_camera, size, modes)
             self._showing.follow(state)

@@ -9,7 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.measure.limit import Limit
-from frustumcull.measure.verify import check_settling
+from frustumcull.measure.verify import check_drawable, check_settling
 from frustumcull.render.driver import driver_name
 from frustumcull.render.frame import Frame
 from frustumcull.render.modes.occlusion import Occlusion
@@ -165,6 +165,7 @@ def bench(
     that would use up too much of `seconds`.
     """
     scene, names = renderer.scene, [*dict.fromkeys(modes), LIMIT]
+    check_drawable(scene)
     began = time.perf_counter()
     progress(0, 1)
     # Checking the pictures first also compiles whatever the modes need.

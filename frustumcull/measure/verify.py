@@ -14,6 +14,13 @@ from frustumcull.render.frame import Frame
 from frustumcull.render.probe import NOTHING
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
+from frustumcull.scene.scene import Scene
+
+
+def check_drawable(scene: Scene) -> None:
+    """Refuse to pass judgement on a scene with no triangles, where every mode would look right."""
+    if not scene.triangle_count:
+        raise InputError(f"there is nothing to draw: {scene.name} has no triangles")
 
 
 class Capture:
@@ -168,6 +175,7 @@ def verify(
     if isinstance(modes, str) or not modes:
         raise InputError(f"modes must be a list of at least one mode's name, not {modes!r}")
     scene = renderer.scene
+    check_drawable(scene)
     result = Verification(scene.name_of, {mode: Tally() for mode in modes})
     for done, time in enumerate(scene.tour.sample_times(frames)):
         progress(done, frames)

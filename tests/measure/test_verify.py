@@ -9,6 +9,7 @@ from props import SIZE, arrange, cube, sheet, texture
 from frustumcull import scenes
 from frustumcull.culling.items import whole_items
 from frustumcull.culling.objects import INSIDE
+from frustumcull.measure.bench import bench
 from frustumcull.measure.faults import FAULTS
 from frustumcull.measure.sabotage import set_fault
 from frustumcull.measure.verify import verify
@@ -134,3 +135,10 @@ def test_a_drop_in_the_settled_frame_is_caught(renderer_of):
 def test_checking_nothing_is_not_a_pass(renderer_of, modes, frames):
     with pytest.raises(ValueError, match="at least"):
         verify(renderer_of(arrange(("a", RED, (0, 0, -4), 2))), modes, frames=frames)
+
+
+@pytest.mark.parametrize("judge", [verify, bench])
+def test_a_scene_with_no_triangles_gets_no_verdict(renderer_of, judge):
+    renderer = renderer_of(fc.Scene([], [], np.empty((0, 4, 4)), vectors="column"))
+    with pytest.raises(fc.InputError, match="nothing to draw"):
+        judge(renderer, ["off", "tree"], frames=1, size=SIZE)

@@ -72,3 +72,12 @@ def test_time_fixes_where_moving_things_are(run):
     car = int(np.flatnonzero((scene.centers != before).any(axis=1))[0])
     line = "explain city --objects 2000 --eye=0,9,0 --target=0,0,-9 --size 32x18 --time 7 --json"
     assert run(line, "--object", car).json["center"] == pytest.approx(scene.centers[car])
+
+
+@pytest.mark.parametrize("command", ["view", "bench --json", "bench --sweep", "verify -o a.png"])
+def test_a_scene_with_no_triangles_gets_no_verdict(run, tmp_path, command):
+    (tmp_path / "wire.obj").write_text("v 0 0 0\nv 1 0 0\nl 1 2\n")
+    status, out, err = run(f"{command} wire.obj --size 32x18")
+    assert (status, out) == (2, "")
+    assert err.endswith("error: there is nothing to draw: wire.obj has no triangles\n")
+    assert [path.name for path in tmp_path.iterdir()] == ["wire.obj"]

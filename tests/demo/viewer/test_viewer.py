@@ -387,3 +387,11 @@ def test_resizing_switching_and_opening_leak_nothing(ctx, alive, seat, yard):
     assert after_each[0] == after_each[1]
     user.release()
     assert alive() == 0
+
+
+@pytest.mark.parametrize("key", ["b", "l"])
+def test_a_scene_with_no_triangles_gets_no_verdict(seat, key):
+    user = seat(fc.Scene([], [], np.empty((0, 4, 4)), vectors="column"))
+    user.press(key)
+    assert "nothing to draw" in user.state.notices[-1].text
+    assert (user.state.comparing, user.state.laps, user.viewer.findings.check) == (None, [], None)
