@@ -239,7 +239,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     except MemoryError:
         complain("there is not enough memory; try fewer --objects or a smaller --size")
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         return INTERRUPTED
     else:
         return int(status or 0)

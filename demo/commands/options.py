@@ -4,6 +4,7 @@ import inspect
 import math
 import re
 import shlex
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -170,7 +171,16 @@ def command_line(command: str, scene: SceneOptions, camera: CameraOptions, **oth
         for name, value in (given | others).items()
         if value is not None and value is not False
     ]
-    return shlex.join(["frustumcull", command, *(scene.sources or [DEFAULT_SCENE]), *words])
+    words = ["frustumcull", command, *(scene.sources or [DEFAULT_SCENE]), *words]
+    return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """In double quotes if need be, the only kind that cmd and PowerShell both understand."""
+    if re.fullmatch(r"[\w=+:./\\-]+", word):
+        return word
+    # Backslashes at the end would escape the closing quote. No file's name holds a quote itself.
+    return '"' + re.sub(r"\\+$", r"\g<0>\g<0>", word) + '"'
 
 
 def with_groups(command: Callable[..., int]) -> Callable[..., int]:
@@ -183,7 +193,10 @@ def with_groups(command: Callable[..., int]) -> Callable[..., int]:
     def gathered(**values: Any) -> int:
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in members[name]})
-        return command(**values)
+        try:
+            return command(**values)
+        except EOFError as error:  # Typer would take it for the user giving up at a prompt.
+            raise InputError(f"a file ended too soon: {error}".rstrip(": ")) from error
 
     flat = [
         member.replace(kind=inspect.Parameter.KEYWORD_ONLY)

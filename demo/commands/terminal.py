@@ -3,12 +3,13 @@
 Names come from users' files, so nothing here is read as markup, and no control character passes.
 """
 
+import errno
 import json
 import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
@@ -125,16 +126,24 @@ def _guarded() -> Iterator[None]:
     except OSError as error:
         # Python flushes once more as it exits, and would report the same failure then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        if _is_closed_pipe(error):
             raise typer.Exit(CLOSED_PIPE) from None
         raise InputError(f"cannot write to standard output: {error.strerror}") from error
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def note(message: str, label: str = "", color: str | None = None) -> None:
     """One line on standard error."""
     prefix = typer.style(f"{label}: ", fg=color, bold=True) if label else ""
-    with suppress(BrokenPipeError):
+    try:
         typer.echo(prefix + for_stream(printable(message), sys.stderr), err=True)
+    except OSError as error:
+        if not _is_closed_pipe(error):
+            raise
 
 
 def warn(message: str) -> None:

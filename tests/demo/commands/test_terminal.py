@@ -1,5 +1,6 @@
 """What reaches the terminal, and how the program ends."""
 
+import errno
 import io
 import os
 import subprocess
@@ -8,6 +9,7 @@ from importlib.metadata import version
 
 import pytest
 from frustumcull.demo.cli import command_names
+from frustumcull.demo.commands.options import CameraOptions, SceneOptions, command_line
 from frustumcull.demo.commands.progress import working
 
 AHEAD = "--eye=0,0,0 --target=0,0,-1 --size 32x18"
@@ -62,6 +64,43 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "status"), [("stdout", "--version", 141), ("stderr", "lab --point=1", 2)]
+)
+def test_a_closed_pipe_is_quiet_on_windows(run, monkeypatch, name, line, status):
+    class Closed(io.TextIOWrapper):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    run(line)
+    with Closed(io.FileIO(os.devnull, "w"), "utf-8") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        patch.setattr(sys, name, stream)
+        assert run(line) == (status, "", "")
+
+
+@pytest.mark.parametrize(
+    ("platform", "words"),
+    [
+        ("linux", r"'C:\a.glb' 'R&D.obj' 'my levels\' --eye=0,1,2 --target=0,0,0 --object=3"),
+        ("win32", r'C:\a.glb "R&D.obj" "my levels\\" "--eye=0,1,2" "--target=0,0,0" --object=3'),
+    ],
+)
+def test_a_printed_command_is_quoted_for_the_platforms_shell(monkeypatch, platform, words):
+    monkeypatch.setattr(sys, "platform", platform)
+    scene = SceneOptions(["C:\\a.glb", "R&D.obj", "my levels\\"])
+    line = command_line("explain", scene, CameraOptions("0,1,2", "0,0,0"), object=3)
+    assert line == f"frustumcull explain {words}"
+
+
+def test_an_early_end_of_file_does_not_pass_for_ctrl_c(refused, monkeypatch):
+    def fail(*_):
+        raise EOFError("Ran out of input")
+
+    monkeypatch.setattr("frustumcull.scenes.build", fail)
+    assert refused("info trio") == "error: a file ended too soon: Ran out of input\n"
 
 
 def test_describing_a_scene_loads_no_graphics():
