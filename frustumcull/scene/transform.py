@@ -1,11 +1,17 @@
 """Matrices for column vectors. This is the one module that uses pyrr, whose vectors are rows."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import ArrayLike
-from pyrr import matrix44
 
 from frustumcull.arrays import F64, real_array
 from frustumcull.errors import InputError
+
+with warnings.catch_warnings():
+    # Python finds one in a docstring of pyrr's when it first compiles it.
+    warnings.filterwarnings("ignore", ".*invalid escape sequence")
+    from pyrr import matrix44
 
 
 def look_along(forward: F64, up: F64) -> F64:
