@@ -4,6 +4,8 @@
 uniform vec2 size;    // of the viewport, in pixels
 uniform float width;  // in pixels
 uniform float opacity;
+// Some compatibility contexts draw nothing unless attribute 0 is an array with a value per vertex.
+layout(location = 0) in vec2 corner;  // 0 at the start or 1 at the stop, and the side: -0.5 or 0.5
 in vec3 start;  // relative to the eye
 in vec3 stop;
 in vec4 color;  // linear
@@ -35,8 +37,8 @@ void main() {
     vec2 along = (last.xy / last.w - first.xy / first.w) * size;
     along *= inversesqrt(max(dot(along, along), 1e-20));
 
-    vec4 end = (gl_VertexID & 2) == 0 ? first : last;
-    offset = ((gl_VertexID & 1) == 0 ? -0.5 : 0.5) * (width + 1.0);
+    vec4 end = corner.x == 0.0 ? first : last;
+    offset = corner.y * (width + 1.0);
     vec3 point = end.xyz / end.w + vec3(vec2(-along.y, along.x) * offset * 2.0 / size, 0.0);
     gl_Position = kept.x < kept.y ? vec4(point.xy, clamp(point.z, -1.0, 1.0), 1.0) : vec4(2.0, 2.0, 2.0, 1.0);
     paint = vec4(color.rgb, color.a * opacity);

@@ -23,6 +23,7 @@ _BOX_QUADS = np.array(
     [(0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), (4, 5, 7, 6)], np.int32
 )
 _BOX_TRIANGLES = _BOX_QUADS[:, [0, 1, 2, 0, 2, 3]].ravel()
+_LINE_CORNERS = np.array([(0, -0.5), (0, 0.5), (1, -0.5), (1, 0.5)], np.float32)
 _IDENTITY = tuple(np.eye(4).ravel())
 
 
@@ -50,7 +51,8 @@ class Ink(Owner):
         self._flat = self._array("ink", (), [plain, colored])
         self._boxes = self._array("ink", ("LIT",), [plain, colored], self._indices)
         self._surface = self._array("ink", ("LIT", "ONE_COLOR"), [plain], self._indices)
-        self._lines = self._array("line", (), [*ends])
+        corners = self.own(stage.ctx.buffer(_LINE_CORNERS)), "2f", "corner"
+        self._lines = self._array("line", (), [corners, *ends])
         self._eye, self.scale = np.zeros(3), 1.0
 
     @contextmanager

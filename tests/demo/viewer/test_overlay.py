@@ -1,3 +1,4 @@
+import moderngl
 import numpy as np
 import pytest
 from frustumcull.demo import palette
@@ -5,6 +6,7 @@ from frustumcull.demo.gui import Gui, plain
 from frustumcull.demo.hud.history import History
 from frustumcull.demo.hud.layout import Layout
 from frustumcull.demo.hud.widgets import count, measure
+from frustumcull.demo.observer.ink import Ink
 from frustumcull.demo.overlay import REFRESH_EVERY, Overlay
 from slimgui import imgui
 
@@ -104,3 +106,18 @@ def test_the_font_has_the_signs_and_no_settings_are_written(ctx, tmp_path, monke
         pictures.add(framebuffer.read())
     gui.release()
     assert len(pictures) == 6 and not list(tmp_path.iterdir())
+
+
+def test_attribute_0_is_an_array_with_a_value_per_vertex(ctx, renderer_of, yard, monkeypatch):
+    """Some compatibility contexts draw nothing otherwise."""
+    stage, make, layouts = renderer_of(yard).stage, moderngl.Context.vertex_array, []
+
+    def recording(ctx, program, content, *rest):
+        names = [name for _, form, *names in content if "/" not in form for name in names]
+        layouts.append([program[name].location for name in names])
+        return make(ctx, program, content, *rest)
+
+    monkeypatch.setattr(moderngl.Context, "vertex_array", recording)
+    Ink(stage).release()
+    Gui(ctx).release()
+    assert len(layouts) == 5 and all(0 in locations for locations in layouts)
