@@ -71,13 +71,14 @@ def view(
     scene: SceneOptions,
     camera: CameraOptions,
     mode: Mode = None,
+    vsync: Annotated[bool, Option(help="Wait for the display after each frame.")] = True,
     *,
     draw: DrawOptions,
 ) -> int:
     """Fly through a scene."""
     from .commands.view import run
 
-    return run(scene, camera, draw, mode=mode)
+    return run(scene, camera, draw, mode=mode, vsync=vsync)
 
 
 @_scene_command

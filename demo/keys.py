@@ -106,6 +106,7 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
         _key("Tab", "Tools", _flip("show_tools")),
         _key("U", "Show or hide the HUD", _flip("show_hud")),
         _key("H or F1", "These keys", _flip("show_keys")),
+        _key("F9", "Vsync on or off", _flip("vsync")),
         Binding("F11", "Full screen", {}),
         Binding("Esc", "Quit", {"escape": _escape}),
     ),

@@ -130,6 +130,8 @@ class State:
     search: str = ""
     wants_search: bool = False
 
+    # None where there is no window.
+    vsync: bool | None = None
     show_hud: bool = True
     show_inset: bool = True
     show_tools: bool = False

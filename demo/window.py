@@ -1,10 +1,11 @@
 """A window that turns its input into `events`, and runs an application in it."""
 
 import os
+import signal
 import sys
-import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
@@ -14,7 +15,9 @@ import moderngl
 from frustumcull.errors import CapabilityError
 from frustumcull.render.context import VERSIONS
 
+from . import macos
 from .events import Blur, Button, ButtonName, Drop, Event, Key, Motion, Typed, Wheel
+from .frame_timer import FrameTimer
 from .gui import Gui
 
 _BUTTONS: dict[int, ButtonName] = {1: "left", 2: "middle", 4: "right"}
@@ -40,18 +43,24 @@ def has_display() -> bool:
     return sys.platform in ("win32", "darwin") or bool(os.environ.get("DISPLAY"))
 
 
-def open_window(title: str, size: tuple[int, int]) -> "Window":
+def open_window(title: str, size: tuple[int, int], *, vsync: bool = True) -> "Window":
     """A window of `size` points with an OpenGL 3.3+ context, or `CapabilityError`."""
     if not has_display():
         raise CapabilityError("there is no display to open a window on: DISPLAY is not set")
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         import pyglet
 
         pyglet.options.dpi_scaling = "scaled"
-        pyglet.options.shadow_window = False
+        # On Windows, only through a context that it already has can pyglet ask for a core one.
+        pyglet.options.shadow_window = sys.platform == "win32"
+        # Cocoa's own loop. Polling for events stops working on M1 Macs.
+        pyglet.options.osx_alt_loop = True
         import moderngl_window
 
-        host = _newest(moderngl_window.get_local_window_cls("pyglet"), title, size)
+        host = _newest(
+            moderngl_window.get_local_window_cls("pyglet"), title=title, size=size, vsync=vsync
+        )
     except Exception as error:  # pyglet and moderngl share no narrower class
         advice = (
             "Check DISPLAY. On Debian or Ubuntu: apt install libgl1 libglx-mesa0 libgl1-mesa-dri"
@@ -62,16 +71,19 @@ def open_window(title: str, size: tuple[int, int]) -> "Window":
         if type(error).__name__ == "NoSuchDisplayException":
             cause = f"no X server answers at {os.environ['DISPLAY']}"
         raise CapabilityError(f"cannot open an OpenGL 3.3 window ({cause}). {advice}") from error
+    finally:
+        if sys.platform == "darwin":  # where pyglet has made Ctrl-C quit as if all were well
+            signal.signal(signal.SIGINT, on_interrupt)
     return Window(host)
 
 
-def _newest(kind: Any, title: str, size: tuple[int, int]) -> Any:
+def _newest(kind: Any, **options: object) -> Any:
     """A window with the first of `VERSIONS` that the driver has."""
     *newer, oldest = (divmod(version // 10, 10) for version in VERSIONS)
     for version in newer:
         with suppress(Exception):
-            return kind(title=title, size=size, gl_version=version, vsync=True)
-    return kind(title=title, size=size, gl_version=oldest, vsync=True)
+            return kind(gl_version=version, **options)
+    return kind(gl_version=oldest, **options)
 
 
 class Window:
@@ -81,9 +93,11 @@ class Window:
     """
 
     def __init__(self, host: Any) -> None:
+        import pyglet
+
         self._host = host
         self.ctx: moderngl.Context = host.ctx
-        self.gui = Gui(self.ctx)
+        self.gui, self.timer = Gui(self.ctx), FrameTimer(self.ctx, pyglet.gl)
         # moderngl-window passes on neither focus, the clipboard nor the display's scale.
         self._native = host._window
         self._native.set_minimum_size(*_SMALLEST)
@@ -104,6 +118,16 @@ class Window:
         """Pixels to a point."""
         return max(1.0, float(self._native.scale))
 
+    @property
+    def vsync(self) -> bool:
+        """Whether the driver is asked to hold each frame until the display is ready for it."""
+        return bool(self._host.vsync)
+
+    @vsync.setter
+    def vsync(self, on: bool) -> None:
+        if on != self.vsync:
+            self._host.vsync = on
+
     def set_title(self, title: str) -> None:
         self._host.title = title
 
@@ -115,26 +139,48 @@ class Window:
         """End `run` after this frame."""
         self._closing = True
 
-    def run(self, application: Application) -> None:
-        """Feed and draw `application` until `close` is called or the user closes the window."""
-        last = time.perf_counter()
-        while not (self._closing or self._listener.closed):
-            now = time.perf_counter()
-            application.draw(self._screen(), now - last)
-            last = now
-            self._host.swap_buffers()
-            events = self._listener.events
-            while events and self.gui.ready_for(events[0]):
-                event = events.popleft()
-                if event == Key("f11"):
-                    self._host.fullscreen = not self._host.fullscreen
-                elif not self.gui.feed(event):
-                    application.handle(event)
+    def run(self, application: Application, finish: Callable[[], None] = lambda: None) -> None:
+        """Feed and draw `application` until `close` is called or the user closes the window.
+
+        `finish` is called however it ends, even if macOS ends the whole program.
+        """
+        import pyglet.app
+
+        failures: list[BaseException] = []
+
+        def on_refresh(seconds: float) -> None:
+            try:
+                self._frame(application, seconds)
+            except BaseException as error:  # Cocoa's loop would print it and carry on
+                failures.append(error)
+            if failures or self._closing or self._listener.closed:
+                pyglet.app.exit()
+
+        self._native.push_handlers(on_refresh=on_refresh)
+        try:
+            with macos.on_quit(finish) if sys.platform == "darwin" else nullcontext():
+                pyglet.app.run(0)
+        finally:
+            finish()
+        if failures:
+            raise failures[0]
 
     def release(self) -> None:
         if self._native.context is not None:
             self.gui.release()
             self._host.close()
+
+    def _frame(self, application: Application, seconds: float) -> None:
+        events = self._listener.events
+        while events and self.gui.ready_for(events[0]):
+            event = events.popleft()
+            if event == Key("f11"):
+                self._host.fullscreen = not self._host.fullscreen
+            elif not self.gui.feed(event):
+                application.handle(event)
+        screen = self._screen()
+        with self.timer.timing(screen, seconds):
+            application.draw(screen, seconds)
 
     def _screen(self) -> moderngl.Framebuffer:
         width, height = self._native.get_framebuffer_size()
@@ -155,21 +201,22 @@ class _Listener:
     def _down_from_top(self, y: int) -> int:
         return int(self._native.get_framebuffer_size()[1]) - y
 
-    def _key(self, symbol: int, down: bool) -> bool:
+    def _key(self, symbol: int | None, down: bool) -> bool:
         from pyglet.window.key import symbol_string
 
-        name = symbol_string(symbol).lower().lstrip("_")
-        self.events.append(Key(_KEY_NAMES.get(name, name), down))
+        if symbol is not None:  # as it is on macOS for a key that pyglet has no name for
+            name = symbol_string(symbol).lower().lstrip("_")
+            self.events.append(Key(_KEY_NAMES.get(name, name), down))
         return True
 
     def _button(self, x: int, y: int, button: int, down: bool) -> None:
         if button in _BUTTONS:
             self.events.append(Button(_BUTTONS[button], down, x, self._down_from_top(y)))
 
-    def on_key_press(self, symbol: int, modifiers: int) -> bool:
+    def on_key_press(self, symbol: int | None, modifiers: int) -> bool:
         return self._key(symbol, True)
 
-    def on_key_release(self, symbol: int, modifiers: int) -> bool:
+    def on_key_release(self, symbol: int | None, modifiers: int) -> bool:
         return self._key(symbol, False)
 
     def on_text(self, text: str) -> None:
@@ -187,7 +234,9 @@ class _Listener:
         self._button(x, y, button, False)
 
     def on_mouse_scroll(self, x: int, y: int, across: float, steps: float) -> None:
-        self.events.append(Wheel(steps, x, self._down_from_top(y)))
+        # On macOS pyglet negates the wheel, as it does the pointer's motion.
+        away = -steps if sys.platform == "darwin" else steps
+        self.events.append(Wheel(away, x, self._down_from_top(y)))
 
     def on_file_drop(self, x: int, y: int, paths: list[str]) -> bool:
         self.events.append(Drop(tuple(map(Path, paths))))

@@ -18,7 +18,12 @@ _TOUR_FRAMES = 8
 
 
 def run(
-    options: SceneOptions, camera: CameraOptions, draw: DrawOptions, *, mode: str | None
+    options: SceneOptions,
+    camera: CameraOptions,
+    draw: DrawOptions,
+    *,
+    mode: str | None,
+    vsync: bool,
 ) -> int:
     fault, size = draw.fault, draw.pixels
     mode = drawing.chosen_mode(mode, fault)
@@ -33,7 +38,7 @@ def run(
         print_json(document | {"time": camera.moment, "fault": fault})
         return 0
     try:
-        window = open_window(f"frustumcull - {printable(scene.name)}", size)
+        window = open_window(f"frustumcull - {printable(scene.name)}", size, vsync=vsync)
     except CapabilityError as error:
         if has_display():
             warn(str(error))
@@ -46,7 +51,14 @@ def run(
         drawing.warm_up(window.ctx, scene)
         still = scene.camera_at(camera.moment) if camera.pose else None
         run_viewer(
-            window, scene, mode=mode, fault=fault, camera=still, time=camera.moment, up=options.up
+            window,
+            scene,
+            mode=mode,
+            fault=fault,
+            camera=still,
+            time=camera.moment,
+            up=options.up,
+            tell=say,
         )
     return 0
 

@@ -1,6 +1,7 @@
 """The recent frames' times, and their graph."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 from slimgui import imgui
@@ -14,28 +15,37 @@ _LENGTH = 120
 _AVERAGED_MS = 500.0
 
 
+class Times(NamedTuple):
+    """`frame_ms` is a frame's own cost, `cull_ms` part of that, and `wait_ms` what came after."""
+
+    frame_ms: float
+    cull_ms: float
+    wait_ms: float
+
+
 class History:
     def __init__(self) -> None:
-        self._frames: deque[tuple[str, float, float]] = deque(maxlen=_LENGTH)
+        self._frames: deque[tuple[str, Times]] = deque(maxlen=_LENGTH)
 
     def __len__(self) -> int:
         return len(self._frames)
 
-    def add(self, mode: str, frame_ms: float, cull_ms: float) -> None:
-        self._frames.append((mode, frame_ms, cull_ms))
+    def add(self, mode: str, frame_ms: float, cull_ms: float, wait_ms: float = 0.0) -> None:
+        self._frames.append((mode, Times(frame_ms, cull_ms, wait_ms)))
 
-    def recent(self) -> tuple[float, float]:
-        """The mean frame and cull times of the last moment, in the latest mode alone."""
-        frames, frame_sum, cull_sum = 0, 0.0, 0.0
-        for mode, frame_ms, cull_ms in reversed(self._frames):
-            if mode != self._frames[-1][0] or frame_sum > _AVERAGED_MS:
+    def recent(self) -> Times:
+        """The means over the last moment, in the latest mode alone."""
+        latest, elapsed = [], 0.0
+        for mode, times in reversed(self._frames):
+            if mode != self._frames[-1][0] or elapsed > _AVERAGED_MS:
                 break
-            frames, frame_sum, cull_sum = frames + 1, frame_sum + frame_ms, cull_sum + cull_ms
-        return frame_sum / frames, cull_sum / frames
+            latest.append(times)
+            elapsed += times.frame_ms + times.wait_ms
+        return Times(*(sum(column) / len(latest) for column in zip(*latest, strict=True)))
 
     def changes(self) -> list[tuple[int, str]]:
         """Each change of mode, as the number of the first frame after it and the new mode."""
-        modes = [mode for mode, _, _ in self._frames]
+        modes = [mode for mode, _ in self._frames]
         return [(n, modes[n]) for n in range(1, len(modes)) if modes[n] != modes[n - 1]]
 
     def graph(self, height: float) -> None:
@@ -44,7 +54,7 @@ class History:
         imgui.dummy((width, height))
         sheet = imgui.get_window_draw_list()
         sheet.add_rect_filled((x, y), (x + width, y + height), packed(palette.CONTROL, 0.55), 3)
-        times = np.array([frame_ms for _, frame_ms, _ in self._frames])
+        times = np.array([each.frame_ms for _, each in self._frames])
         top = max(times.max(), 1e-3)
         xs = x + width * (1 - np.arange(len(times))[::-1] / (_LENGTH - 1))
         ys = y + height - 2 - times / top * (height - SMALL - 5)

@@ -49,7 +49,7 @@ class Hud:
         # Short of height, the tools take the place of the counts.
         top = MARGIN
         if not (state.show_tools and layout.cramped):
-            top = show_stats(gui, layout, frame, counts, self.history) + 6
+            top = show_stats(gui, layout, frame, counts, self.history, state.vsync) + 6
         if state.show_tools:
             self._tools.show(layout, state, top)
 

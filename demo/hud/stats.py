@@ -7,7 +7,7 @@ from frustumcull.render.frame import Counts, Frame
 from .. import palette
 from ..gui import Gui
 from ..palette import packed
-from .history import History
+from .history import History, Times
 from .layout import MARGIN, STATS_WIDTH, Layout
 from .widgets import SMALL, count, fitted, flush_right, font, milliseconds, panel, swatch, write
 
@@ -15,27 +15,34 @@ _LEFT, _RIGHT = 12.0, STATS_WIDTH - 12
 _COLUMN_EDGES = (_RIGHT - 132, _RIGHT - 66, _RIGHT)
 
 
-def show_stats(gui: Gui, layout: Layout, frame: Frame, counts: Counts, history: History) -> float:
-    """Returns where the panel ends, in points from the top."""
-    frame_ms, cull_ms = history.recent() if len(history) else (None, frame.cull_ms)
+def show_stats(
+    gui: Gui, layout: Layout, frame: Frame, counts: Counts, history: History, vsync: bool | None
+) -> float:
+    """Returns where the panel ends, in points from the top. With no display, `vsync` is None."""
+    times = history.recent() if len(history) else None
+    cull_ms = times.cull_ms if times else frame.cull_ms
     imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 5)
     with panel("stats", (MARGIN, MARGIN), STATS_WIDTH, layout.height - 2 * MARGIN):
-        _title(gui, frame, frame_ms)
+        _title(gui, frame, times)
         with font(size=SMALL + 0.5):
             _totals(counts)
             _verdicts(counts, culling=frame.mode != "off")
             calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
             write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
-            if frame_ms is not None:
-                flush_right(milliseconds(frame_ms), palette.ACCENT, _RIGHT)
+            if times:
+                flush_right(milliseconds(times.frame_ms), palette.ACCENT, _RIGHT)
+                if vsync is not None:
+                    write(f"display wait, vsync {'on' if vsync else 'off'}", palette.MUTED)
+                    flush_right(milliseconds(times.wait_ms), palette.MUTED, _RIGHT)
                 history.graph(32 if layout.cramped else 46)
         bottom = MARGIN + imgui.get_window_height()
     imgui.pop_style_var()
     return bottom
 
 
-def _title(gui: Gui, frame: Frame, frame_ms: float | None) -> None:
-    rate = "" if frame_ms is None else f"{1000 / frame_ms:,.{int(frame_ms > 100)}f} fps"
+def _title(gui: Gui, frame: Frame, times: Times | None) -> None:
+    interval = times.frame_ms + times.wait_ms if times else 0
+    rate = f"{1000 / interval:,.{int(interval > 100)}f} fps" if interval else ""
     with font(gui.bold):
         if frame.mode == "off":
             write("culling off", palette.WARNING)

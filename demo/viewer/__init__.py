@@ -1,6 +1,6 @@
 """The interactive viewer."""
 
-from functools import partial
+from collections.abc import Callable
 
 from frustumcull.render.modes import DEFAULT_MODE
 from frustumcull.scene.camera import Camera
@@ -20,14 +20,13 @@ def run_viewer(
     camera: Camera | None = None,
     time: float = 0.0,
     up: str = "y",
+    tell: Callable[[str], None],
 ) -> None:
     """Fly through `scene` until the user quits: along its tour from `time`, or still at `camera`.
 
-    `up` is passed to `load` for files that are dropped on the window.
+    `up` is passed to `load` for files that are dropped on the window. `tell` prints a line.
     """
     state = actions.begin(scene, mode=mode, fault=fault, camera=camera, time=time)
-    viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=partial(print, flush=True))
-    try:
-        window.run(viewer)
-    finally:
-        viewer.release()
+    state.vsync = window.vsync
+    viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=tell)
+    window.run(viewer, finish=viewer.release)

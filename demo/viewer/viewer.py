@@ -99,9 +99,10 @@ class Viewer(Owner):
         """Do what was asked since the last frame, move on by `seconds`, and draw."""
         if self._begun:
             if self._race is None and seconds > 0:
-                history = self._showing.overlay.hud.history
-                history.add(self.frame.mode, seconds * 1e3, self.frame.cull_ms)
+                self._note_time(seconds)
             self._run_errands(framebuffer.viewport[2:])
+        if self._window is not None:
+            self._window.vsync = bool(self.state.vsync)
         if self.state.checking:
             self.state.checking = self._attempt(check_drawable, self.scene)
         self._controls.advance(seconds)
@@ -129,6 +130,12 @@ class Viewer(Owner):
         if self._recording is not None:
             self._attempt(self._record)
         super().release()
+
+    def _note_time(self, seconds: float) -> None:
+        """Of the `seconds` since the last frame began, all but its own cost was a wait."""
+        cost = min(self._window.timer.cost, seconds) if self._window else seconds
+        history = self._showing.overlay.hud.history
+        history.add(self.frame.mode, cost * 1e3, self.frame.cull_ms, (seconds - cost) * 1e3)
 
     def _adopt(self, showing: _Showing, state: State) -> None:
         self._showing, self.state = self.own(showing), state
@@ -243,7 +250,7 @@ class Viewer(Owner):
             self._attempt(self._record)
         state.mode, state.last_mode, state.notices = old.mode, old.last_mode, old.notices
         state.show_hud, state.show_inset = old.show_hud, old.show_inset
-        state.show_tools, self._race = old.show_tools, None
+        state.show_tools, state.vsync, self._race = old.show_tools, old.vsync, None
         self.disown(self._showing)
         self._adopt(showing, state)
         for warning in scene.warnings:

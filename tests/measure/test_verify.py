@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from props import SIZE, arrange, cube, sheet, texture
 
+import frustumcull as fc
 from frustumcull import scenes
 from frustumcull.culling.items import whole_items
 from frustumcull.culling.objects import INSIDE

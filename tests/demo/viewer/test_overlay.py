@@ -78,9 +78,9 @@ def test_the_inset_is_refreshed_by_the_count_of_each_modes_frames(ctx, yard, mon
 def test_the_history_marks_mode_changes_and_averages_only_the_latest_mode():
     history = History()
     for mode, frame_ms in [("off", 300)] * 3 + [("tree", 10), ("tree", 20)]:
-        history.add(mode, frame_ms, frame_ms / 10)
+        history.add(mode, frame_ms, frame_ms / 10, 2)
     assert history.changes() == [(3, "tree")]
-    assert history.recent() == (15, 1.5)
+    assert history.recent() == (15, 1.5, 2)
 
 
 def test_figures_are_short():

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -304,7 +305,7 @@ def test_screenshots_overwrite_nothing(seat, yard):
 def test_a_screenshot_that_cannot_be_saved_says_so(seat, yard, tmp_path, monkeypatch):
     user = seat(yard)
     monkeypatch.setattr(
-        "frustumcull.demo.viewer.keeping.unused_path", lambda *_: tmp_path / "gone" / "a.png"
+        "frustumcull.demo.viewer.keeping.new_file", lambda *_: nullcontext(tmp_path / "gone/a.png")
     )
     user.press("p")
     assert user.state.notices[-1].bad and "cannot write" in user.told[-1]
@@ -395,3 +396,13 @@ def test_a_scene_with_no_triangles_gets_no_verdict(seat, key):
     user.press(key)
     assert "nothing to draw" in user.state.notices[-1].text
     assert (user.state.comparing, user.state.laps, user.viewer.findings.check) == (None, [], None)
+
+
+def test_the_hud_shows_the_frames_cost_apart_from_the_wait(seat, yard, monkeypatch):
+    user, shown = seat(yard), []
+    user.viewer._window = SimpleNamespace(scale=1, timer=SimpleNamespace(cost=0.004))
+    user.state.vsync = True
+    user.run(60, 0.02)
+    monkeypatch.setattr(stats, "flush_right", lambda text, *_, **__: shown.append(text))
+    user.run(1, 0.02)
+    assert [shown[0], *shown[-2:]] == ["50 fps", stats.milliseconds(4), stats.milliseconds(16)]

@@ -36,6 +36,7 @@ def watched(viewer, framebuffer, seconds):
         culled_from=frame.camera.eye, mode=frame.mode, size=frame.size, drawn=frame.counts.drawn,
         picked=report and [report.name, report.outcome.name, report.plane],
         wrong=viewer.findings.check and viewer.findings.check.wrong_pixels,
+        vsync=viewer._window._native.vsync, cost=viewer._window.timer.cost,
         frozen=state.frozen is not None, widgets=widgets,
         places=project(viewer.findings.view, viewer.scene.centers[:4]).clip(-9, 9).tolist(),
     )
@@ -85,9 +86,15 @@ def test_with_no_display_there_is_one_clear_error(monkeypatch):
 
 
 def test_flying_the_city_with_keys_and_mouse(desktop, tmp_path):
-    user = Session(desktop, tmp_path, "city", "--objects", "3000", "--size", "640x360")
+    user = Session(
+        desktop, tmp_path, "city", "--objects", "3000", "--size", "640x360", "--no-vsync"
+    )
     start = user.facts()
     user.until(lambda f: f["touring"] and f["eye"] != start["eye"], "the tour to move")
+
+    assert not start["vsync"]
+    desktop.xdotool("key", "F9")
+    user.until(lambda f: f["vsync"] and f["cost"] > 0, "vsync")
 
     desktop.xdotool("keydown", "e")
     low = user.until(lambda f: not f["touring"], "the key to take over")
