@@ -17,7 +17,7 @@ def show_keys(gui: Gui, layout: Layout) -> None:
     column, middle = 25 * size, (layout.width / 2, layout.height / 2)
     imgui.set_next_window_bg_alpha(1.0)
     imgui.push_style_var(imgui.StyleVar.WINDOW_PADDING, (22, 12))
-    imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 6)
+    imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 2 if layout.cramped else 6)
     with panel("keys", middle, 2 * column + 30, layout.height - 2 * MARGIN, (0.5, 0.5)):
         for number, titles in enumerate(_COLUMNS):
             if number:
