@@ -8,7 +8,7 @@ from typing import Any
 
 import moderngl
 
-from frustumcull.render.context import is_software
+from frustumcull.render.driver import driver_profile
 
 # The weight of the latest frame in a running mean. Windows counts CPU time in steps of 16 ms.
 _SMOOTHING = 0.05
@@ -22,7 +22,7 @@ class FrameTimer:
     """
 
     def __init__(self, ctx: moderngl.Context, gl: Any) -> None:
-        self._ctx, self._gl, self._software = ctx, gl, is_software(ctx)
+        self._ctx, self._gl, self._software = ctx, gl, driver_profile(ctx).software
         self._queries: deque[Any] = deque()
         self.cost = self._gpu = self._work = self._interval = 0.0
 

@@ -1,7 +1,7 @@
 #version 330 core
 
 uniform vec2 display_size;
-in vec2 position;  // from the top left
+layout(location = 0) in vec2 position;  // from the top left
 in vec2 uv;
 in vec4 color;
 out vec2 image_uv;

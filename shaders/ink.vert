@@ -3,7 +3,7 @@
 
 uniform mat4 model;  // to a point relative to the eye
 uniform float dot_size;
-in vec3 position;
+layout(location = 0) in vec3 position;
 #ifdef ONE_COLOR
 uniform vec4 color;
 #else

@@ -23,10 +23,11 @@ vec4 clip(vec3 point) {
 // One instance is a strip of four vertices, since core OpenGL has no wide lines.
 void main() {
     vec4 a = clip(start), b = clip(stop);
-    // Cut to the near plane and to a little past the sides, where dividing by w is still precise.
+    // Cut a little past the sides, where dividing by w is still precise, and well before the near
+    // plane, which may be fitted closely to the surfaces that the line surrounds.
     vec2 kept = vec2(0.0, 1.0);
     for (int plane = 0; plane < 5; plane++) {
-        vec4 row = vec4(0.0, 0.0, 0.0, plane == 4 ? 1.0 : 1.1);
+        vec4 row = vec4(0.0, 0.0, 0.0, plane < 4 ? 1.1 : view.fog.y > 0.0 ? 1.0 : 64.0);
         row[plane / 2] = plane % 2 == 0 ? -1.0 : 1.0;
         float from = dot(row, a), to = dot(row, b);
         if (from < 0.0 && to < 0.0) kept = vec2(1.0, 0.0);

@@ -13,7 +13,7 @@ from frustumcull.scene.path import CameraPath
 from frustumcull.scene.scene import Scene
 
 from .options import DEFAULT_SCENE, CameraOptions, SceneOptions
-from .outputs import sparing_inputs
+from .outputs import spare_inputs
 from .progress import working
 from .terminal import warn
 
@@ -35,9 +35,10 @@ def open_scene(
     Any of `outputs` that turns out to be an input is refused. `quiet` leaves out the warnings.
     """
     sources = options.sources or [DEFAULT_SCENE]
-    with working(f"Opening {Path(sources[0]).name or sources[0]}"), sparing_inputs(outputs):
+    with working(f"Opening {Path(sources[0]).name or sources[0]}"):
         path = CameraPath.load(camera.path) if camera and camera.path else None
         scene = _built_or_loaded(sources, options)
+    spare_inputs(outputs, [*scene.files, *([camera.path] if camera and camera.path else [])])
     if camera is not None:
         _aim(scene, camera, path)
     for warning in () if quiet else scene.warnings:
@@ -63,7 +64,7 @@ def is_built_in(options: SceneOptions) -> bool:
 
 def _built_or_loaded(sources: list[str], options: SceneOptions) -> Scene:
     if is_built_in(options):
-        if options.up.lower() != "y":
+        if (options.up or "y").lower() != "y":
             raise InputError(f"--up is for model files; {sources[0]} is upright already")
         return scenes.build(sources[0], options.objects)
     for source in sources:

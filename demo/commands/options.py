@@ -56,11 +56,13 @@ class SceneOptions:
     objects: Annotated[
         int | None, _option("N", "Size a built-in scene, or scatter N copies of a file.")
     ] = None
-    up: Annotated[str, _option("y|z", "The file's vertical axis. Use z for most CAD models.")] = "y"
+    up: Annotated[
+        str | None, _option("y|z", "The file's vertical axis. Use z for most CAD models.")
+    ] = None
 
     def __post_init__(self) -> None:
         check_count("--objects", self.objects, MAX_OBJECTS)
-        if self.up.lower() not in ("y", "z"):
+        if self.up is not None and self.up.lower() not in ("y", "z"):
             raise InputError(f"--up must be y or z, not {self.up!r}")
 
 

@@ -2,10 +2,8 @@
 
 import io
 import os
-import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,28 +51,10 @@ def check_output(path: Path | None, kinds: str | Mapping[str, str]) -> None:
         raise InputError(f"cannot write {path}: {error}") from error
 
 
-@contextmanager
-def sparing_inputs(outputs: Sequence[Path | None]) -> Iterator[None]:
-    """Refuse any of `outputs` that the block reads.
-
-    A model names further files, such as its textures, so they are known only by being opened.
-    """
-    existing = [path for path in outputs if path is not None and path.exists()]
-    opened: set[str | bytes] = set()
-    watching = bool(existing)
-
-    def watch(event: str, arguments: tuple[Any, ...]) -> None:
-        if watching and event == "open" and not isinstance(arguments[0], int):
-            opened.add(os.fspath(arguments[0]))
-
-    if watching:
-        sys.addaudithook(watch)
-    try:
-        yield
-    finally:
-        watching = False
-    for path in existing:
-        if any(path.samefile(name) for name in map(os.fsdecode, opened) if Path(name).exists()):
+def spare_inputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse any of `outputs` that is one of the `inputs`, under whatever name."""
+    for path in outputs:
+        if path and path.exists() and any(read.exists() and path.samefile(read) for read in inputs):
             raise InputError(f"cannot write {path}: it is one of the inputs; choose another name")
 
 

@@ -19,7 +19,7 @@ def run_viewer(
     fault: str | None = None,
     camera: Camera | None = None,
     time: float = 0.0,
-    up: str = "y",
+    up: str | None = None,
     tell: Callable[[str], None],
 ) -> None:
     """Fly through `scene` until the user quits: along its tour from `time`, or still at `camera`.

@@ -71,7 +71,7 @@ class Viewer(Owner):
         state: State,
         *,
         window: Window | None = None,
-        up: str = "y",
+        up: str | None = None,
         tell: Callable[[str], None] = print,
     ) -> None:
         super().__init__()

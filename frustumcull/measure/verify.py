@@ -16,6 +16,9 @@ from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.scene import Scene
 
+# In 255ths. A driver may round after every blend, or only when it stores a tile.
+_BLEND_ROUNDING = 2
+
 
 def check_drawable(scene: Scene) -> None:
     """Refuse to pass judgement on a scene with no triangles, where every mode would look right."""
@@ -61,7 +64,8 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
     """Sort the pixels that differ into tied and wrong.
 
     A pixel is tied only if both frames drew the very same two or more opaque fragments at its
-    depth, and the same blended ones in front, so that nothing but their order can differ.
+    depth, and the same blended ones in front, so that nothing but their order can differ. Or if
+    they drew the very same fragments, and a driver rounded their blend differently.
     """
     moved = capture.depth != reference.depth
     replaced = capture.objects != reference.objects
@@ -71,6 +75,8 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
     if differs.any():
         agree = capture.census == reference.census
         tied = differs & ~moved & agree.all(axis=2) & (reference.census[..., 0] >= 2)
+        apart = np.abs(capture.color.astype(np.int16) - reference.color).max(axis=2)
+        tied |= differs & ~moved & ~replaced & agree.all(axis=2) & (apart <= _BLEND_ROUNDING)
         changed = moved | (replaced & ~agree[..., :2].all(axis=2))
         lost = np.setdiff1d(reference.objects[changed], [NOTHING])
         unblended = differs & ~agree[..., 2:].all(axis=2)

@@ -75,8 +75,8 @@ def stand_up(scene: Scene, up: Axis = "z", scale: float = 1.0) -> Scene:
             eye=triple(scale * turn @ camera.eye),
             target=triple(scale * turn @ camera.target),
             up=triple(turn @ camera.up),
-            near=camera.near and camera.near * scale,
-            far=camera.far and camera.far * scale,
+            near=type(camera.near)(camera.near * scale),
+            far=type(camera.far)(camera.far * scale),
             ortho_height=camera.ortho_height and camera.ortho_height * scale,
         )
     return turned

@@ -28,7 +28,8 @@ _SPECK = 1 / 6
 
 def _radius(low: F64, high: F64) -> float:
     # A scene that is one point still needs a camera that float64 can tell apart from it.
-    return math.dist(low, high) / 2 or max(1.0, 1e-9 * float(np.abs(low).max()))
+    radius = math.dist(low, high) / 2
+    return radius if radius > 1e-24 else max(1.0, 1e-9 * float(np.abs(low).max()))
 
 
 def foreground(scene: "Scene") -> tuple[F64, F64] | None:

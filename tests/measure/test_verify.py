@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from props import SIZE, arrange, cube, sheet, texture
+from props import CAMERA, SIZE, arrange, cube, sheet, texture
 
 import frustumcull as fc
 from frustumcull import scenes
@@ -13,7 +13,7 @@ from frustumcull.culling.objects import INSIDE
 from frustumcull.measure.bench import bench
 from frustumcull.measure.faults import FAULTS
 from frustumcull.measure.sabotage import set_fault
-from frustumcull.measure.verify import verify
+from frustumcull.measure.verify import Capture, compare, verify
 from frustumcull.render.frame import Result
 from frustumcull.render.modes.base import Mode
 from frustumcull.render.modes.frustum import by_sphere
@@ -143,3 +143,18 @@ def test_a_scene_with_no_triangles_gets_no_verdict(renderer_of, judge):
     renderer = renderer_of(fc.Scene([], [], np.empty((0, 4, 4)), vectors="column"))
     with pytest.raises(fc.InputError, match="nothing to draw"):
         judge(renderer, ["off", "tree"], frames=1, size=SIZE)
+
+
+def test_a_blend_rounded_differently_is_tied_but_a_faint_lost_object_is_wrong(renderer_of):
+    film = sheet(color=(1, 1, 1, 0.008), alpha="blend")
+    renderer = renderer_of(arrange(("film", film, (2.5, 0, -2), 4)))
+    reference = Capture(renderer, renderer.draw(CAMERA, SIZE, mode="off"))
+    rounded = Capture(renderer, renderer.draw(CAMERA, SIZE, mode="tree"))
+    rounded.color[48, 90] += 1
+    result = compare(reference, rounded)
+    assert (result.wrong_pixels, result.tied_pixels) == (0, 1)
+    set_fault(renderer, "center-only")
+    lost = compare(reference, Capture(renderer, renderer.draw(CAMERA, SIZE)))
+    assert np.abs(lost.culled.astype(int) - lost.unculled).max() <= 2
+    assert lost.missing.tolist() == [0]
+    assert lost.wrong_pixels > 0

@@ -10,8 +10,6 @@ from frustumcull.errors import InputError
 from frustumcull.loaders.gltf import schema
 from frustumcull.scene.camera import Camera, triple
 
-# The near plane of a camera that sets none, as a share of the far plane's distance.
-_NEAR_SHARE = 1e-4
 # The shape of the default picture. A wider camera sees more above and below, and loses nothing.
 _ASPECT = 16 / 9
 
@@ -19,7 +17,7 @@ _ASPECT = 16 / 9
 def viewpoint(declared: schema.Camera, world: F64, low: F64, high: F64) -> Camera:
     """The camera that the (4, 4) `world` places, in a scene that spans `low` to `high`.
 
-    An infinite far plane is put well behind the scene. Raises `InputError` if it cannot see.
+    A plane that it does not set is fitted to the view. Raises `InputError` if it cannot see.
     """
     lens = declared.perspective or declared.orthographic
     if lens is None:
@@ -27,14 +25,14 @@ def viewpoint(declared: schema.Camera, world: F64, low: F64, high: F64) -> Camer
     eye, forward = world[:3, 3], -world[:3, 2] / np.linalg.norm(world[:3, 2])
     # The target lies about as deep as the scene, so that orbiting it keeps the scene in view.
     depth = max(math.dist(eye, (low + high) / 2), math.dist(low, high) / 2) or 1.0
-    far = lens.zfar or 8 * depth
     camera = Camera(
         triple(eye),
         triple(eye + forward * depth),
-        near=lens.znear if lens.znear > 0 else far * _NEAR_SHARE,
-        far=far,
+        near=depth / 400,
+        far=depth * 8,
         up=triple(world[:3, 1] / np.linalg.norm(world[:3, 1])),
     )
+    camera = camera.fitting().clipped(lens.znear if lens.znear > 0 else None, lens.zfar or None)
     if isinstance(lens, schema.Perspective):
         fov = lens.yfov
         if lens.aspect_ratio > _ASPECT and 0 < fov < math.pi:
