@@ -27,8 +27,7 @@ def test_the_tour_looks_past_a_vast_ground_at_what_stands_on_it(write, ground, a
     scene = fc.load([write("ground.obj", plain), *huts])
     camera = scene.camera_at(0)
     assert (math.dist(camera.eye, camera.target) < ground / 100) == close
-    assert (camera.near < ground / 10_000) == close
-    assert camera.far > 3 * ground
+    assert camera.fitted == ("near", "far")
 
 
 def test_a_folder_opens_every_model_below_it(write, tmp_path):

@@ -146,7 +146,7 @@ def test_a_scene_with_no_triangles_gets_no_verdict(renderer_of, judge):
 
 
 def test_a_blend_rounded_differently_is_tied_but_a_faint_lost_object_is_wrong(renderer_of):
-    film = sheet(color=(1, 1, 1, 0.008), alpha="blend")
+    film = sheet(color=(1, 1, 1, 0.004), alpha="blend")
     renderer = renderer_of(arrange(("film", film, (2.5, 0, -2), 4)))
     reference = Capture(renderer, renderer.draw(CAMERA, SIZE, mode="off"))
     rounded = Capture(renderer, renderer.draw(CAMERA, SIZE, mode="tree"))
