@@ -7,47 +7,88 @@ from frustumcull.errors import CapabilityError, InputError, LoadError
 
 if TYPE_CHECKING:
     from frustumcull.culling.bounds import bounding_sphere, transform_spheres
+    from frustumcull.culling.clusters import CLUSTER_SIZE
     from frustumcull.culling.culler import Culler
     from frustumcull.culling.frustum import PLANE_NAMES, Frustum, Verdict
-    from frustumcull.culling.objects import Outcome
+    from frustumcull.culling.objects import Bound, Outcome
+    from frustumcull.culling.ranges import Range
+    from frustumcull.files import new_file, write_whole
+    from frustumcull.limits import MAX_IMAGE_SIDE, MAX_OBJECTS
     from frustumcull.loaders import load
     from frustumcull.measure.explain import explain
-    from frustumcull.render.context import headless_context
+    from frustumcull.render.canvas import Canvas
+    from frustumcull.render.context import ResourceOwner, headless_context
+    from frustumcull.render.driver import driver_name, driver_profile
     from frustumcull.render.frame import Counts, Frame
+    from frustumcull.render.modes import available_modes, check_mode, unavailable_modes
+    from frustumcull.render.pixels import Pixels
     from frustumcull.render.renderer import Renderer
+    from frustumcull.render.viewport import Viewport
+    from frustumcull.render.warmup import warm_up
     from frustumcull.scene.camera import Camera
     from frustumcull.scene.material import Material, Sky, Texture, srgb_to_linear
     from frustumcull.scene.mesh import Mesh, Part
     from frustumcull.scene.path import CameraPath
     from frustumcull.scene.scene import Scene
+    from frustumcull.scene.search import find_object, matching_objects
     from frustumcull.scene.transform import quaternions, transforms
+    from frustumcull.scene.view import View
+    from frustumcull.visibility.decisions import Decisions
+    from frustumcull.visibility.faults import FAULTS
+    from frustumcull.visibility.modes import DEFAULT_MODE, MODES
+    from frustumcull.visibility.visibility import Visibility
 
 # Each module is imported on first use, so a program loads numba or OpenGL only if it needs them.
 _MODULES = {
     "culling.bounds": ("bounding_sphere", "transform_spheres"),
+    "culling.clusters": ("CLUSTER_SIZE",),
     "culling.culler": ("Culler",),
     "culling.frustum": ("PLANE_NAMES", "Frustum", "Verdict"),
-    "culling.objects": ("Outcome",),
+    "culling.objects": ("Bound", "Outcome"),
+    "culling.ranges": ("Range",),
+    "files": ("new_file", "write_whole"),
+    "limits": ("MAX_IMAGE_SIDE", "MAX_OBJECTS"),
     "loaders": ("load",),
     "measure.explain": ("explain",),
-    "render.context": ("headless_context",),
+    "render.canvas": ("Canvas",),
+    "render.context": ("ResourceOwner", "headless_context"),
+    "render.driver": ("driver_name", "driver_profile"),
     "render.frame": ("Counts", "Frame"),
+    "render.modes": ("available_modes", "check_mode", "unavailable_modes"),
+    "render.pixels": ("Pixels",),
     "render.renderer": ("Renderer",),
+    "render.viewport": ("Viewport",),
+    "render.warmup": ("warm_up",),
     "scene.camera": ("Camera",),
     "scene.material": ("Material", "Sky", "Texture", "srgb_to_linear"),
     "scene.mesh": ("Mesh", "Part"),
     "scene.path": ("CameraPath",),
     "scene.scene": ("Scene",),
+    "scene.search": ("find_object", "matching_objects"),
     "scene.transform": ("quaternions", "transforms"),
+    "scene.view": ("View",),
+    "visibility.decisions": ("Decisions",),
+    "visibility.faults": ("FAULTS",),
+    "visibility.modes": ("DEFAULT_MODE", "MODES"),
+    "visibility.visibility": ("Visibility",),
 }
 
 __all__ = [
+    "CLUSTER_SIZE",
+    "DEFAULT_MODE",
+    "FAULTS",
+    "MAX_IMAGE_SIDE",
+    "MAX_OBJECTS",
+    "MODES",
     "PLANE_NAMES",
+    "Bound",
     "Camera",
     "CameraPath",
+    "Canvas",
     "CapabilityError",
     "Counts",
     "Culler",
+    "Decisions",
     "Frame",
     "Frustum",
     "InputError",
@@ -56,19 +97,35 @@ __all__ = [
     "Mesh",
     "Outcome",
     "Part",
+    "Pixels",
+    "Range",
     "Renderer",
+    "ResourceOwner",
     "Scene",
     "Sky",
     "Texture",
     "Verdict",
+    "View",
+    "Viewport",
+    "Visibility",
+    "available_modes",
     "bounding_sphere",
+    "check_mode",
+    "driver_name",
+    "driver_profile",
     "explain",
+    "find_object",
     "headless_context",
     "load",
+    "matching_objects",
+    "new_file",
     "quaternions",
     "srgb_to_linear",
     "transform_spheres",
     "transforms",
+    "unavailable_modes",
+    "warm_up",
+    "write_whole",
 ]
 
 

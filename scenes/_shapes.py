@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import frustumcull as fc
-from frustumcull.arrays import F64
+from ._arrays import F64
 
 Shape = F64
 # The vertices carry all the colour.

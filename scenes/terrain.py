@@ -3,7 +3,7 @@
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.arrays import F32, F64
+from ._arrays import F32, F64
 
 from ._shapes import WHITE, rgb
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.arrays import F64
+from ._arrays import F64
 
 from ._shapes import Shape, icosphere, lathe, mesh, moved, painted, quads, rectangle
 

@@ -56,6 +56,8 @@ vec3 light() {
 #else
 #ifdef SMOOTH
     vec3 normal = unit(gl_FrontFacing ? shape.xyz : -shape.xyz);
+#elif defined(MIRRORED_VIEW)
+    vec3 normal = unit(cross(dFdy(shape.xyz), dFdx(shape.xyz)));
 #else
     vec3 normal = unit(cross(dFdx(shape.xyz), dFdy(shape.xyz)));
 #endif
@@ -68,7 +70,7 @@ vec3 light() {
 
 #if defined(WRITE_IDENTITY)
 out vec2 result;  // the object's number plus one, which float32 holds exactly
-#elif defined(WRITE_CENSUS)
+#elif defined(WRITE_FRAGMENT_COUNT)
 out vec2 result;  // added up over a pixel: how many fragments, and a checksum of their objects
 #else
 out vec4 result;
@@ -78,7 +80,7 @@ void main() {
     vec4 color = surface();
 #if defined(WRITE_IDENTITY)
     result = vec2(object + 1u, 0.0);
-#elif defined(WRITE_CENSUS)
+#elif defined(WRITE_FRAGMENT_COUNT)
     result = vec2(1.0, float((object * 2654435761u) >> 22));
 #else
 #ifdef WRITE_PAINT
@@ -96,7 +98,7 @@ void main() {
     // The sky's pass mixes the fog in by this alpha, and only where there is any.
     result = vec4(color.rgb, 1.0 - fog);
 #else
-    vec3 direction = view.fog.y > 0.0 ? view.forward.xyz : unit(place);
+    vec3 direction = view.orthographic > 0.0 ? view.forward.xyz : unit(place);
     result = vec4(mix(color.rgb, sky(direction), fog), 1.0);
 #endif
 #ifdef BLENDED

@@ -2,7 +2,7 @@
 #ifdef STEADY_FACING
 #extension GL_ARB_cull_distance : enable
 #endif
-#include "placement.glsl"
+#include "instance.glsl"
 
 // A compatibility context may draw nothing unless attribute 0 is an array.
 layout(location = 0) in vec3 position;
@@ -18,11 +18,11 @@ invariant gl_Position;
 #include "surface.glsl"
 
 void main() {
-    Placement placement = placement_of(owner);
-    vec4 point = vec4(position * placement.turn + placement.offset, 1.0);
+    Instance instance = instance_of(owner);
+    vec4 point = vec4(position * instance.turn + instance.offset, 1.0);
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
     float ahead = dot(point.xyz, view.forward.xyz);
-    gl_ClipDistance[0] = view.forward.w - ahead;
+    gl_ClipDistance[0] = dot(point, view.far_plane);
 #if defined(STEADY_FACING) && defined(GL_ARB_cull_distance)
     // Mesa's software drivers decide which way a sliver faces from its snapped vertices, unless a
     // neighbour in the draw needs clipping: then they use the true ones too. So a pixel would depend
@@ -30,19 +30,19 @@ void main() {
     gl_CullDistance[0] = 1.0;
 #endif
 
-    shape = vec4(point.xyz * view.fog.z, (ahead * view.fog.x - 1.0) / FOG_DEPTH + 1.0);
+    shape = vec4(point.xyz * view.place_scale, (ahead * view.fog_density - 1.0) / FOG_DEPTH + 1.0);
 #ifdef OWN_FOG
     place = shape.xyz;
 #endif
-    uint code = uint(abs(placement.code)) - 1u;
+    uint code = uint(abs(instance.code)) - 1u;
     vec3 tint = vec3(uvec3(code, code >> 8, code >> 16) & 255u) / 255.0;
     albedo = color * vec4(tint * tint, 1.0) / 65535.0;
 #ifdef SMOOTH
     // The cofactor matrix turns normals rightly under any scale, up to the determinant's sign.
-    mat3 m = placement.turn;
+    mat3 m = instance.turn;
     vec3 turned = normal * mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
     vec3 size = abs(turned);
-    shape.xyz = turned * (sign(placement.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
+    shape.xyz = turned * (sign(instance.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
 #endif
 #if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
     texture_uv = uv;
@@ -52,7 +52,7 @@ void main() {
     uint hash = (bits.x ^ (bits.y >> 3) ^ (bits.z >> 7)) + owner;
     dither_offset = float(((hash ^ (hash >> 15)) * 2654435761u) >> 24) / 256.0;
 #endif
-#if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
+#if defined(WRITE_IDENTITY) || defined(WRITE_FRAGMENT_COUNT)
     object = owner;
 #endif
 }

@@ -10,11 +10,11 @@ uniform int level;
 
 void main() {
     ivec2 texel = ivec2(gl_GlobalInvocationID.xy);
-    if (any(greaterThanEqual(texel, sight.levels[level].yz))) return;
+    if (any(greaterThanEqual(texel, parameters.levels[level].yz))) return;
 #ifdef FROM_DEPTH
-    vec4 four = 1.0 - textureGather(image, vec2(2 * texel + 1) / vec2(sight.picture.xy));
+    vec4 four = 1.0 - textureGather(image, vec2(2 * texel + 1) / vec2(parameters.picture.xy));
 #else
-    ivec2 a = 2 * texel, b = min(a + 1, sight.levels[level - 1].yz - 1);
+    ivec2 a = 2 * texel, b = min(a + 1, parameters.levels[level - 1].yz - 1);
     int lower = texel_at(level - 1, ivec2(0, a.y)), upper = texel_at(level - 1, ivec2(0, b.y));
     vec4 four = vec4(texels[lower + a.x], texels[lower + b.x], texels[upper + a.x], texels[upper + b.x]);
 #endif

@@ -1,7 +1,7 @@
 // The depth pyramid in a storage buffer, laid out as in culling/pyramid.py, and the box test.
 #include "layout"
 
-layout(std140) uniform SightBlock { Sight sight; };
+layout(std140) uniform CullBlock { CullParameters parameters; };
 layout(std430, binding = AT_PYRAMID) buffer Pyramid { float texels[]; };
 
 const int MOST_TEXELS = 128;
@@ -14,11 +14,11 @@ struct Box {
 };
 
 int texel_at(int level, ivec2 texel) {
-    return sight.levels[level].x + texel.y * sight.levels[level].y + texel.x;
+    return parameters.levels[level].x + texel.y * parameters.levels[level].y + texel.x;
 }
 
 bool is_visible(Box box) {
-    mat4 window = transpose(mat4(sight.window[0], sight.window[1], sight.window[2], sight.window[3]));
+    mat4 window = transpose(mat4(parameters.window[0], parameters.window[1], parameters.window[2], parameters.window[3]));
     vec4 center = window * vec4(box.center, 1.0);
     mat3x4 axes = mat3x4(window) * box.axes;
     vec3 low = vec3(1e30), high = vec3(-1e30);
@@ -30,11 +30,11 @@ bool is_visible(Box box) {
         least_w = min(least_w, point.w);
     }
     float error = box.error / least_w;
-    float margin = PIXEL_MARGIN + 2.0 * error * max(sight.lengths.x, sight.lengths.y);
-    float nearest = low.z - (2.0 * DEPTH_MARGIN + error * sight.lengths.z);
-    if (!(least_w > 2.0 * box.error * sight.lengths.w && nearest > 0.0)) return true;
+    float margin = PIXEL_MARGIN + 2.0 * error * max(parameters.lengths.x, parameters.lengths.y);
+    float nearest = low.z - (2.0 * DEPTH_MARGIN + error * parameters.lengths.z);
+    if (!(least_w > 2.0 * box.error * parameters.lengths.w && nearest > 0.0)) return true;
 
-    vec2 last_pixel = vec2(sight.picture.xy - 1);
+    vec2 last_pixel = vec2(parameters.picture.xy - 1);
     ivec2 a = ivec2(ceil(clamp(low.xy - margin - 0.5, vec2(0.0), last_pixel))) >> COMPUTE_SHIFT;
     ivec2 b = ivec2(floor(clamp(high.xy + margin - 0.5, vec2(0.0), last_pixel))) >> COMPUTE_SHIFT;
     ivec2 first = min(a, b), last = max(a, b);

@@ -17,6 +17,6 @@ VARYING vec2 texture_uv;
 #if defined(TEXTURED) && defined(MASKED)
 flat VARYING float dither_offset;  // so that one layer's holes do not line up with the next one's
 #endif
-#if defined(WRITE_IDENTITY) || defined(WRITE_CENSUS)
+#if defined(WRITE_IDENTITY) || defined(WRITE_FRAGMENT_COUNT)
 flat VARYING uint object;
 #endif

@@ -3,7 +3,7 @@
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.measure.verify import check_frame
+from frustumcull.measure.verify import check_view
 
 # The camera of the cases: at the origin, looking down −z.
 CAMERA = fc.Camera((0, 0, 0), (0, 0, -1), fov=90, near=1, far=100)
@@ -87,10 +87,10 @@ def random_camera(rng, origin=0.0):
 def exact_frame(renderer, camera=CAMERA, size=SIZE, frames=3):
     """Draw a few frames, requiring each to match `off`, and return the last."""
     for _ in range(frames):
-        result = check_frame(renderer, camera, size, [renderer.mode])[renderer.mode]
+        [(_, result)] = check_view(renderer, camera, size, [renderer.mode])
         assert result.wrong_pixels == 0, [renderer.scene.name_of(i) for i in result.missing]
     return result.frame
 
 
 def drawn_names(frame):
-    return {frame.view.scene.name_of(index) for index in frame.decisions.drawn}
+    return {frame.scene.name_of(index) for index in frame.decisions.drawn}

@@ -1,43 +1,92 @@
 """Imports run one way, and the library alone loads nothing heavy."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import frustumcull
 
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "culling": set(),
-    "scene": {"culling"},
-    "loaders": {"scene", "culling"},
-    "render": {"scene", "culling"},
-    "measure": {"render", "scene", "culling"},
-}
+# Each may import only those after it.
+LAYERS = ["demo", "measure", "render", "visibility", "scene", "culling"]
+MAY_IMPORT = {layer: set(LAYERS[number + 1 :]) for number, layer in enumerate(LAYERS)}
+MAY_IMPORT["loaders"] = {"scene", "culling"}
+# These two use the library as anyone's program would.
+CUSTOMERS = {"demo": {"measure", "scenes"}, "scenes": set()}
 
 
-def layers_imported_by(path):
+def source_modules():
+    """Each module's installed name, and its file."""
+    modules = {}
+    for folder in ("frustumcull", "demo", "scenes"):
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT).with_suffix("").parts
+            parts = parts if folder == "frustumcull" else ("frustumcull", *parts)
+            modules[".".join(parts).removesuffix(".__init__")] = path
+    return modules
+
+
+MODULES = source_modules()
+
+
+def imports_of(name):
+    """The modules that it imports anywhere, for types or inside functions too."""
+    path = MODULES[name]
+    package = name if path.stem == "__init__" else name.rpartition(".")[0]
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom | ast.Import):
-            assert not getattr(node, "level", 0), f"{path} has a relative import"
-            for alias in node.names:
-                parts = [*getattr(node, "module", "").split("."), *alias.name.split(".")]
-                if "frustumcull" in parts[:2]:
-                    yield from parts[parts.index("frustumcull") + 1 :][:1]
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names if base in MODULES else ():
+                yield f"{base}.{alias.name}" if f"{base}.{alias.name}" in MODULES else base
+
+
+def layer_of(name):
+    return [*name.split("."), None][1]
 
 
 def test_imports_run_one_way():
-    everything = {*MAY_IMPORT, "demo", "scenes"}
-    found = set()
-    for layer, allowed in MAY_IMPORT.items():
-        for path in (ROOT / "frustumcull" / layer).rglob("*.py"):
-            imported = set(layers_imported_by(path)) & everything - {layer}
-            assert imported <= allowed, path
-            found |= imported
-    assert found == {"render", "scene", "culling"}
-    for path in (ROOT / "frustumcull").glob("*.py"):
-        assert not set(layers_imported_by(path)) & {"demo", "scenes"}, path
+    for name in MODULES:
+        layer = layer_of(name)
+        if layer and layer not in CUSTOMERS:
+            used = {layer_of(other) for other in imports_of(name)} - {layer}
+            assert used & {*MAY_IMPORT, *CUSTOMERS, None} <= MAY_IMPORT.get(layer, set()), name
+
+
+def test_there_is_no_circle_of_imports():
+    graph = {name: set(imports_of(name)) - {name} for name in MODULES}
+    assert sum(map(len, graph.values())) > len(graph)
+    TopologicalSorter(graph).prepare()
+
+
+def test_the_demo_and_the_scenes_use_only_public_names():
+    checked = 0
+    for name, path in MODULES.items():
+        if (layer := layer_of(name)) in CUSTOMERS:
+            assert {layer_of(m) for m in imports_of(name)} <= {None, layer, *CUSTOMERS[layer]}, name
+            used = re.findall(r"\bfc\.(\w+)", path.read_text("utf-8"))
+            assert set(used) <= set(frustumcull.__all__), name
+            checked += len(used)
+    assert checked
+
+
+def test_visibility_needs_only_numpy_numba_and_pyrr():
+    script = """
+import sys
+for name in "moderngl moderngl_window glcontext pyglet slimgui PIL matplotlib msgspec rich".split():
+    sys.modules[name] = None
+import frustumcull as fc
+mesh = fc.Mesh(fc.Part([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)]))
+scene = fc.Scene([mesh], [0, 0], fc.transforms([(0, 0, -5), (0, 0, 5)]), vectors="column")
+view = fc.View(fc.Camera((0, 0, 0), (0, 0, -1)), (64, 64))
+assert fc.Visibility(scene).cull(view).drawn.tolist() == [0]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_importing_the_library_loads_no_opengl_window_or_file_package():

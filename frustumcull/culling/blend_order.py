@@ -10,16 +10,16 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64, U8, Mask
 from frustumcull.culling.clusters import SKIP, Geometry
-from frustumcull.culling.items import (
-    ITEM_COUNT,
-    ITEM_FIRST,
-    ITEM_OBJECT,
-    Objects,
-    append_item,
-    node_range,
-)
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.objects import localize
+from frustumcull.culling.ranges import (
+    RANGE_COUNT,
+    RANGE_FIRST,
+    RANGE_OBJECT,
+    Objects,
+    append_range,
+    node_range,
+)
 
 # An object gets one comparison of two triangles for this many of its pixels, up to the most. That
 # costs less than shading them, and is every pair of 256 triangles.
@@ -36,38 +36,41 @@ def far_to_near(
     geometry: Geometry,
     blended: Mask,
     layered: Mask,
-    items: I32,
+    ranges: I32,
     view: F64,
-    window: F64,
+    near: float,
+    size: tuple[int, int],
+    perspective: bool,
 ) -> I32:
-    """`items`, all blended, cut and ordered for drawing.
+    """`ranges`, all blended, cut and ordered for drawing.
 
     `blended` marks the submeshes that blend, and `layered` the meshes whose triangles need
-    sorting. `view` (3, 4) takes a world-space point to eye space, and `window` (4, 4) takes that to
-    (x·w, y·w, depth·w, w) in pixels.
+    sorting. `view` (3, 4) takes a world-space point to eye space: clip space's x and y, and its
+    depth negated. The picture has `size` pixels, and nothing shows at a depth less than `near`.
     """
-    owners = items[:, ITEM_OBJECT]
+    owners = ranges[:, RANGE_OBJECT]
     terms = objects.centers[owners] * view[2, :3]
     heights = terms[:, 0] + terms[:, 1] + terms[:, 2]
-    items = items.take(np.lexsort((items[:, ITEM_FIRST], owners, heights)), axis=0)
+    ranges = ranges.take(np.lexsort((ranges[:, RANGE_FIRST], owners, heights)), axis=0)
     if not layered.any():
-        return items
+        return ranges
     # An object's triangles are all ordered, culled ones too, so that culling changes no pixel.
-    owners = items[:, ITEM_OBJECT]
+    owners = ranges[:, RANGE_OBJECT]
     sorting = layered[objects.mesh_ids[owners]]
-    chosen, to_eye = items[sorting], np.empty((3, 4))
+    chosen, to_eye = ranges[sorting], np.empty((3, 4))
     listed, corners = np.empty((0, 4), np.int32), np.empty((0, 3, 3))
     keys = np.empty(0, np.int64)
     while True:
-        count = _list(objects, geometry, blended, chosen, view, to_eye, listed, corners, keys)
+        count = _list(objects, geometry, blended, chosen, view, near, to_eye, listed, corners, keys)
         if count == len(keys):
             break
         listed, corners = np.empty((count, 4), np.int32), np.empty((count, 3, 3))
         keys = np.empty(count, np.int64)
-    result = np.empty((len(items) + count, 4), np.int32)
+    result = np.empty((len(ranges) + count, 4), np.int32)
     scratch = np.zeros(count, np.uint8), np.empty((count, 2), np.int64)
     order = np.argsort(keys, kind="stable")
-    return result[: _merge(items, sorting, listed, corners, order, window, *scratch, result)]
+    lens = size[0] * size[1] / 4, perspective
+    return result[: _merge(ranges, sorting, listed, corners, order, *lens, *scratch, result)]
 
 
 @kernel
@@ -75,18 +78,19 @@ def _list(
     objects: Objects,
     geometry: Geometry,
     blended: Mask,
-    items: I32,
+    ranges: I32,
     view: F64,
+    near: float,
     to_eye: F64,
     listed: I32,
     corners: F64,
     keys: I64,
 ) -> int:
-    """List the items' objects' blended triangles in eye space. With no room, only count them."""
-    positions, triangles, nodes, _, mesh_nodes, _, origins = geometry
+    """List the ranges' objects' blended triangles in eye space. With no room, only count them."""
+    positions, triangles, nodes, _, mesh_nodes, _, origins, _ = geometry
     size = k = wide(0)
-    while k < len(items):
-        index, group = wide(items[k, ITEM_OBJECT]), k
+    while k < len(ranges):
+        index, group = wide(ranges[k, RANGE_OBJECT]), k
         localize(objects, origins, index, view, 0.0, to_eye)
         node, end = (
             wide(mesh_nodes[objects.mesh_ids[index]]),
@@ -105,16 +109,18 @@ def _list(
                         for axis in range(3):
                             value += to_eye[row, axis] * positions[triangles[t, corner], axis]
                         corners[at, corner, row] = value
-                mine = k < len(items) and items[k, ITEM_OBJECT] == index
-                drawn = mine and items[k, ITEM_FIRST] <= t
-                k += drawn and t + 1 == items[k, ITEM_FIRST] + items[k, ITEM_COUNT]
+                mine = k < len(ranges) and ranges[k, RANGE_OBJECT] == index
+                drawn = mine and ranges[k, RANGE_FIRST] <= t
+                k += drawn and t + 1 == ranges[k, RANGE_FIRST] + ranges[k, RANGE_COUNT]
                 listed[at, _OBJECT], listed[at, _SUBMESH] = index, submesh
                 listed[at, _TRIANGLE], listed[at, _DRAWN] = t, drawn
                 # The bits of a positive float rise with its value.
-                depth = -corners[at, 0, 2] - corners[at, 1, 2] - corners[at, 2, 2]
+                depth = (
+                    -corners[at, 0, 2] - corners[at, 1, 2] - corners[at, 2, 2] - 3 * min(near, 0.0)
+                )
                 keys[at] = (group << 32) - np.float32(depth if depth > 0 else 0.0).view(np.int32)
             size += count
-        while k < len(items) and items[k, ITEM_OBJECT] == index:
+        while k < len(ranges) and ranges[k, RANGE_OBJECT] == index:
             k += 1
     return size
 
@@ -194,45 +200,50 @@ def _covers(corners: F64, t: int, other: int, perspective: bool) -> bool:
 
 
 @inlined
-def _comparisons(corners: F64, start: int, end: int, window: F64) -> int:
-    """How many comparisons the pixels around those triangles pay for."""
+def _comparisons(corners: F64, start: int, end: int, pixels: float, perspective: bool) -> int:
+    """How many comparisons those triangles are worth, at `pixels` to a square unit of the view."""
     left = bottom = np.inf
     right = top = -np.inf
     for t in range(start, end):
         for i in range(3):
-            w = window[3, 2] * corners[t, i, 2] + window[3, 3]
+            w = -corners[t, i, 2] if perspective else 1.0
             if w <= 0:
                 return _MOST_COMPARISONS
-            x, y = window[0, 0] * corners[t, i, 0] / w, window[1, 1] * corners[t, i, 1] / w
+            x, y = corners[t, i, 0] / w, corners[t, i, 1] / w
             left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-    return int(min(abs((right - left) * (top - bottom)) / _PIXELS_A_COMPARISON, _MOST_COMPARISONS))
+    covered = (right - left) * (top - bottom) * pixels
+    return int(min(covered / _PIXELS_A_COMPARISON, _MOST_COMPARISONS))
 
 
 @kernel
 def _merge(
-    items: I32,
+    ranges: I32,
     sorting: Mask,
     listed: I32,
     corners: F64,
     order: I64,
-    window: F64,
+    pixels: float,
+    perspective: bool,
     visited: U8,
     stack: I64,
     result: I32,
 ) -> int:
-    """Copy `items` to `result`, with those of each object that needs `sorting` put in order."""
+    """Copy `ranges` to `result`, with those of each object that needs `sorting` put in order."""
     size = end = wide(0)
-    perspective = window[3, 3] == 0
-    for k in range(len(items)):
+    for k in range(len(ranges)):
         if not sorting[k]:
             for column in range(4):
-                result[size, column] = items[k, column]
+                result[size, column] = ranges[k, column]
             size += 1
             continue
         start = end
-        while end < len(listed) and listed[end, _OBJECT] == items[k, ITEM_OBJECT]:
+        while end < len(listed) and listed[end, _OBJECT] == ranges[k, RANGE_OBJECT]:
             end += 1
-        reach = _comparisons(corners, start, end, window) // (end - start) if end > start else 0
+        reach = (
+            _comparisons(corners, start, end, pixels, perspective) // (end - start)
+            if end > start
+            else 0
+        )
         # A depth-first search. Each row of the stack is a place in `order` and the next to try.
         for root in range(start, end):
             top = 0 if visited[root] else 1
@@ -252,5 +263,5 @@ def _merge(
                 if listed[t, _DRAWN]:
                     index, submesh = wide(listed[t, _OBJECT]), wide(listed[t, _SUBMESH])
                     first = wide(listed[t, _TRIANGLE])
-                    size = append_item(result, size, index, submesh, first, wide(1))
+                    size = append_range(result, size, index, submesh, first, wide(1))
     return size

@@ -1,6 +1,6 @@
 """Meshes split into compact clusters of triangles, under a binary hierarchy of boxes.
 
-A *section* is a run of one mesh's triangles that is drawn with one OpenGL state. Each section has
+A *submesh* is a run of one mesh's triangles that is drawn with one OpenGL state. Each submesh has
 its own tree, stored depth first, and every node covers one contiguous range of triangles. So a
 walk needs no stack: it goes to the next node to descend, and to `SKIP` to pass a branch by.
 """
@@ -17,7 +17,7 @@ from frustumcull.culling.partition import spatial_order
 CLUSTER_SIZE = 32
 
 # The columns of `Geometry.nodes`.
-SECTION, FIRST, COUNT, SKIP = range(4)
+SUBMESH, FIRST, COUNT, SKIP = range(4)
 
 
 class Geometry(NamedTuple):
@@ -30,24 +30,26 @@ class Geometry(NamedTuple):
     mesh_nodes: I32  # (M + 1,): mesh m has the nodes from mesh_nodes[m] to mesh_nodes[m + 1]
     mesh_boxes: F32  # (M, 6)
     mesh_origins: F64  # (M, 3): what was taken off the positions so that float32 can hold them
+    mesh_triangles: I64  # (M,)
 
 
 def build_geometry(
     positions: F32,
     triangles: I32,
-    section_starts: I64,
+    submesh_starts: I64,
     keep_order: Mask,
-    mesh_sections: I64,
+    mesh_submeshes: I64,
     mesh_origins: F64,
-) -> tuple[Geometry, I32]:
+) -> tuple[Geometry, I32, I32]:
     """Cluster the triangles, and number the vertices in the order in which they are used.
 
-    Section s has the triangles from `section_starts[s]` to `section_starts[s + 1]`, and mesh m
-    has sections likewise. Sections marked in `keep_order` are not sorted, since blending shows
-    their order. Also returns, for each new vertex, which of `positions` it is.
+    Submesh s has the triangles from `submesh_starts[s]` to `submesh_starts[s + 1]`, and mesh m
+    has submeshes likewise. Submeshes marked in `keep_order` are not sorted, since blending shows
+    their order. Also returns which of `positions` each new vertex is, and which of `triangles`
+    each new triangle.
     """
-    sizes = np.diff(section_starts)
-    order = spatial_order(_centroids(positions, triangles), section_starts, CLUSTER_SIZE)
+    sizes = np.diff(submesh_starts)
+    order = spatial_order(_centroids(positions, triangles), submesh_starts, CLUSTER_SIZE)
     unsorted = np.flatnonzero(np.repeat(keep_order, sizes))
     order[unsorted] = unsorted
     sorted_triangles = np.empty_like(triangles)
@@ -57,25 +59,26 @@ def build_geometry(
 
     roots = np.concatenate([[0], np.cumsum(2 * -(-sizes // CLUSTER_SIZE) - 1)])
     nodes = np.empty((roots[-1], 4), np.int32)
-    nodes[roots[:-1]] = np.stack([np.arange(len(sizes)), section_starts[:-1], sizes, roots[1:]], 1)
+    nodes[roots[:-1]] = np.stack([np.arange(len(sizes)), submesh_starts[:-1], sizes, roots[1:]], 1)
     corners = np.empty((len(nodes), 6), np.float32)
     _grow(sorted_positions, sorted_triangles, nodes, corners)
 
     mesh_corners = np.zeros((len(mesh_origins), 6), np.float32)
-    solid = np.diff(mesh_sections) > 0
+    solid = np.diff(mesh_submeshes) > 0
     for axes, bound in ((np.s_[:3], np.minimum), (np.s_[3:], np.maximum)):
-        firsts = mesh_sections[:-1][solid]
+        firsts = mesh_submeshes[:-1][solid]
         mesh_corners[solid, axes] = bound.reduceat(corners[roots[:-1], axes], firsts)
     geometry = Geometry(
         sorted_positions,
         sorted_triangles,
         nodes,
         _centred(corners),
-        roots[mesh_sections].astype(np.int32),
+        roots[mesh_submeshes].astype(np.int32),
         _centred(mesh_corners),
         mesh_origins,
+        np.diff(submesh_starts[mesh_submeshes]),
     )
-    return geometry, sources[:used]
+    return geometry, sources[:used], order
 
 
 def _centred(corners: F32) -> F32:
@@ -117,7 +120,7 @@ def _grow(positions: F32, triangles: I32, nodes: I32, corners: F32) -> None:
             while 2 * half < count:
                 half *= 2
             left, right = node + 1, node + 2 * half // CLUSTER_SIZE
-            nodes[left, SECTION] = nodes[right, SECTION] = nodes[node, SECTION]
+            nodes[left, SUBMESH] = nodes[right, SUBMESH] = nodes[node, SUBMESH]
             nodes[left, FIRST], nodes[right, FIRST] = first, first + half
             nodes[left, COUNT], nodes[right, COUNT] = half, count - half
             nodes[left, SKIP], nodes[right, SKIP] = right, nodes[node, SKIP]

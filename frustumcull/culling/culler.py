@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, I32, Mask, index_array
 from frustumcull.culling.bounds import sphere_arrays
+from frustumcull.culling.dynamic import DynamicList
 from frustumcull.culling.frustum import Frustum
 from frustumcull.culling.leaves import Leaves
-from frustumcull.culling.loose import Loose
 from frustumcull.culling.tree import ALL_PLANES, PLANE_BITS
 from frustumcull.errors import InputError
 
@@ -23,8 +23,8 @@ class Culler:
     """A bounding-volume hierarchy over spheres with (N, 3) `centers` and (N,) `radii`.
 
     It keeps its own copy of them. A sphere that `update` takes out of its leaf's box is held
-    loose, outside the hierarchy, and tested on its own. The hierarchy is rebuilt only when testing
-    loose spheres that no longer move has cost as much as a rebuild.
+    in a dynamic list, outside the hierarchy, and tested on its own. The hierarchy is rebuilt only
+    when testing dynamic spheres that no longer move has cost as much as a rebuild.
 
     Once `update` has been called, a query may rebuild, so threads that share it need a lock.
     """
@@ -40,7 +40,7 @@ class Culler:
     @property
     def nbytes(self) -> int:
         """The memory that its arrays take."""
-        return self._leaves.nbytes + self._loose.nbytes
+        return self._leaves.nbytes + self._dynamic.nbytes
 
     @property
     def depth(self) -> int:
@@ -56,19 +56,19 @@ class Culler:
         self._settle()
         leaves, tree = self._leaves, self._leaves.tree
         visits = tree.walk(planes, _ABOVE_ROOT, 0, tree.depth - 1)
-        return leaves.collect(planes, visits, self._loose.collect(planes))
+        return leaves.collect(planes, visits, self._dynamic.collect(planes))
 
     def descend(self, enter: Callable[[F64, F64], Mask], frustum: Frustum | None = None) -> I32:
         """As `cull`, but only through the nodes that `enter` chooses.
 
         `enter(mins, maxs)` is called once for each level, from the root down, until no node is
         left. It gets the (K, 3) boxes of the nodes reached that are not outside `frustum`, and
-        returns a (K,) bool mask of those to go into. Loose spheres are under no node, so only
+        returns a (K,) bool mask of those to go into. Dynamic spheres are under no node, so only
         `frustum` can leave them out.
         """
         planes = _planes(_EVERYWHERE if frustum is None else frustum)
         self._settle()
-        leaves, tree, loose = self._leaves, self._leaves.tree, self._loose
+        leaves, tree, dynamic = self._leaves, self._leaves.tree, self._dynamic
         visits = _ABOVE_ROOT
         for level in range(tree.depth):
             visits = tree.walk(planes, visits, level, level)
@@ -81,12 +81,12 @@ class Culler:
                     f"not {chosen.dtype} of shape {chosen.shape}"
                 )
             visits = visits[chosen]
-        return leaves.collect(planes, visits, loose.collect(planes))
+        return leaves.collect(planes, visits, dynamic.collect(planes))
 
     def boxes(self, level: int) -> tuple[F64, F64]:
         """(K, 3) minima and maxima of the nodes of `level` that are not empty.
 
-        Together they hold every sphere that is not loose.
+        Together they hold every sphere that is not dynamic.
         """
         tree = self._leaves.tree
         checked = index_array(level, "level", (), tree.depth).item()
@@ -98,20 +98,23 @@ class Culler:
         Of repeated indices the last counts. A call that raises changes nothing.
         """
         moved = index_array(indices, "indices", (None,), self._count)
-        self._loose.move(moved, *sphere_arrays(centers, radii, len(moved)))
+        self._dynamic.move(moved, *sphere_arrays(centers, radii, len(moved)))
 
     def _build(self, centers: F64, radii: F64) -> None:
         leaves = Leaves(centers, radii)
-        self._leaves, self._loose = leaves, Loose(leaves, self._count)
+        self._leaves, self._dynamic = leaves, DynamicList(leaves, self._count)
 
     def _settle(self) -> None:
-        """Take the loose spheres back into the hierarchy, if that is overdue."""
-        leaves, loose = self._leaves, self._loose
-        if loose.wasted > _BUILD_COST * self._count:
+        """Take the dynamic spheres back into the hierarchy, if that is overdue."""
+        leaves, dynamic = self._leaves, self._dynamic
+        if dynamic.wasted > _BUILD_COST * self._count:
             spheres = np.empty((self._count, 4))
-            slots, ids = leaves.occupied(), loose.ids[: loose.count]
+            slots, ids = leaves.occupied(), dynamic.ids[: dynamic.count]
             spheres[leaves.ids[slots]] = leaves.spheres.take(slots, axis=0)
-            spheres[ids, :3], spheres[ids, 3] = loose.centers[: len(ids)], loose.radii[: len(ids)]
+            spheres[ids, :3], spheres[ids, 3] = (
+                dynamic.centers[: len(ids)],
+                dynamic.radii[: len(ids)],
+            )
             self._build(spheres[:, :3], spheres[:, 3])
 
 

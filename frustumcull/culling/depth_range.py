@@ -6,9 +6,9 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32
 from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
-from frustumcull.culling.items import Objects, node_range
 from frustumcull.culling.jit import inlined, kernel, wide
-from frustumcull.culling.objects import OUTSIDE, box_verdict, localize
+from frustumcull.culling.objects import OUTSIDE, box_span, box_verdict, localize
+from frustumcull.culling.ranges import Objects, node_range
 
 # The planes take only these values, so they stay still while the camera moves. Most clusters are
 # then passed over too, since they cannot carry a plane to its next value.
@@ -28,20 +28,22 @@ def depth_range(
     planes: F64,
     *,
     perspective: bool,
+    edge_on: bool = False,
 ) -> tuple[float, float] | None:
     """A near and a far distance around every part of those objects' triangles within `planes`.
 
     `view` (3, 4) takes a world-space point to eye space, which looks down −z. `planes` (6, 4) are
     in eye space, and finite. Each distance is 1, 2 or 5 times a power of ten, and does not depend
-    on the order of `indices`. None if no triangle is in view.
+    on the order of `indices`. None if no triangle is in view. Triangles that are seen edge on
+    count only if asked for.
     """
     world = planes[:, :3] @ view
     world[:, 3] += planes[:, 3]
     steps = np.array([len(_STEPS) - 1, 0])
     scratch = np.empty((6, 4)), np.empty((3, 4)), np.empty((2, 10, 3))
-    _search(objects, geometry, indices, view, planes, world, perspective, *scratch, steps)
+    _search(objects, geometry, indices, view, planes, world, perspective, edge_on, *scratch, steps)
     near, far = _STEPS[steps].tolist()
-    return (near, far) if near < far else None
+    return (near, far) if steps[0] < len(_STEPS) - 1 else None
 
 
 @inlined
@@ -50,7 +52,7 @@ def _within(steps: np.ndarray, low: float, high: float) -> bool:
 
 
 @inlined
-def _edge_on(corners: F64) -> bool:
+def _edge_on(corners: F64, perspective: bool) -> bool:
     x, y, z = corners[0, 0, 0], corners[0, 0, 1], corners[0, 0, 2]
     ax, ay, az = corners[0, 1, 0] - x, corners[0, 1, 1] - y, corners[0, 1, 2] - z
     bx, by, bz = corners[0, 2, 0] - x, corners[0, 2, 1] - y, corners[0, 2, 2] - z
@@ -60,7 +62,10 @@ def _edge_on(corners: F64) -> bool:
         for axis in range(3):
             reach = max(reach, abs(corners[0, corner, axis]))
     area = math.sqrt(nx * nx + ny * ny + nz * nz)
-    return bool(abs(nx * x + ny * y + nz * z) <= _EDGE_ON * reach * area)
+    if area <= 1e-12 * (abs(ax) + abs(ay) + abs(az) + abs(bx) + abs(by) + abs(bz)) ** 2:
+        return True
+    facing = nx * x + ny * y + nz * z if perspective else nz * reach
+    return bool(abs(facing) <= _EDGE_ON * reach * area)
 
 
 @inlined
@@ -98,13 +103,14 @@ def _search(
     planes: F64,
     world: F64,
     perspective: bool,
+    edge_on: bool,
     local: F64,
     to_eye: F64,
     corners: F64,
     steps: np.ndarray,
 ) -> None:
     mesh_ids, _, centers, radii = objects
-    positions, triangles, nodes, boxes, mesh_nodes, _, origins = geometry
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
     for k in range(len(indices)):
         index = wide(indices[k])
         depth = -view[2, 3]
@@ -116,12 +122,9 @@ def _search(
         localize(objects, origins, index, view, 0.0, to_eye)
         node, end = wide(mesh_nodes[mesh_ids[index]]), mesh_nodes[mesh_ids[index] + 1]
         while node < end:
-            depth, reach = -to_eye[2, 3], 0.0
-            for axis in range(3):
-                depth -= to_eye[2, axis] * boxes[node, axis]
-                reach += abs(to_eye[2, axis]) * boxes[node, axis + 3]
+            height, reach = box_span(to_eye, wide(2), boxes, node)
             _, first, count = node_range(nodes, node)
-            settled = _within(steps, depth - reach, depth + reach)
+            settled = _within(steps, -height - reach, reach - height)
             if settled or box_verdict(local, boxes, node) == OUTSIDE:
                 node = nodes[node, SKIP]
                 continue
@@ -136,7 +139,7 @@ def _search(
                 a, b, c = -corners[0, 0, 2], -corners[0, 1, 2], -corners[0, 2, 2]
                 if _within(steps, min(a, min(b, c)), max(a, max(b, c))):
                     continue
-                if perspective and _edge_on(corners):
+                if not edge_on and _edge_on(corners, perspective):
                     continue
                 for corner in range(_clip(corners, planes)):
                     depth = -corners[0, corner, 2]

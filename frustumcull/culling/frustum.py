@@ -232,13 +232,19 @@ def sphere_verdicts(planes: F64, centers: F64, radii: F64) -> U8:
 
 
 @inlined
+def sphere_tolerance(x: float, y: float, z: float, radius: float) -> float:
+    """What is added to each of a sphere's signed distances, for their rounding."""
+    return TOLERANCE * (abs(x) + abs(y) + abs(z) + radius)
+
+
+@inlined
 def sphere_verdict(planes: F64, x: float, y: float, z: float, radius: float) -> int:
     """The `Verdict` value of one sphere against padded `planes`. For use inside kernels."""
     nearest = math.inf
     for p in range(6):
         distance = planes[p, 0] * x + planes[p, 1] * y + planes[p, 2] * z + planes[p, 3]
         nearest = distance if distance < nearest else nearest
-    nearest += TOLERANCE * (abs(x) + abs(y) + abs(z) + radius)
+    nearest += sphere_tolerance(x, y, z, radius)
     return 2 - (nearest < radius) - (nearest < -radius)
 
 

@@ -31,11 +31,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """As `kernel`, for a step that other kernels take for every object. It must not allocate.
-
-    Without this, each call also counts references to every array that it is given.
-    """
-    return _compiled(function, forceinline=True, _nrt=False)
+    """As `kernel`, for a step that other kernels take for every object."""
+    return _compiled(function, forceinline=True)
 
 
 # Widens an integer inside a kernel. A kernel that is called with both int32 and int64, or with a

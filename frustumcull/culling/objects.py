@@ -6,21 +6,22 @@ space, and already padded for rounding.
 """
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, U8
 from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
-from frustumcull.culling.frustum import sphere_verdict
-from frustumcull.culling.items import (
+from frustumcull.culling.frustum import sphere_tolerance, sphere_verdict
+from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.ranges import (
     AHEAD,
     SLACK,
     Objects,
-    append_item,
+    append_range,
     node_range,
     prefetch_object,
 )
-from frustumcull.culling.jit import inlined, kernel, wide
 
 
 class Outcome(IntEnum):
@@ -44,23 +45,40 @@ OUTSIDE, PARTIAL, INSIDE, OCCLUDED = map(int, Outcome)
 SPHERE, BOX, TRIANGLES = map(int, Bound)
 
 
+class Verdicts(NamedTuple):
+    """What the tests made of some objects, as (K,) arrays."""
+
+    objects: I32
+    outcomes: U8  # of `Outcome`
+    bounds: U8  # of `Bound`
+    # A bit for each plane that the bound is wholly outside or, if there is none, that it crosses.
+    planes: U8
+
+    def settle(self, rows: np.ndarray, outcome: int, bound: int) -> None:
+        """Record a later test's verdict, for which no one plane is the cause."""
+        self.outcomes[rows], self.bounds[rows], self.planes[rows] = outcome, bound, 0
+
+
 def classify_objects(
-    objects: Objects, geometry: Geometry, planes: F64, indices: I32
-) -> tuple[U8, U8]:
-    """Each object's outcome and the bound that gave it: the sphere, or where that is partial,
-    the box. An object with no triangles is outside."""
-    outcomes, bounds = np.empty((2, len(indices)), np.uint8)
-    _classify(objects, geometry, planes, indices, np.empty((6, 4)), outcomes, bounds)
-    return outcomes, bounds
+    objects: Objects, geometry: Geometry, planes: F64, indices: I32, tightest: Bound = Bound.BOX
+) -> Verdicts:
+    """Test each object's sphere and, where that is partial, its box if `tightest` allows.
+
+    An object with no triangles is outside.
+    """
+    verdicts = Verdicts(indices, *np.empty((3, len(indices)), np.uint8))
+    _classify(objects, geometry, planes, tightest >= BOX, np.empty((6, 4)), verdicts)
+    return verdicts
 
 
 def cut_objects(objects: Objects, geometry: Geometry, planes: F64, indices: I32) -> I32:
-    """Items for those objects' triangles, less each one with all its vertices outside one plane."""
-    items = np.empty((8 * len(indices) + 4096, 4), np.int32)
+    """Ranges for those objects' triangles, less each one with all its vertices outside one
+    plane."""
+    ranges = np.empty((8 * len(indices) + 4096, 4), np.int32)
     local = np.empty((6, 4))
-    while (count := _cut(objects, geometry, planes, indices, local, items)) > len(items):
-        items = np.empty((count, 4), np.int32)
-    return items[:count]
+    while (count := _cut(objects, geometry, planes, indices, local, ranges)) > len(ranges):
+        ranges = np.empty((count, 4), np.int32)
+    return ranges[:count]
 
 
 def box_spans(objects: Objects, geometry: Geometry, planes: F64, index: int) -> F64:
@@ -96,14 +114,21 @@ def localize(
 
 
 @inlined
+def box_span(local: F64, row: int, boxes: F32, box: int) -> tuple[float, float]:
+    """One row of `local` at the middle of a mesh-space box, and the most that it varies by."""
+    middle, reach = local[row, 3], 0.0
+    for axis in range(3):
+        middle += local[row, axis] * boxes[box, axis]
+        reach += abs(local[row, axis]) * boxes[box, axis + 3]
+    return middle, reach
+
+
+@inlined
 def box_verdict(local: F64, boxes: F32, box: int) -> int:
     """OUTSIDE, PARTIAL or INSIDE for a mesh-space box against mesh-space planes."""
     verdict = INSIDE
     for p in range(6):
-        middle, reach = local[p, 3], 0.0
-        for axis in range(3):
-            middle += local[p, axis] * boxes[box, axis]
-            reach += abs(local[p, axis]) * boxes[box, axis + 3]
+        middle, reach = box_span(local, wide(p), boxes, box)
         if middle < -reach:
             return OUTSIDE
         if middle < reach:
@@ -114,40 +139,57 @@ def box_verdict(local: F64, boxes: F32, box: int) -> int:
 @inlined
 def object_verdict(
     objects: Objects, geometry: Geometry, planes: F64, index: int, local: F64
-) -> tuple[int, int]:
-    """One object's verdict and bound. If it is partial, `local` has the planes in its space."""
+) -> int:
+    """The outcome that `classify_objects` gives. If partial, `local` has the planes in its
+    space."""
     mesh_ids, _, centers, radii = objects
     mesh = wide(mesh_ids[index])
     x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
     verdict = sphere_verdict(planes, x, y, z, radii[index])
-    if verdict != OUTSIDE and geometry.mesh_nodes[mesh] == geometry.mesh_nodes[mesh + 1]:
-        return OUTSIDE, TRIANGLES
+    if geometry.mesh_triangles[mesh] == 0:
+        return OUTSIDE
     if verdict != PARTIAL:
-        return verdict, SPHERE
+        return verdict
     localize(objects, geometry.mesh_origins, index, planes, SLACK, local)
-    return box_verdict(local, geometry.mesh_boxes, mesh), BOX
+    return box_verdict(local, geometry.mesh_boxes, mesh)
 
 
 @kernel
 def _classify(
-    objects: Objects,
-    geometry: Geometry,
-    planes: F64,
-    indices: I32,
-    local: F64,
-    outcomes: U8,
-    bounds: U8,
+    objects: Objects, geometry: Geometry, planes: F64, by_box: bool, local: F64, verdicts: Verdicts
 ) -> None:
+    mesh_ids, _, centers, radii = objects
+    indices, outcomes, bounds, masks = verdicts
     for k in range(len(indices)):
         prefetch_object(objects, wide(indices[min(k + AHEAD, len(indices) - 1)]))
-        outcomes[k], bounds[k] = object_verdict(objects, geometry, planes, wide(indices[k]), local)
+        index = wide(indices[k])
+        mesh, radius = wide(mesh_ids[index]), radii[index]
+        x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
+        bound, outside, crossed = SPHERE, 0, 0
+        tolerance = sphere_tolerance(x, y, z, radius)
+        for p in range(6):
+            distance = planes[p, 0] * x + planes[p, 1] * y + planes[p, 2] * z + planes[p, 3]
+            outside |= (distance + tolerance < -radius) << p
+            crossed |= (distance + tolerance < radius) << p
+        empty = not outside and geometry.mesh_triangles[mesh] == 0
+        if empty:
+            bound, crossed = TRIANGLES, 0
+        elif by_box and crossed and not outside:
+            bound, crossed = BOX, 0
+            localize(objects, geometry.mesh_origins, index, planes, SLACK, local)
+            for p in range(6):
+                middle, reach = box_span(local, wide(p), geometry.mesh_boxes, mesh)
+                outside |= (middle < -reach) << p
+                crossed |= (middle < reach) << p
+        outcomes[k] = OUTSIDE if outside or empty else PARTIAL if crossed else INSIDE
+        bounds[k], masks[k] = bound, outside if outside else crossed
 
 
 @kernel
 def _cut(
-    objects: Objects, geometry: Geometry, planes: F64, indices: I32, local: F64, items: I32
+    objects: Objects, geometry: Geometry, planes: F64, indices: I32, local: F64, ranges: I32
 ) -> int:
-    positions, triangles, nodes, boxes, mesh_nodes, _, origins = geometry
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
     size = wide(0)
     for k in range(len(indices)):
         index = wide(indices[k])
@@ -155,13 +197,13 @@ def _cut(
         localize(objects, origins, index, planes, SLACK, local)
         node = wide(mesh_nodes[mesh])
         while node < mesh_nodes[mesh + 1]:
-            section, first, count = node_range(nodes, node)
+            submesh, first, count = node_range(nodes, node)
             verdict = box_verdict(local, boxes, node)
             if verdict == PARTIAL and count > CLUSTER_SIZE:
                 node += 1
                 continue
             if verdict == INSIDE:
-                size = append_item(items, size, index, section, first, count)
+                size = append_range(ranges, size, index, submesh, first, count)
             elif verdict == PARTIAL:
                 for t in range(first, first + count):
                     outside = 0b111111
@@ -172,6 +214,6 @@ def _cut(
                             if local[p, 0] * x + local[p, 1] * y + local[p, 2] * z >= -local[p, 3]:
                                 outside &= ~(1 << p)
                     if not outside:
-                        size = append_item(items, size, index, section, t, wide(1))
+                        size = append_range(ranges, size, index, submesh, t, wide(1))
             node = nodes[node, SKIP]
     return size

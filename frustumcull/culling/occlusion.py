@@ -1,6 +1,6 @@
-"""Which units of placed meshes could show past a depth pyramid.
+"""Which occludees of placed meshes could show past a depth pyramid.
 
-A unit (see `items`) is a whole object, or one cluster of an object that is worth splitting.
+An occludee (see `ranges`) is a whole object, or one cluster of an object that is worth splitting.
 """
 
 from typing import NamedTuple
@@ -9,17 +9,25 @@ import numpy as np
 
 from frustumcull.arrays import F32, F64, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
-from frustumcull.culling.items import AHEAD, UNIT_SHIFT, WHOLE, Objects, prefetch_object, unit_parts
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize, object_verdict
 from frustumcull.culling.pyramid import ROUNDING, Pyramid, box_visible, footprint, row_lengths
+from frustumcull.culling.ranges import (
+    AHEAD,
+    OBJECT_SHIFT,
+    WHOLE,
+    Objects,
+    occludee_parts,
+    prefetch_object,
+)
 
 
-class Sight(NamedTuple):
-    """One frame's camera, as the occlusion test needs it."""
+class CullParameters(NamedTuple):
+    """One view, as the occlusion test needs it."""
 
     planes: F64  # (6, 4), world space, padded
     window: F64  # (4, 4), from world space to (x·w, y·w, depth·w, w)
+    relative_window: F64  # the same, from a point relative to the eye
     lengths: F64  # (4,), from `row_lengths`
     eye: F64  # (3,)
     # (M,): an object is split into clusters when its radius is more than this share of its
@@ -27,35 +35,57 @@ class Sight(NamedTuple):
     split_above: F64
 
     @classmethod
-    def of(cls, planes: F64, window: F64, eye: F64, split_above: F64) -> "Sight":
+    def of(cls, planes: F64, window: F64, eye: F64, split_above: F64) -> "CullParameters":
         """`window` takes points relative to `eye`."""
         from_world = window.copy()
         from_world[:, 3] -= window[:, :3] @ eye
-        return cls(planes, from_world, row_lengths(window), eye, split_above)
+        return cls(planes, from_world, window, row_lengths(window), eye, split_above)
 
 
-def units_in_view(objects: Objects, geometry: Geometry, sight: Sight, units: I64) -> I64:
-    """Those of an earlier frame's `units` that are in the frustum and still of the right grain."""
-    kept = np.empty_like(units)
-    return kept[: _in_view(objects, geometry, sight, units, np.empty((6, 4)), kept)]
-
-
-def visible_units(
-    objects: Objects, geometry: Geometry, sight: Sight, pyramid: Pyramid, units: I64
+def occludees_in_view(
+    objects: Objects, geometry: Geometry, parameters: CullParameters, occludees: I64
 ) -> I64:
-    """Whatever of `units` is in the frustum and not hidden, in order, split to the right grain."""
-    kept = np.empty(len(units) + 16384, np.int64)
+    """Those of an earlier frame's `occludees` that are in the frustum and still split the same
+    way."""
+    kept = np.empty_like(occludees)
+    return kept[: _in_view(objects, geometry, parameters, occludees, np.empty((6, 4)), kept)]
+
+
+def visible_occludees(
+    objects: Objects,
+    geometry: Geometry,
+    parameters: CullParameters,
+    pyramid: Pyramid,
+    occludees: I64,
+) -> I64:
+    """Whatever of `occludees` is in the frustum and not hidden, in order, as clusters where it is
+    worth splitting."""
+    kept = np.empty(len(occludees) + 16384, np.int64)
     scratch = np.empty((6, 4)), np.empty((4, 4))
-    while (count := _visible(objects, geometry, sight, pyramid, units, *scratch, kept)) > len(kept):
+    while (
+        count := _visible(objects, geometry, parameters, pyramid, occludees, *scratch, kept)
+    ) > len(kept):
         kept = np.empty(count, np.int64)
     return kept[:count]
 
 
-def unit_footprints(objects: Objects, geometry: Geometry, sight: Sight, units: I64) -> F64:
-    """(K, 5): the `footprint` that each unit is tested by."""
-    footprints = np.empty((len(units), 5))
-    _footprints(objects, geometry, sight, units, np.empty((4, 4)), footprints)
-    return footprints
+class Footprints(NamedTuple):
+    """(K,) edges in pixels from the bottom left, and depths. See `pyramid.footprint`."""
+
+    left: F64
+    right: F64
+    bottom: F64
+    top: F64
+    nearest: F64
+
+
+def footprints(
+    objects: Objects, geometry: Geometry, parameters: CullParameters, occludees: I64
+) -> Footprints:
+    """What each occludee is tested by."""
+    rows = np.empty((len(occludees), len(Footprints._fields)))
+    _footprints(objects, geometry, parameters, occludees, np.empty((4, 4)), rows)
+    return Footprints(*rows.T)
 
 
 @inlined
@@ -78,22 +108,27 @@ def _error(centers: F64, radii: F64, index: int, eye: F64) -> float:
 
 @kernel
 def _in_view(
-    objects: Objects, geometry: Geometry, sight: Sight, units: I64, local: F64, kept: I64
+    objects: Objects,
+    geometry: Geometry,
+    parameters: CullParameters,
+    occludees: I64,
+    local: F64,
+    kept: I64,
 ) -> int:
     mesh_ids, _, centers, radii = objects
-    planes, _, _, eye, split_above = sight
+    planes, _, _, _, eye, split_above = parameters
     size, current, mesh, verdict, split = 0, -1, wide(0), OUTSIDE, False
-    for k, unit in enumerate(units):
-        prefetch_object(objects, units[min(k + AHEAD, len(units) - 1)] >> UNIT_SHIFT)
-        index, node = unit_parts(unit)
+    for k, occludee in enumerate(occludees):
+        prefetch_object(objects, occludees[min(k + AHEAD, len(occludees) - 1)] >> OBJECT_SHIFT)
+        index, node = occludee_parts(occludee)
         if index != current:
             current, mesh = index, wide(mesh_ids[index])
-            verdict, _ = object_verdict(objects, geometry, planes, index, local)
+            verdict = object_verdict(objects, geometry, planes, index, local)
             split = radii[index] > split_above[mesh] * _distance(centers, index, eye)
         if verdict == OUTSIDE or split == (node == WHOLE):
             continue
         if verdict == INSIDE or not split or box_verdict(local, geometry.node_boxes, node):
-            kept[size] = unit
+            kept[size] = occludee
             size += 1
     return size
 
@@ -102,23 +137,23 @@ def _in_view(
 def _visible(
     objects: Objects,
     geometry: Geometry,
-    sight: Sight,
+    parameters: CullParameters,
     pyramid: Pyramid,
-    units: I64,
+    occludees: I64,
     local: F64,
     to_window: F64,
     kept: I64,
 ) -> int:
     mesh_ids, _, centers, radii = objects
-    _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins = geometry
-    planes, window, lengths, eye, split_above = sight
+    _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins, _ = geometry
+    planes, window, _, lengths, eye, split_above = parameters
     size, current, mesh, verdict, error = 0, -1, wide(0), OUTSIDE, 0.0
-    for k, unit in enumerate(units):
-        prefetch_object(objects, units[min(k + AHEAD, len(units) - 1)] >> UNIT_SHIFT)
-        index, node = unit_parts(unit)
+    for k, occludee in enumerate(occludees):
+        prefetch_object(objects, occludees[min(k + AHEAD, len(occludees) - 1)] >> OBJECT_SHIFT)
+        index, node = occludee_parts(occludee)
         if index != current:
             current, mesh = index, wide(mesh_ids[index])
-            verdict, _ = object_verdict(objects, geometry, planes, index, local)
+            verdict = object_verdict(objects, geometry, planes, index, local)
             localize(objects, origins, index, window, 0.0, to_window)
             error = _error(centers, radii, index, eye)
         if verdict == OUTSIDE:
@@ -132,7 +167,7 @@ def _visible(
                 node, end = mesh_nodes[mesh], mesh_nodes[mesh + 1]
             else:
                 if size < len(kept):
-                    kept[size] = unit
+                    kept[size] = occludee
                 size += 1
                 continue
         while node < end:
@@ -142,7 +177,7 @@ def _visible(
             ):
                 if nodes[node, COUNT] <= CLUSTER_SIZE:
                     if size < len(kept):
-                        kept[size] = index << UNIT_SHIFT | node + 1
+                        kept[size] = index << OBJECT_SHIFT | node + 1
                     size += 1
                 node += 1
             else:
@@ -152,19 +187,24 @@ def _visible(
 
 @kernel
 def _footprints(
-    objects: Objects, geometry: Geometry, sight: Sight, units: I64, to_window: F64, out: F64
+    objects: Objects,
+    geometry: Geometry,
+    parameters: CullParameters,
+    occludees: I64,
+    to_window: F64,
+    out: F64,
 ) -> None:
     mesh_ids, _, centers, radii = objects
-    for k in range(len(units)):
-        index, node = unit_parts(units[k])
+    for k in range(len(occludees)):
+        index, node = occludee_parts(occludees[k])
         mesh = wide(mesh_ids[index])
-        localize(objects, geometry.mesh_origins, index, sight.window, 0.0, to_window)
+        localize(objects, geometry.mesh_origins, index, parameters.window, 0.0, to_window)
         center, half = (
             _box(geometry.mesh_boxes, mesh) if node == WHOLE else _box(geometry.node_boxes, node)
         )
-        error = _error(centers, radii, index, sight.eye)
+        error = _error(centers, radii, index, parameters.eye)
         out[k, 0], out[k, 1], out[k, 2], out[k, 3], out[k, 4] = footprint(
-            to_window, sight.lengths, error, center, half
+            to_window, parameters.lengths, error, center, half
         )
 
 

@@ -13,7 +13,7 @@ from frustumcull.errors import InputError, LoadError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
 from frustumcull.loaders.source import Batch, Source
 from frustumcull.loaders.unseen import report_unseen
-from frustumcull.scene import compose, framing
+from frustumcull.scene import compose
 from frustumcull.scene.scene import Scene
 
 __all__ = ["SUFFIXES", "load"]
@@ -80,7 +80,6 @@ def load(
             scene = compose.scatter(scenes, int(objects))
         else:
             scene = compose.merge(scenes)
-            _look_past_backdrop(scene)
     scene.name = (given[0].name.strip(".") or given[0].resolve().name) + more
     scene.warnings, scene.files = batch.warnings(), list(batch.files)
     if objects is None and compose.piled_up(scenes):
@@ -89,12 +88,6 @@ def load(
             "Give a number of objects to scatter them."
         )
     return scene
-
-
-def _look_past_backdrop(scene: Scene) -> None:
-    """A town on a vast ground gets a tour of the town."""
-    if (box := framing.foreground(scene)) is not None:
-        scene.tour = framing.orbit(*box)
 
 
 def _paths(source: Location | Iterable[Location]) -> list[Path]:

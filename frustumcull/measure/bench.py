@@ -1,27 +1,30 @@
 """Timing modes side by side over the same frames."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from frustumcull.arrays import F64
-from frustumcull.measure.limit import Limit
-from frustumcull.measure.verify import check_drawable, check_settling
+from frustumcull.measure.verify import check_drawable, check_view
+from frustumcull.render.context import ResourceOwner
 from frustumcull.render.driver import driver_name
 from frustumcull.render.frame import Frame
-from frustumcull.render.modes.occlusion import Occlusion
-from frustumcull.render.renderer import Renderer
+from frustumcull.render.viewport import Viewport
+from frustumcull.scene.camera import Camera
+from frustumcull.scene.view import Size
+from frustumcull.visibility.modes import mode_named
 
 LIMIT = "limit"
-_SCOUT = "scout"
 
 # A mode that remembers is flown up to each timed frame through these earlier moments, untimed, so
 # that the frame follows on from its neighbour as it would at 30 frames a second.
 LEAD_IN = (2 / 30, 1 / 30)
 _FEWEST_FRAMES, _MOST_FRAMES = 3, 240
+# About this share of the time goes on checking the pictures.
+_CHECKING = 0.25
 
 SAMPLE = np.dtype(
     [
@@ -88,75 +91,92 @@ class Benchmark:
             "objects": self.objects,
             "triangles": self.triangles,
             "modes": {mode: self.summary(mode) for mode in self.samples if mode != LIMIT},
-            "limit": self.summary(LIMIT),
+            "limit": self.summary(LIMIT) if LIMIT in self.samples else None,
         }
 
 
-class Stopwatch:
-    """Draws and times single moments of the tour, in any mode or as `LIMIT`."""
+Row = tuple[float, float, float, int, int, int]  # of `SAMPLE`
+
+
+class Stopwatch(ResourceOwner):
+    """Draws and times single moments of the tour, or one fixed `camera`, in any mode.
+
+    `LIMIT` is drawn in the viewport `spare`, so that no timed mode learns from finding it.
+    `frame` is the last one drawn in the other.
+    """
+
+    frame: Frame
 
     def __init__(
         self,
-        renderer: Renderer,
-        size: tuple[int, int],
+        viewport: Viewport,
+        size: Size,
+        *,
+        camera: Camera | None = None,
         overlay: Callable[[Frame], None] | None = None,
         lead_in: Sequence[float] = LEAD_IN,
     ) -> None:
-        self._renderer, self._size, self._overlay, self._lead_in = renderer, size, overlay, lead_in
-        self._limit = Limit(renderer.stage)
-        renderer.install(LIMIT, self._limit)
-        # A culler of its own finds the limit's objects, so that no timed mode learns from that.
-        renderer.install(_SCOUT, Occlusion(renderer.stage))
+        super().__init__()
+        self._viewport, self.spare, self._size = viewport, self.own(viewport.viewport()), size
+        self._camera, self._overlay, self._lead_in = camera, overlay, lead_in
 
-    def __enter__(self) -> Self:
-        return self
+    def camera_at(self, moment: float) -> Camera:
+        """Put the scene at that moment, unless the camera is fixed."""
+        if self._camera is not None:
+            return self._camera
+        self._viewport.scene.set_time(moment)
+        return self._viewport.scene.camera_at(moment)
 
-    def __exit__(self, *error: object) -> None:
-        self._renderer.install(LIMIT, None)
-        self._renderer.install(_SCOUT, None)
+    def sample(self, mode: str, moment: float) -> Row:
+        viewport, spare, size = self._viewport, self.spare, self._size
+        if mode != LIMIT:
+            for earlier in self._lead_in if mode_named(mode).settling else ():
+                viewport.draw(self.camera_at(moment - earlier), size, mode=mode)
+            camera = self.camera_at(moment)
+            self.frame, row = self._timed(
+                lambda: viewport.draw(camera, size, mode=mode), self._overlay
+            )
+            return row
+        found = spare.draw(self.camera_at(moment), size, mode="occlusion")
+        ranges = spare.scene.draw_ranges(found.pixels.contributors())
+        spare.draw_only(ranges, found.view)
+        return self._timed(lambda: spare.draw_only(ranges, found.view), None)[1]
 
-    def _draw(self, mode: str, moment: float) -> Frame:
-        scene = self._renderer.scene
-        scene.set_time(moment)
-        return self._renderer.draw(scene.camera_at(moment), self._size, mode=mode)
-
-    def sample(self, mode: str, moment: float) -> tuple[float, float, float, int, int, int]:
-        renderer, scene = self._renderer, self._renderer.scene
-        if mode == LIMIT:
-            scouted = self._draw(_SCOUT, moment)
-            self._limit.learn(renderer.probe(scouted), scouted)
-        elif renderer.mode_named(mode).remembers:
-            for earlier in self._lead_in:
-                self._draw(mode, moment - earlier)
-        scene.set_time(moment)
-        camera = scene.camera_at(moment)
-        renderer.ctx.finish()
+    def _timed(
+        self, draw: Callable[[], Frame], overlay: Callable[[Frame], None] | None
+    ) -> tuple[Frame, Row]:
+        ctx = self._viewport.ctx
+        ctx.finish()
         start = time.perf_counter()
-        frame = renderer.draw(camera, self._size, mode=mode)
-        renderer.ctx.finish()
+        frame = draw()
+        ctx.finish()
         drawn = end = time.perf_counter()
-        if self._overlay is not None and mode != LIMIT:
-            self._overlay(frame)
-            renderer.ctx.finish()
+        if overlay is not None:
+            overlay(frame)
+            ctx.finish()
             end = time.perf_counter()
         counts = frame.counts
         timings = (end - start) * 1e3, frame.cull_ms, (end - drawn) * 1e3
-        return *timings, counts.drawn, counts.triangles_drawn, counts.draw_calls
+        return frame, (*timings, counts.drawn, counts.triangles_drawn, counts.draw_calls)
 
 
-def bench(
-    renderer: Renderer,
+def bench_frames(
+    viewport: Viewport,
     modes: Sequence[str],
     *,
     frames: int | None = None,
     seconds: float = 40.0,
     checked: int = 3,
-    size: tuple[int, int] = (1280, 720),
+    size: Size = (1280, 720),
     cuts: bool = False,
+    camera: Camera | None = None,
+    limit: bool = True,
     overlay: Callable[[Frame], None] | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Benchmark:
-    """Time `modes` and the limit at evenly spaced times along the scene's tour.
+) -> Generator[tuple[Frame, float], None, Benchmark]:
+    """Time `modes`, and the `limit`, at evenly spaced times along the tour or from one `camera`.
+
+    It yields each frame that `viewport` draws, with the share of the work that is done, so that a
+    window can stay alive. Nothing else may draw in that viewport or move the scene meanwhile.
 
     Modes take turns at each time, in rotating order, so that a noisy machine slows all alike. With
     no `frames`, it takes as many as fit in about `seconds`. With `cuts` there is no `LEAD_IN`, so
@@ -164,36 +184,60 @@ def bench(
     First, each mode's picture is compared with that of `off` at `checked` times, or at fewer if
     that would use up too much of `seconds`.
     """
-    scene, names = renderer.scene, [*dict.fromkeys(modes), LIMIT]
+    scene, names = viewport.scene, [*dict.fromkeys(modes), *[LIMIT] * limit]
     check_drawable(scene)
-    began = time.perf_counter()
-    progress(0, 1)
-    # Checking the pictures first also compiles whatever the modes need.
-    wrong = {mode: 0 for mode in names if mode not in ("off", LIMIT)}
-    for moment in scene.tour.sample_times(2 * checked + 1)[1::2] if wrong else ():
-        scene.set_time(moment)
-        for mode, result in check_settling(renderer, scene.camera_at(moment), size, wrong).items():
-            wrong[mode] += result.wrong_pixels
-        if frames is None and time.perf_counter() - began > seconds / 3:
-            break
+    began, wrong = time.perf_counter(), {mode: 0 for mode in names if mode not in ("off", LIMIT)}
+    lead_in = () if cuts or camera else LEAD_IN
+    with Stopwatch(viewport, size, camera=camera, overlay=overlay, lead_in=lead_in) as watch:
+        # Checking the pictures first also compiles whatever the modes need.
+        moments = scene.tour.sample_times(2 * checked + 1)[1::2] if wrong else []
+        for number, moment in enumerate(moments):
+            at = watch.camera_at(moment)
+            checks = check_view(viewport, at, size, wrong, settling=True, unculled=watch.spare)
+            for done, (mode, result) in enumerate(checks, number * len(wrong) + 1):
+                wrong[mode] += result.wrong_pixels
+                yield result.frame, _CHECKING * done / (checked * len(wrong))
+            if frames is None and time.perf_counter() - began > seconds / 3:
+                break
 
-    with Stopwatch(renderer, size, overlay, () if cuts else LEAD_IN) as stopwatch:
-        for _ in range(2 if frames is None else 1):
+        for _ in range(2 if frames is None and limit else 1):
             warming = time.perf_counter()
             for mode in names:
-                stopwatch.sample(mode, scene.tour.end)
+                watch.sample(mode, scene.tour.end)
+                if mode != LIMIT:
+                    yield watch.frame, _CHECKING
         if frames is None:
             now = time.perf_counter()
             fit = int((seconds - (now - began)) / (now - warming))
             frames = min(max(fit, _FEWEST_FRAMES), _MOST_FRAMES)
         times = scene.tour.sample_times(frames)
         samples = {mode: np.zeros(frames, SAMPLE) for mode in names}
-        for done, moment in enumerate(times):
-            progress(done, frames)
-            for mode in names[done % len(names) :] + names[: done % len(names)]:
-                samples[mode][done] = stopwatch.sample(mode, moment)
-        progress(frames, frames)
-    driver = driver_name(renderer.ctx)
+        for turn, moment in enumerate(times):
+            order = names[turn % len(names) :] + names[: turn % len(names)]
+            for done, mode in enumerate(order, turn * len(names) + 1):
+                samples[mode][turn] = watch.sample(mode, moment)
+                if mode != LIMIT:
+                    yield watch.frame, _CHECKING + (1 - _CHECKING) * done / (frames * len(names))
+    driver = driver_name(viewport.ctx)
     return Benchmark(
         driver, size, len(scene), scene.triangle_count, np.array(times), samples, wrong
     )
+
+
+def bench(
+    renderer: Viewport,
+    modes: Sequence[str],
+    *,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **options: Any,
+) -> Benchmark:
+    """Run `bench_frames`, which has the `options`, to its end. `progress` gets percentages."""
+    steps = bench_frames(renderer, modes, **options)
+    progress(0, 100)
+    try:
+        while True:
+            progress(int(100 * next(steps)[1]), 100)
+    except StopIteration as end:
+        progress(100, 100)
+        result: Benchmark = end.value
+        return result

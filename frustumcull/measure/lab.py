@@ -1,17 +1,17 @@
 """One sphere against one fixed frustum, and the witness that checks the test on known cases."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, real_array
+from frustumcull.arrays import F64, U8, real_array
 from frustumcull.culling.frustum import PLANE_NAMES, TOLERANCE, Frustum, Verdict
 from frustumcull.errors import InputError
-from frustumcull.measure.faults import FaultyTest, SoundTest, SphereTest
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Triple
+from frustumcull.visibility.faults import FaultyTest
 
 CAMERA = Camera((0, 0, 0), (0, 0, -1), fov=90, near=1, far=4)
 PROJECTION = CAMERA.projection(1.0)
@@ -37,6 +37,32 @@ KNOWN_CASES = (
     Case("a sphere that pokes well in", (3, 0, -2), 1.5, True),
     Case("a sphere that only just pokes in", (-3, 0, -2), 0.8, True),
 )
+
+
+class SphereTest(Protocol):
+    """Six planes and a rule for spheres, sound or not."""
+
+    @property
+    def planes(self) -> F64: ...
+
+    def classify(self, centers: F64, radii: F64) -> U8:
+        """(N,) `Verdict` values."""
+
+    def culled_by(self, center: F64, radius: float) -> str | None:
+        """The first plane that the sphere fails, if any."""
+
+
+class SoundTest:
+    """The library's own test."""
+
+    def __init__(self, frustum: Frustum) -> None:
+        self._frustum, self.planes = frustum, frustum.planes
+
+    def classify(self, centers: F64, radii: F64) -> U8:
+        return self._frustum.classify_spheres(centers, radii)
+
+    def culled_by(self, center: F64, radius: float) -> str | None:
+        return self._frustum.explain(center, radius).plane
 
 
 def lab_test(fault: str | None = None) -> SphereTest:

@@ -1,6 +1,7 @@
 """Checking that a mode draws the same picture as `off`: depth, colour and object identity."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from frustumcull.arrays import F32, I32, U8, Mask
-from frustumcull.culling.items import ITEM_COUNT, ITEM_OBJECT
+from frustumcull.culling.ranges import RANGE_COUNT, RANGE_OBJECT
 from frustumcull.errors import InputError
 from frustumcull.render.frame import Frame
-from frustumcull.render.probe import NOTHING
-from frustumcull.render.renderer import Renderer
+from frustumcull.render.pixels import NOTHING
+from frustumcull.render.viewport import Viewport
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.scene import Scene
+from frustumcull.scene.view import Size, View
+from frustumcull.visibility.modes import mode_named
 
 # In 255ths. A driver may round after every blend, or only when it stores a tile.
 _BLEND_ROUNDING = 2
@@ -27,17 +30,19 @@ def check_drawable(scene: Scene) -> None:
 
 
 class Capture:
-    """What the renderer has just drawn, read back. Rows run from the top."""
+    """A frame's pixels, read back. Comparing needs the frame to be its viewport's last."""
 
-    def __init__(self, renderer: Renderer, frame: Frame) -> None:
-        self.frame, self.probe = frame, renderer.probe(frame)
-        self.color = renderer.target.read_color()
-        self.depth = renderer.target.read_depth()[::-1]
-        self.objects = self.probe.identities(frame)
+    def __init__(self, frame: Frame) -> None:
+        self.frame, pixels = frame, frame.pixels
+        self.color, self.depth, self.objects = (
+            pixels.color(),
+            pixels.stored_depth(),
+            pixels.objects(),
+        )
 
     @cached_property
-    def census(self) -> F32:
-        return self.probe.census(self.frame)
+    def fragments(self) -> tuple[F32, F32]:
+        return self.frame.pixels.fragments()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +68,9 @@ class Comparison:
 def compare(reference: Capture, capture: Capture) -> Comparison:
     """Sort the pixels that differ into tied and wrong.
 
-    A pixel is tied only if both frames drew the very same two or more opaque fragments at its
-    depth, and the same blended ones in front, so that nothing but their order can differ. Or if
-    they drew the very same fragments, and a driver rounded their blend differently.
+    A pixel is tied only if both frames drew the very same opaque fragments at its depth, and the
+    same blended ones in front. Then nothing can differ but the order of two or more opaque ones, or
+    how a driver rounded the blend.
     """
     moved = capture.depth != reference.depth
     replaced = capture.objects != reference.objects
@@ -73,53 +78,57 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
     differs = moved | replaced | channels[..., 0] | channels[..., 1] | channels[..., 2]
     tied, missing = np.zeros_like(differs), np.empty(0, np.int32)
     if differs.any():
-        agree = capture.census == reference.census
-        tied = differs & ~moved & agree.all(axis=2) & (reference.census[..., 0] >= 2)
+        same_opaque, same_blended = (
+            (ours == theirs).all(axis=2)
+            for ours, theirs in zip(capture.fragments, reference.fragments, strict=True)
+        )
+        fighting = reference.fragments[0][..., 0] >= 2
         apart = np.abs(capture.color.astype(np.int16) - reference.color).max(axis=2)
-        tied |= differs & ~moved & ~replaced & agree.all(axis=2) & (apart <= _BLEND_ROUNDING)
-        changed = moved | (replaced & ~agree[..., :2].all(axis=2))
-        lost = np.setdiff1d(reference.objects[changed], [NOTHING])
-        unblended = differs & ~agree[..., 2:].all(axis=2)
-        suspects = _not_all_drawn(reference.frame.painter.blended_items, capture.frame)
-        blended = reference.probe.showing_through(reference.frame, suspects, unblended)
+        rounded = ~replaced & (apart <= _BLEND_ROUNDING)
+        tied = differs & ~moved & same_opaque & same_blended & (fighting | rounded)
+        lost = np.setdiff1d(reference.objects[moved | (replaced & ~same_opaque)], [NOTHING])
+        suspects = _not_all_drawn(reference.frame.pixels.blended_ranges, capture.frame)
+        blended = reference.frame.pixels.showing_through(suspects, differs & ~same_blended)
         missing = np.union1d(lost, blended).astype(np.int32)
     return Comparison(capture.frame, reference.color, capture.color, differs & ~tied, tied, missing)
 
 
 def _not_all_drawn(blended: I32, frame: Frame) -> I32:
-    """Those of the scene's `blended` items whose objects lost blended triangles in `frame`."""
-    drawn, length = frame.painter.blended_items, len(frame.view.scene)
-    has, got = (np.bincount(i[:, ITEM_OBJECT], i[:, ITEM_COUNT], length) for i in (blended, drawn))
-    return blended[(got < has)[blended[:, ITEM_OBJECT]]]
+    """Those of the scene's `blended` ranges whose objects lost blended triangles in `frame`."""
+    has, got = (
+        np.bincount(ranges[:, RANGE_OBJECT], ranges[:, RANGE_COUNT], len(frame.scene))
+        for ranges in (blended, frame.pixels.blended_ranges)
+    )
+    return blended[(got < has)[blended[:, RANGE_OBJECT]]]
 
 
-def check_frame(
-    renderer: Renderer, camera: Camera, size: tuple[int, int], modes: Iterable[str]
-) -> dict[str, Comparison]:
-    """Draw one view unculled and then in each mode. The last mode's picture is left in place."""
-    reference = Capture(renderer, renderer.draw(camera, size, mode="off"))
-    return {
-        mode: compare(reference, Capture(renderer, renderer.draw(camera, size, mode=mode)))
-        for mode in modes
-    }
+def check_view(
+    viewport: Viewport,
+    camera: Camera | View,
+    size: Size | None,
+    modes: Iterable[str],
+    *,
+    settling: bool = False,
+    unculled: Viewport | None = None,
+) -> Iterator[tuple[str, Comparison]]:
+    """Draw one view in each mode, and yield how it compares with `off` while it is on the canvas.
 
-
-def check_settling(
-    renderer: Renderer, camera: Camera, size: tuple[int, int], modes: Iterable[str]
-) -> dict[str, Comparison]:
-    """As `check_frame`, for the cut to a view and for each frame until a mode has settled there,
-    which is when an occlusion culler drops the most. Gives each mode's worst."""
-    reference = Capture(renderer, renderer.draw(camera, size, mode="off"))
-
-    def looks(mode: str) -> Iterator[Comparison]:
-        for _ in range(1 + renderer.mode_named(mode).settling):
-            yield compare(reference, Capture(renderer, renderer.draw(camera, size, mode=mode)))
-
-    return {mode: max(looks(mode), key=lambda look: look.wrong_pixels) for mode in modes}
+    With `settling`, it is the worst of the cut to that view and each frame until the mode has
+    settled there, which is when an occlusion culler drops the most. `unculled` is a second viewport
+    to draw `off` in, for a caller that checks many views.
+    """
+    with ExitStack() as stack:
+        unculled = unculled or stack.enter_context(viewport.viewport())
+        reference = Capture(unculled.draw(camera, size, mode="off"))
+        for mode in modes:
+            frames = range(1 + settling * mode_named(mode).settling)
+            draws = (viewport.draw(reference.frame.view, mode=mode) for _ in frames)
+            looks = [compare(reference, Capture(frame)) for frame in draws]
+            yield mode, max(reversed(looks), key=lambda look: look.wrong_pixels)
 
 
 @dataclass
-class Tally:
+class ModeResult:
     """One mode's results over many frames."""
 
     frames: int = 0
@@ -133,7 +142,7 @@ class Verification:
     """`worst` is the comparison with the most wrong pixels, drawn at `worst_time`."""
 
     names: Callable[[int], str]
-    modes: dict[str, Tally]
+    modes: dict[str, ModeResult]
     worst: Comparison | None = None
     worst_time: float = 0.0
 
@@ -167,7 +176,7 @@ class Verification:
 
 
 def verify(
-    renderer: Renderer,
+    renderer: Viewport,
     modes: Sequence[str],
     *,
     frames: int = 16,
@@ -176,16 +185,21 @@ def verify(
 ) -> Verification:
     """Compare `modes` with `off` at evenly spaced times along the scene's tour.
 
-    Each view is checked as `check_settling` does.
+    Each view is checked from the cut to it until each mode has settled.
     """
     if isinstance(modes, str) or not modes:
         raise InputError(f"modes must be a list of at least one mode's name, not {modes!r}")
     scene = renderer.scene
     check_drawable(scene)
-    result = Verification(scene.name_of, {mode: Tally() for mode in modes})
-    for done, time in enumerate(scene.tour.sample_times(frames)):
-        progress(done, frames)
-        scene.set_time(time)
-        result.add(time, check_settling(renderer, scene.camera_at(time), size, result.modes))
+    result = Verification(scene.name_of, {mode: ModeResult() for mode in modes})
+    with renderer.viewport() as unculled:
+        for done, time in enumerate(scene.tour.sample_times(frames)):
+            progress(done, frames)
+            scene.set_time(time)
+            camera = scene.camera_at(time)
+            checks = check_view(
+                renderer, camera, size, result.modes, settling=True, unculled=unculled
+            )
+            result.add(time, dict(checks))
     progress(frames, frames)
     return result

@@ -1,28 +1,30 @@
-"""A planned list of draws with the buffers that it reads. It can be drawn any number of times."""
+"""A list of draws with the buffers that it reads. It can be drawn any number of times."""
 
 from typing import Protocol
 
 import moderngl
 
-from frustumcull.render.batching import COPIED, INSTANCED, Plan
-from frustumcull.render.context import Owner, refill
+from frustumcull.render.batching import COPIED, INSTANCED, DrawList
+from frustumcull.render.context import ResourceOwner, refill
+from frustumcull.render.geometry_buffer import vertex_array
+from frustumcull.render.gpu_scene import GpuScene
 from frustumcull.render.layout import OWNER
-from frustumcull.render.stage import Output, Stage
+from frustumcull.render.materials import Style
 
 
 class Drawable(Protocol):
     @property
     def draw_calls(self) -> int: ...
 
-    def draw(self, output: Output) -> None: ...
+    def draw(self, style: Style) -> None: ...
 
 
-class Batch(Owner):
-    def __init__(self, stage: Stage) -> None:
+class Batch(ResourceOwner):
+    def __init__(self, gpu_scene: GpuScene) -> None:
         super().__init__()
-        self._stage = stage
+        self._gpu_scene = gpu_scene
         self._ids, self._indices, self._vertices = (
-            self.own(stage.ctx.buffer(reserve=4, dynamic=True)) for _ in range(3)
+            self.own(gpu_scene.ctx.buffer(reserve=4, dynamic=True)) for _ in range(3)
         )
         self._arrays: dict[tuple[int, int], moderngl.VertexArray] = {}
         self._draws: list[list[int]] = []
@@ -31,21 +33,21 @@ class Batch(Owner):
     def draw_calls(self) -> int:
         return len(self._draws)
 
-    def load(self, plan: Plan) -> None:
-        self._draws = plan.draws.tolist()
-        refill(self._ids, plan.ids)
-        refill(self._indices, plan.indices)
-        refill(self._vertices, plan.vertices)
+    def load(self, draws: DrawList) -> None:
+        self._draws = draws.rows.tolist()
+        refill(self._ids, draws.ids)
+        refill(self._indices, draws.indices)
+        refill(self._vertices, draws.vertices)
 
-    def draw(self, output: Output) -> None:
+    def draw(self, style: Style) -> None:
         """Issue the draws, under whatever depth test and blending are set."""
-        stage, applied, waiting = self._stage, None, 0
-        flush_every = stage.driver.flush_every
-        with stage.meshes():
+        gpu_scene, applied, waiting = self._gpu_scene, None, 0
+        flush_every = gpu_scene.driver.flush_every
+        with gpu_scene.materials.meshes():
             for kind, state, mirrored, first, count, first_id, instances in self._draws:
                 if applied != (state, mirrored):
                     applied = (state, mirrored)
-                    program = stage.apply(state, bool(mirrored), output)
+                    program = gpu_scene.materials.apply(state, bool(mirrored), style)
                 array = self._arrays.get((program.glo, kind)) or self._new_array(program, kind)
                 step = -(-flush_every // count) if flush_every else instances
                 for start in range(0, instances, step):
@@ -58,11 +60,11 @@ class Batch(Owner):
                     waiting += count * copies
                     if flush_every and waiting >= flush_every:
                         waiting = 0
-                        stage.flush()
+                        gpu_scene.flush()
 
     def _new_array(self, program: moderngl.Program, kind: int) -> moderngl.VertexArray:
-        stage = self._stage
-        vertices = self._vertices if kind == COPIED else stage.vertex_buffer
-        indices = stage.index_buffer if kind == INSTANCED else self._indices
-        array = self._arrays[program.glo, kind] = stage.vertex_array(program, vertices, indices)
+        gpu_scene = self._gpu_scene
+        vertices = self._vertices if kind == COPIED else gpu_scene.geometry.vertex_buffer
+        indices = gpu_scene.geometry.index_buffer if kind == INSTANCED else self._indices
+        array = self._arrays[program.glo, kind] = vertex_array(program, vertices, indices)
         return self.own(array)

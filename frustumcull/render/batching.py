@@ -1,9 +1,9 @@
-"""Turning draw items into a few OpenGL draws. Arrays in, arrays out.
+"""Turning draw ranges into a few OpenGL draws. Arrays in, arrays out.
 
 There are three kinds of draw, and all run the same shader on the same numbers:
 
-- INSTANCED: one range of the pool's indices, once for each of a run of object ids.
-- GATHERED: indices copied from anywhere in the pool, for meshes whose vertices name their owner.
+- INSTANCED: one range of the index buffer, once for each of a run of object ids.
+- GATHERED: indices copied from anywhere in that buffer, for meshes whose vertices name their owner.
 - COPIED: vertices and indices both copied, for small pieces and rare copies of shared meshes.
 """
 
@@ -13,22 +13,25 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, U32
 from frustumcull.culling.blend_order import far_to_near
-from frustumcull.culling.items import (
+from frustumcull.culling.clusters import Geometry
+from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.ranges import (
     AHEAD,
-    ITEM_COUNT,
-    ITEM_FIRST,
-    ITEM_OBJECT,
-    ITEM_SECTION,
+    RANGE_COUNT,
+    RANGE_FIRST,
+    RANGE_OBJECT,
+    RANGE_SUBMESH,
     Objects,
     prefetch_object,
 )
-from frustumcull.culling.jit import kernel, wide
+from frustumcull.render.geometry_buffer import Submeshes
+from frustumcull.render.gpu_scene import GpuScene
+from frustumcull.render.instance_buffer import is_mirrored
 from frustumcull.render.layout import VERTEX
-from frustumcull.render.placements import is_mirrored
-from frustumcull.render.pool import Pool, Sections
+from frustumcull.scene.view import View
 
 INSTANCED, GATHERED, COPIED = range(3)
-# The columns of `Plan.draws`. FIRST and COUNT are in triangles.
+# The columns of `DrawList.rows`. FIRST and COUNT are in triangles.
 KIND, STATE, MIRRORED, FIRST, COUNT, FIRST_ID, INSTANCES = range(7)
 
 # A draw of its own costs about as much as copying this many triangles' indices, or vertices too.
@@ -38,63 +41,75 @@ _WORDS = VERTEX.itemsize // 4
 _OWNER_WORD = VERTEX.fields["owner"][1] // 4  # type: ignore[index]
 
 
-class Plan(NamedTuple):
-    draws: I32  # (D, 7)
+class DrawList(NamedTuple):
+    rows: I32  # (D, 7), one for each draw
     ids: I32  # the objects that INSTANCED draws step through
     indices: I32  # (T, 3), for GATHERED and COPIED draws
     vertices: U32  # (V, words of a vertex), for COPIED draws
 
 
-def plan_opaque(pool: Pool, objects: Objects, items: I32, eye: F64) -> Plan:
-    """Group the items by state and mesh, and draw each group from near to far."""
-    keys = np.empty((3, len(items)), np.uint16)
-    geometry = pool.geometry
-    _sort_keys(
-        objects, pool.sections, geometry.positions, geometry.triangles, geometry.mesh_origins,
-        items, eye, keys,
-    )  # fmt: skip
-    return _plan(pool, objects, items.take(np.lexsort(keys), axis=0), ordered=False)
+_NO_DRAWS = DrawList(*(np.empty((0, 7), np.int32),) * 3, np.empty((0, _WORDS), np.uint32))
 
 
-def plan_blended(pool: Pool, objects: Objects, items: I32, view: F64, window: F64) -> Plan:
-    """Draw the items from far to near, in an order that does not depend on what else is drawn."""
-    layered = pool.data.layered_meshes
-    ordered = far_to_near(objects, pool.geometry, pool.blended, layered, items, view, window)
-    return _plan(pool, objects, ordered, ordered=True)
+def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
+    """Group the ranges by state and mesh, and draw each group from near to far."""
+    keys = np.empty((3, len(ranges)), np.uint16)
+    scene, submeshes = gpu_scene.scene, gpu_scene.geometry.submeshes
+    _sort_keys(scene.objects, submeshes, scene.cull_data.geometry, ranges, view.eye, keys)
+    return _batched(gpu_scene, ranges.take(np.lexsort(keys), axis=0), ordered=False)
 
 
-def _plan(pool: Pool, objects: Objects, items: I32, *, ordered: bool) -> Plan:
-    draws = np.empty((len(items), 7), np.int32)
-    targets = np.empty(len(items), np.int32)
-    count = _group(objects.matrices, pool.sections, items, ordered, draws, targets)
+def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
+    """Draw the ranges from far to near, in an order that does not depend on what else is drawn."""
+    objects, data = gpu_scene.scene.objects, gpu_scene.scene.cull_data
+    if not data.blended.any():
+        return _NO_DRAWS
+    lens = view.eye_space[0], view.near, view.size, view.perspective
+    ordered = far_to_near(objects, data.geometry, data.blended, data.layered_meshes, ranges, *lens)
+    return _batched(gpu_scene, ordered, ordered=True)
+
+
+def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
+    scene, buffer = gpu_scene.scene, gpu_scene.geometry
+    draws = np.empty((len(ranges), 7), np.int32)
+    targets = np.empty(len(ranges), np.int32)
+    count = _group(scene.matrices, buffer.submeshes, ranges, ordered, draws, targets)
     draws = draws[:count]
     sizes = draws[:, COUNT] * (draws[:, KIND] != INSTANCED)
     np.copyto(draws[:, FIRST], np.cumsum(sizes) - sizes, where=sizes > 0, casting="unsafe")
     indices = np.empty((sizes.sum(), 3), np.int32)
     vertices = np.empty((3 * sizes[draws[:, KIND] == COPIED].sum(), _WORDS), np.uint32)
-    words = pool.vertices.view(np.uint32).reshape(-1, _WORDS)
+    words = buffer.vertices.view(np.uint32).reshape(-1, _WORDS)
     cursors = draws[:, FIRST].copy()
-    used = _fill(words, pool.geometry.triangles, items, draws, targets, cursors, indices, vertices)
-    return Plan(draws, items[:, ITEM_OBJECT].copy(), indices, vertices[:used])
+    used = _fill(
+        words,
+        scene.cull_data.geometry.triangles,
+        ranges,
+        draws,
+        targets,
+        cursors,
+        indices,
+        vertices,
+    )
+    return DrawList(draws, ranges[:, RANGE_OBJECT].copy(), indices, vertices[:used])
 
 
 @kernel
 def _sort_keys(
     objects: Objects,
-    sections: Sections,
-    positions: np.ndarray,
-    triangles: I32,
-    origins: F64,
-    items: I32,
+    submeshes: Submeshes,
+    geometry: Geometry,
+    ranges: I32,
     eye: F64,
     keys: np.ndarray,
 ) -> None:
-    """Three 16-bit keys an item, the most significant last, which NumPy sorts by radix."""
+    """Three 16-bit keys a range, the most significant last, which NumPy sorts by radix."""
     mesh_ids, matrices, _, _ = objects
-    for k in range(len(items)):
-        prefetch_object(objects, wide(items[min(k + AHEAD, len(items) - 1), ITEM_OBJECT]))
-        index, section = wide(items[k, ITEM_OBJECT]), items[k, ITEM_SECTION]
-        vertex = triangles[items[k, ITEM_FIRST] + items[k, ITEM_COUNT] // 2, 0]
+    positions, triangles, origins = geometry.positions, geometry.triangles, geometry.mesh_origins
+    for k in range(len(ranges)):
+        prefetch_object(objects, wide(ranges[min(k + AHEAD, len(ranges) - 1), RANGE_OBJECT]))
+        index, submesh = wide(ranges[k, RANGE_OBJECT]), ranges[k, RANGE_SUBMESH]
+        vertex = triangles[ranges[k, RANGE_FIRST] + ranges[k, RANGE_COUNT] // 2, 0]
         squared = 0.0
         for row in range(3):
             offset = matrices[index, row, 3] - eye[row]
@@ -102,8 +117,8 @@ def _sort_keys(
                 place = positions[vertex, axis] + origins[mesh_ids[index], axis]
                 offset += matrices[index, row, axis] * place
             squared += offset * offset
-        piece = sections.shared[section] and items[k, ITEM_COUNT] < sections.size[section]
-        group = is_mirrored(matrices, index) << 31 | sections.rank[section] << 1 | (piece != 0)
+        piece = submeshes.shared[submesh] and ranges[k, RANGE_COUNT] < submeshes.size[submesh]
+        group = is_mirrored(matrices, index) << 31 | submeshes.rank[submesh] << 1 | (piece != 0)
         # The leading bits of a positive float rise with its value.
         keys[0, k] = np.float32(squared).view(np.uint32) >> 20
         keys[1, k], keys[2, k] = group & 0xFFFF, group >> 16
@@ -111,30 +126,30 @@ def _sort_keys(
 
 @kernel
 def _group(
-    matrices: F64, sections: Sections, items: I32, ordered: bool, draws: I32, targets: I32
+    matrices: F64, submeshes: Submeshes, ranges: I32, ordered: bool, draws: I32, targets: I32
 ) -> int:
-    """Fill `draws`, and say in `targets` which draw each item goes into.
+    """Fill `draws`, and say in `targets` which draw each range goes into.
 
-    Unless the items are `ordered`, one can join an earlier draw of its state.
+    Unless the ranges are `ordered`, one can join an earlier draw of its state.
     """
     size, start, gathering, copying = 0, 0, -1, -1
-    while start < len(items):
-        section, first = items[start, ITEM_SECTION], items[start, ITEM_FIRST]
-        count, state = items[start, ITEM_COUNT], sections.state[section]
-        mirrored = is_mirrored(matrices, wide(items[start, ITEM_OBJECT]))
+    while start < len(ranges):
+        submesh, first = ranges[start, RANGE_SUBMESH], ranges[start, RANGE_FIRST]
+        count, state = ranges[start, RANGE_COUNT], submeshes.state[submesh]
+        mirrored = is_mirrored(matrices, wide(ranges[start, RANGE_OBJECT]))
         end = start + 1
         while (
-            end < len(items)
-            and items[end, ITEM_FIRST] == first
-            and items[end, ITEM_COUNT] == count
-            and is_mirrored(matrices, wide(items[end, ITEM_OBJECT])) == mirrored
+            end < len(ranges)
+            and ranges[end, RANGE_FIRST] == first
+            and ranges[end, RANGE_COUNT] == count
+            and is_mirrored(matrices, wide(ranges[end, RANGE_OBJECT])) == mirrored
         ):
             end += 1
         total = (end - start) * count
-        if total >= (_WORTH_A_DRAW_SHARED if sections.shared[section] else _WORTH_A_DRAW):
+        if total >= (_WORTH_A_DRAW_SHARED if submeshes.shared[submesh] else _WORTH_A_DRAW):
             kind, target = INSTANCED, -1
         else:
-            kind, target = (COPIED, copying) if sections.shared[section] else (GATHERED, gathering)
+            kind, target = (COPIED, copying) if submeshes.shared[submesh] else (GATHERED, gathering)
         if (
             target < 0
             or draws[target, STATE] != state
@@ -160,9 +175,9 @@ def _group(
 
 @kernel
 def _fill(
-    pool: U32,
+    stored: U32,
     triangles: I32,
-    items: I32,
+    ranges: I32,
     draws: I32,
     targets: I32,
     cursors: I32,
@@ -171,11 +186,11 @@ def _fill(
 ) -> int:
     """Write the index list and the copied vertices, and return how many vertices that took."""
     used = 0
-    for k in range(len(items)):
+    for k in range(len(ranges)):
         target = targets[k]
         if draws[target, KIND] == INSTANCED:
             continue
-        first, count, at = items[k, ITEM_FIRST], items[k, ITEM_COUNT], cursors[target]
+        first, count, at = ranges[k, RANGE_FIRST], ranges[k, RANGE_COUNT], cursors[target]
         cursors[target] += count
         low = high = triangles[first, 0]
         for t in range(count):
@@ -185,14 +200,14 @@ def _fill(
                 low, high = min(low, vertex), max(high, vertex)
         if draws[target, KIND] == GATHERED:
             continue
-        # Copy the span of vertices that the item uses, or one for each corner if that is fewer.
+        # Copy the span of vertices that the range uses, or one for each corner if that is fewer.
         span = high - low < 3 * count
         copies = high - low + 1 if span else 3 * count
         for n in range(copies):
             vertex = low + n if span else triangles[first + n // 3, n % 3]
             for word in range(_WORDS):
-                vertices[used + n, word] = pool[vertex, word]
-            vertices[used + n, _OWNER_WORD] = items[k, ITEM_OBJECT]
+                vertices[used + n, word] = stored[vertex, word]
+            vertices[used + n, _OWNER_WORD] = ranges[k, RANGE_OBJECT]
         for t in range(count):
             for corner in range(3):
                 indices[at + t, corner] = used + (

@@ -1,8 +1,9 @@
 """OpenGL contexts with no window, and what a context can do."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import product
 from typing import Any, Protocol, Self, TypeVar
 
@@ -14,6 +15,9 @@ from frustumcull.render.layout import EMISSION_UNIT
 
 # The versions to ask for, in turn. Some drivers give just the one asked for, though they have more.
 VERSIONS = (330,) if sys.platform == "darwin" else (430, 330)
+
+# Blend factors.
+OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
 
 Result = TypeVar("Result")
 
@@ -71,6 +75,11 @@ def unbind(ctx: moderngl.Context) -> None:
     ctx.fbo = ctx.screen
 
 
+def buffer_of(ctx: moderngl.Context, array: np.ndarray) -> moderngl.Buffer:
+    """A new buffer, which the caller owns. OpenGL has no empty ones."""
+    return ctx.buffer(array.view(np.uint8) if len(array) else bytes(4))
+
+
 def refill(buffer: moderngl.Buffer, array: np.ndarray) -> None:
     """Give `buffer` new contents in fresh storage, so that no draw of the old is waited for."""
     if array.size:
@@ -85,11 +94,12 @@ class Releasable(Protocol):
 Resource = TypeVar("Resource", bound=Releasable)
 
 
-class Owner:
+class ResourceOwner:
     """A base for whatever holds OpenGL objects, which moderngl does not free by itself."""
 
     def __init__(self) -> None:
         self._owned: list[Releasable] = []
+        self.released = False
 
     def __enter__(self) -> Self:
         return self
@@ -105,6 +115,8 @@ class Owner:
             raise CapabilityError(
                 "OpenGL is out of memory; try a smaller picture or a smaller scene"
             )
+        if isinstance(resource, ResourceOwner):
+            self._owned = [held for held in self._owned if not getattr(held, "released", False)]
         self._owned.append(resource)
         return resource
 
@@ -113,7 +125,17 @@ class Owner:
         self._owned.remove(resource)
         _free(resource)
 
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Release everything if the block fails, so that a half-built owner leaks nothing."""
+        try:
+            yield
+        except BaseException:
+            self.release()
+            raise
+
     def release(self) -> None:
+        self.released = True
         while self._owned:
             _free(self._owned.pop())
 

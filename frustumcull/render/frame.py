@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import I32, U8
-from frustumcull.culling.frustum import Frustum
-from frustumcull.culling.items import triangles_in
-from frustumcull.culling.objects import INSIDE, OCCLUDED, OUTSIDE, PARTIAL, SPHERE
-from frustumcull.culling.pyramid import Pyramid
-from frustumcull.render.painter import Painter
+from frustumcull.culling.objects import INSIDE, OCCLUDED, PARTIAL, Outcome
+from frustumcull.culling.ranges import triangles_in
+from frustumcull.errors import InputError
+from frustumcull.render.pixels import Pixels
 from frustumcull.scene.camera import Camera
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.view import View
+from frustumcull.visibility.decisions import Decisions
 
 
 @dataclass(frozen=True)
@@ -41,83 +42,64 @@ class Counts:
         return self.culled - self.occluded
 
 
-class Decisions(NamedTuple):
-    """The objects that got past the first sphere test. Any other is outside, by its sphere."""
-
-    objects: I32  # (K,), in any order
-    outcomes: U8  # (K,) of `Outcome`
-    bounds: U8  # (K,) of `Bound`
-    items: I32  # what was drawn; see `culling.items`
-
-    def having(self, *outcomes: int) -> I32:
-        """The objects with any of those outcomes."""
-        return self.objects[np.isin(np.arange(4), outcomes)[self.outcomes]]
-
-    @property
-    def drawn(self) -> I32:
-        return self.having(INSIDE, PARTIAL)
-
-    def about(self, indices: I32) -> tuple[U8, U8]:
-        """The outcomes and bounds of any objects."""
-        if not len(self.objects):
-            return np.full(len(indices), OUTSIDE, np.uint8), np.full(len(indices), SPHERE, np.uint8)
-        order = np.argsort(self.objects)
-        rows = order[np.searchsorted(self.objects, indices, sorter=order).clip(0, len(order) - 1)]
-        known = self.objects[rows] == indices
-        return (
-            np.where(known, self.outcomes[rows], np.uint8(OUTSIDE)),
-            np.where(known, self.bounds[rows], np.uint8(SPHERE)),
-        )
+class Tally(NamedTuple):
+    inside: int
+    partial: int
+    occluded: int
+    triangles: int
 
 
-class Result(NamedTuple):
-    """What a mode hands back. The functions are called only if someone asks."""
+class Pending(NamedTuple):
+    """Decisions that are still on the GPU. Each function waits for as much as it reads."""
 
     decisions: Callable[[], Decisions]
-    pyramid: Callable[[], Pyramid] | None = None
-    # (inside, partial, occluded, triangles) of some recent frame, for a mode whose decisions
-    # cannot be had without waiting for the GPU.
-    recent: tuple[int, int, int, int] | None = None
+    # Of a frame that the GPU finished some time ago, if there is one.
+    recent_tally: Callable[[], Tally | None]
 
 
 class Frame:
-    """One drawn frame. It is good until the renderer draws another in the same mode.
+    """One drawn frame. Its counts and decisions are values, which outlive later frames.
 
-    `cull_ms` is the CPU's time in culling and batching. `frustum` is what was tested against: the
-    camera's, padded for rounding.
+    What is still in the GPU's buffers raises `InputError` once those are reused: `pixels` after the
+    viewport's next frame or a change to the scene, and `gpu` mode's decisions, if they were never
+    read, after its next frame. `cull_ms` is the CPU's time in culling and batching.
     """
 
-    def __init__(self, mode: str, painter: Painter, result: Result, cull_ms: float) -> None:
-        self.mode, self.painter, self.cull_ms = mode, painter, cull_ms
-        self.view = painter.view
-        self.camera: Camera = self.view.camera
-        self.size = self.view.size
-        self.frustum: Frustum = self.view.frustum
-        self._result, self._draw_calls = result, painter.draw_calls
+    def __init__(
+        self, mode: str, view: View, decisions: Decisions | Pending, pixels: Pixels, cull_ms: float
+    ) -> None:
+        self.mode, self.view, self.pixels, self.cull_ms = mode, view, pixels, cull_ms
+        self.scene: Scene = pixels.scene
+        self.size, self._decisions = view.size, decisions
+        self._totals = len(self.scene), self.scene.triangle_count
 
-    @cached_property
+    @property
+    def camera(self) -> Camera:
+        """The camera that it was drawn for, with any fitted planes worked out."""
+        if self.view.camera is None:
+            raise InputError("this frame's view was made from matrices, so it has no camera")
+        return self.view.camera
+
+    @property
     def decisions(self) -> Decisions:
-        return self._result.decisions()
-
-    @cached_property
-    def pyramid(self) -> Pyramid | None:
-        """The depth pyramid that was last tested against, in modes that have one."""
-        return self._result.pyramid() if self._result.pyramid else None
+        """In `gpu` mode, the first use waits for the GPU."""
+        if isinstance(self._decisions, Pending):
+            self._decisions = self._decisions.decisions()
+        return self._decisions
 
     @cached_property
     def counts(self) -> Counts:
         """Exact. In `gpu` mode this waits for the GPU."""
-        tally = np.bincount(self.decisions.outcomes, minlength=4).tolist()
-        triangles = triangles_in(self.decisions.items)
-        return self._counts(tally[INSIDE], tally[PARTIAL], tally[OCCLUDED], triangles)
+        tally = np.bincount(self.decisions.verdicts.outcomes, minlength=len(Outcome)).tolist()
+        triangles = triangles_in(self.decisions.ranges)
+        return self._counts(Tally(tally[INSIDE], tally[PARTIAL], tally[OCCLUDED], triangles))
 
-    @property
+    @cached_property
     def recent_counts(self) -> Counts:
-        """As `counts`, but it never waits: in `gpu` mode they are two frames old."""
-        return self._counts(*self._result.recent) if self._result.recent else self.counts
+        """As `counts`, but in `gpu` mode those of two frames ago, which the GPU has finished."""
+        recent = self._decisions.recent_tally() if isinstance(self._decisions, Pending) else None
+        return self.counts if recent is None else self._counts(recent)
 
-    def _counts(self, inside: int, partial: int, occluded: int, triangles: int) -> Counts:
-        scene = self.view.scene
-        return Counts(
-            len(scene), inside, partial, occluded, scene.triangle_count, triangles, self._draw_calls
-        )
+    def _counts(self, tally: Tally) -> Counts:
+        total, triangles = self._totals
+        return Counts(total, *tally[:3], triangles, tally.triangles, self.pixels.draw_calls)

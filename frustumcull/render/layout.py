@@ -28,8 +28,10 @@ VIEW = np.dtype(
         ("to_clip", "f4", (4, 4)),  # by rows, from a point relative to the eye; near is z = +w
         ("eye_high", "f4", 4),  # the eye is the sum of two float32s
         ("eye_low", "f4", 4),
-        ("forward", "f4", 4),  # w is the far distance
-        ("across", "f4", 4),  # from the middle of the sky to its right edge, one unit ahead
+        ("far_plane", "f4", 4),
+        ("forward", "f4", 4),
+        ("middle", "f4", 4),  # the ray through the middle of the picture, one unit deep
+        ("across", "f4", 4),  # from there to the ray at its right edge
         ("upward", "f4", 4),
         ("zenith", "f4", 4),
         ("horizon", "f4", 4),
@@ -38,11 +40,14 @@ VIEW = np.dtype(
         ("sunlight", "f4", 4),
         ("light_from_above", "f4", 4),
         ("light_from_below", "f4", 4),
-        ("fog", "f4", 4),  # 1 over its distance, or 0; 1 if orthographic; `place`'s scale
+        ("fog_density", "f4"),  # 1 over the fog's distance, or 0
+        ("orthographic", "f4"),  # 1 or 0
+        ("place_scale", "f4"),  # see `place` in surface.glsl
+        ("unused", "f4"),
     ]
 )
 
-SIGHT = np.dtype(
+CULL_PARAMETERS = np.dtype(
     [
         ("planes", "f4", (6, 4)),  # relative to the eye
         ("window", "f4", (4, 4)),
@@ -52,7 +57,7 @@ SIGHT = np.dtype(
     ]
 )
 
-CHUNK = np.dtype(
+CLUSTER = np.dtype(
     [
         ("center", "f4", 4),
         ("reach", "f4", 4),
@@ -60,7 +65,9 @@ CHUNK = np.dtype(
         ("mesh_reach", "f4", 4),
     ]
 )
-UNIT = np.dtype([("object", "u4"), ("chunk", "u4"), ("seen", "u4")])  # the last frame it showed in
+OCCLUDEE = np.dtype(
+    [("object", "u4"), ("cluster", "u4"), ("seen", "u4")]
+)  # the last frame it showed in
 COMMAND = np.dtype(
     [("count", "u4"), ("instances", "u4"), ("first", "u4"), ("base_vertex", "u4"), ("base", "u4")]
 )
@@ -81,18 +88,18 @@ TALLY = np.dtype(
 # The attribute location of `owner`, which instanced draws point at a list of ids.
 OWNER = 1
 # Uniform block bindings and texture units.
-VIEW_BINDING, SIGHT_BINDING = 0, 1
-IMAGE_UNIT, PLACEMENT_UNIT, EMISSION_UNIT = range(3)
+VIEW_BINDING, CULL_BINDING = 0, 1
+IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT = range(3)
 # Fog thickens over this last share of its distance.
 FOG_DEPTH = 0.45
 
 # The format of colour textures, which OpenGL decodes and encodes.
 SRGB8_ALPHA8 = 0x8C43
 
-# An object's placement is four RGBA32F texels: three rows of its matrix, then the low halves of
-# its translation and its tint.
-PLACEMENT_TEXELS = 4
-PLACEMENTS_PER_ROW = 1024
+# An object's instance record is four RGBA32F texels: three rows of its matrix, then the low halves
+# of its translation and its tint.
+INSTANCE_TEXELS = 4
+INSTANCES_PER_ROW = 1024
 
 # Level 0 of the pyramid of `gpu` mode covers 2**shift pixels each way.
 COMPUTE_SHIFT = 1
@@ -100,7 +107,7 @@ GROUP_SIZE = 64
 TILE_SIZE = 8
 MAX_GROUPS = 65535
 
-# What the culling shader notes about a unit or an object, in the low bits of a word.
+# What the culling shader notes about an occludee or an object, in the low bits of a word.
 IS_IN_VIEW, IS_DRAWN, IS_PARTIAL = 1, 2, 4
 FLAG_BITS = 3
 
@@ -108,7 +115,7 @@ FLAG_BITS = 3
 class Storage(IntEnum):
     """Storage buffer bindings. OpenGL 4.3 promises no more than these eight."""
 
-    UNITS, CHUNKS, COMMANDS, IDS, IN_VIEW, TALLY, MARKS, PYRAMID = range(8)
+    OCCLUDEES, CLUSTERS, COMMANDS, IDS, IN_VIEW, TALLY, MARKS, PYRAMID = range(8)
 
 
 # glMemoryBarrier's bits name how a shader's writes are read next: by another shader, or also as
@@ -116,12 +123,17 @@ class Storage(IntEnum):
 STORAGE_BARRIER = 0x2000
 DRAW_BARRIER = STORAGE_BARRIER | 0x0001 | 0x0040 | 0x0200
 
-_STRUCTS = {"View": VIEW, "Sight": SIGHT, "Chunk": CHUNK, "Unit": UNIT}
+_STRUCTS = {
+    "View": VIEW,
+    "CullParameters": CULL_PARAMETERS,
+    "Cluster": CLUSTER,
+    "Occludee": OCCLUDEE,
+}
 _STRUCTS |= {"Command": COMMAND, "Tally": TALLY}
 _CONSTANTS: dict[str, float | str] = {
     "AT_OWNER": OWNER,
-    "PLACEMENT_TEXELS": PLACEMENT_TEXELS,
-    "PLACEMENTS_PER_ROW": PLACEMENTS_PER_ROW,
+    "INSTANCE_TEXELS": INSTANCE_TEXELS,
+    "INSTANCES_PER_ROW": INSTANCES_PER_ROW,
     "COMPUTE_SHIFT": COMPUTE_SHIFT,
     "GROUP_SIZE": GROUP_SIZE,
     "TILE_SIZE": TILE_SIZE,

@@ -8,13 +8,13 @@ import moderngl
 import numpy as np
 
 from frustumcull.render import layout
-from frustumcull.render.context import Owner
+from frustumcull.render.context import ResourceOwner
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
-_BINDINGS = {"ViewBlock": layout.VIEW_BINDING, "SightBlock": layout.SIGHT_BINDING}
+_BINDINGS = {"ViewBlock": layout.VIEW_BINDING, "CullBlock": layout.CULL_BINDING}
 _UNITS = {
     "image": layout.IMAGE_UNIT,
-    "placements": layout.PLACEMENT_UNIT,
+    "instances": layout.INSTANCE_UNIT,
     "emission_image": layout.EMISSION_UNIT,
 }
 
@@ -38,7 +38,7 @@ def source(name: str, *defines: str) -> str:
     return "\n".join([version, *(f"#define {define}" for define in defines), body])
 
 
-def set_uniforms(program: Shader, **values: Any) -> None:
+def set_uniforms(program: Shader, /, **values: Any) -> None:
     """Set those of the uniforms that the compiler has not optimised away."""
     for name, value in values.items():
         uniform: Any = program.get(name, None)
@@ -46,7 +46,7 @@ def set_uniforms(program: Shader, **values: Any) -> None:
             uniform.value = value
 
 
-class Programs(Owner):
+class Programs(ResourceOwner):
     """Compiles each program once. The shared blocks and samplers come ready bound."""
 
     def __init__(self, ctx: moderngl.Context) -> None:

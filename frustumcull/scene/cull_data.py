@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F32, F64, I32, I64, Mask
+from frustumcull.arrays import F32, F64, I32, I64, Mask, index_array
 from frustumcull.culling.clusters import CLUSTER_SIZE, build_geometry
+from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, RANGE_SUBMESH
+from frustumcull.errors import InputError
 from frustumcull.scene.material import Alpha, Texture, Triple
 from frustumcull.scene.mesh import Mesh, Part
 
@@ -69,9 +71,54 @@ class CullData:
         self.split_above = np.where(np.diff(mesh_starts) > smallest, looks, np.inf)
 
         positions, triangles, origins = _joined(meshes, self.parts, self.part_meshes, mesh_starts)
-        self.geometry, self.vertex_sources = build_geometry(
+        self._part_starts, self._submesh_starts = starts, submesh_starts
+        self.geometry, self.vertex_sources, self._triangle_sources = build_geometry(
             positions, triangles, submesh_starts, self.blended, mesh_submeshes, origins
         )
+
+    def check_ranges(self, ranges: I32, mesh_ids: I32) -> None:
+        """Refuse anything but draw ranges of objects with those `mesh_ids`. Kernels trust them."""
+        if isinstance(ranges, np.ndarray) and ranges.dtype == np.int32 and ranges.shape[1:] == (4,):
+            objects = index_array(ranges[:, RANGE_OBJECT], "objects", (None,), len(mesh_ids))
+            submeshes = ranges[:, RANGE_SUBMESH]
+            index_array(submeshes, "submeshes", (None,), len(self.submesh_sizes))
+            first = ranges[:, RANGE_FIRST] - self._submesh_starts[submeshes]
+            room, count = self.submesh_sizes[submeshes] - first, ranges[:, RANGE_COUNT]
+            own = self.submesh_meshes[submeshes] == mesh_ids[objects]
+            if (own & (first >= 0) & (count > 0) & (count <= room)).all():
+                return
+        raise InputError("ranges must come from this scene's draw_ranges, or a frame's decisions")
+
+    def source_of(self, triangle: int, mesh: Mesh) -> tuple[int, int]:
+        """Which of `mesh`'s parts one of `geometry`'s triangles came from, and which of its own."""
+        joined = int(self._triangle_sources[triangle])
+        number = int(np.searchsorted(self._part_starts, joined, side="right")) - 1
+        return mesh.parts.index(self.parts[number]), joined - int(self._part_starts[number])
+
+    def mesh_geometry(self, mesh: int) -> tuple[F32, I32, F64, int]:
+        """A placed mesh's positions and triangles in cluster order, the origin that the positions
+        are measured from, and the number that draw ranges give its first triangle."""
+        geometry = self.geometry
+        first = int(geometry.mesh_triangles[:mesh].sum())
+        triangles = geometry.triangles[first : first + geometry.mesh_triangles[mesh]]
+        low, high = (triangles.min(), triangles.max() + 1) if len(triangles) else (0, 0)
+        return geometry.positions[low:high], triangles - low, geometry.mesh_origins[mesh], first
+
+    def split_at_clusters(self, ranges: I32) -> tuple[I32, I32]:
+        """The same triangles with no range in two clusters, and each one's cluster in its
+        submesh."""
+        starts = self._submesh_starts[ranges[:, RANGE_SUBMESH]]
+        first, stop = ranges[:, RANGE_FIRST], ranges[:, RANGE_FIRST] + ranges[:, RANGE_COUNT]
+        lowest = (first - starts) // CLUSTER_SIZE
+        counts = (stop - 1 - starts) // CLUSTER_SIZE - lowest + 1
+        rows = np.repeat(np.arange(len(ranges)), counts)
+        clusters = (lowest - (counts.cumsum() - counts))[rows] + np.arange(len(rows))
+        edges, pieces = starts[rows] + clusters * CLUSTER_SIZE, ranges[rows]
+        pieces[:, RANGE_FIRST] = np.maximum(edges, first[rows])
+        pieces[:, RANGE_COUNT] = (
+            np.minimum(edges + CLUSTER_SIZE, stop[rows]) - pieces[:, RANGE_FIRST]
+        )
+        return pieces, clusters.astype(np.int32)
 
 
 def _by_state(meshes: Sequence[Mesh], used: list[int]) -> tuple[list[DrawState], I64, list[Part]]:

@@ -1,16 +1,13 @@
 """A lens and a tour that suit a scene of any size."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
-from frustumcull.arrays import F64
+from frustumcull.arrays import F64, I32, I64
 from frustumcull.scene.camera import Camera, triple
 from frustumcull.scene.path import CameraPath
-
-if TYPE_CHECKING:
-    from frustumcull.scene.scene import Scene
 
 _FOV = 50.0
 _ELEVATION = math.radians(24)
@@ -32,18 +29,19 @@ def _radius(low: F64, high: F64) -> float:
     return radius if radius > 1e-24 else max(1.0, 1e-9 * float(np.abs(low).max()))
 
 
-def foreground(scene: "Scene") -> tuple[F64, F64] | None:
+def foreground(
+    centers: F64, radii: F64, triangles: I64, boxes: Callable[[I32], tuple[F64, F64]]
+) -> tuple[F64, F64] | None:
     """The box around most objects and triangles, if they are a speck before a vast backdrop."""
-    triangles = scene.mesh_triangles[scene.mesh_ids]
     solid = triangles > 0
-    largest = scene.radii[solid].max(initial=0)
-    small = np.flatnonzero(solid & (scene.radii < _BACKDROP * largest)).astype(np.int32)
-    if 2 * len(small) <= solid.sum() or 2 * triangles[small].sum() <= scene.triangle_count:
+    largest = radii[solid].max(initial=0)
+    small = np.flatnonzero(solid & (radii < _BACKDROP * largest)).astype(np.int32)
+    if 2 * len(small) <= solid.sum() or 2 * triangles[small].sum() <= triangles.sum():
         return None
     # Nearly every scene is settled by its centres, which cost less than its boxes.
-    if np.ptp(scene.centers[small, 0]) > 2 * _SPECK * largest:
+    if np.ptp(centers[small, 0]) > 2 * _SPECK * largest:
         return None
-    lows, highs = scene.boxes(small)
+    lows, highs = boxes(small)
     low, high = lows.min(axis=0), highs.max(axis=0)
     return (low, high) if 0 < math.dist(low, high) < 2 * _SPECK * largest else None
 

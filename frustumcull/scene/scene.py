@@ -1,30 +1,33 @@
 """A scene: meshes, and the objects that place them in the world."""
 
-import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, I32, U8, Vectors, affine_matrices, index_array
+from frustumcull.arrays import F64, I32, U8, Vectors, affine_matrices, index_array, real_array
 from frustumcull.culling.bounds import transform_spheres
 from frustumcull.culling.culler import Culler
 from frustumcull.culling.depth_range import depth_range
 from frustumcull.culling.frustum import Frustum
-from frustumcull.culling.items import SLACK, Objects
+from frustumcull.culling.objects import cut_objects
+from frustumcull.culling.ranges import SLACK, Objects, whole_ranges
+from frustumcull.culling.raycast import first_hit
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.scene import framing
 from frustumcull.scene.camera import Camera, Fitted
+from frustumcull.scene.changes import ChangeLog
 from frustumcull.scene.cull_data import CullData
 from frustumcull.scene.material import Sky, linear_colors
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.path import CameraPath
+from frustumcull.scene.view import Size, View, check_size
 
 # Shaders square lengths in float32, which overflows not far above this.
 _LARGEST_COORDINATE = 1e18
@@ -34,8 +37,14 @@ _BEYOND = 1e40
 _EXTENT_BATCH = 1 << 20
 
 
-class Watcher(Protocol):
-    def objects_moved(self, indices: I32) -> None: ...
+class Hit(NamedTuple):
+    """Where a ray met a scene: `distance` steps along it, on a triangle of one of a mesh's
+    parts."""
+
+    object: int
+    part: int
+    triangle: int
+    distance: float
 
 
 class Scene:
@@ -98,7 +107,8 @@ class Scene:
         self.radii = read_only(self._radii)
         self._reaches = self._radii * (1 + SLACK)
         self.objects = Objects(self.mesh_ids, self.matrices, self.centers, read_only(self._reaches))
-        self._watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
+        self._changes = ChangeLog()
+        self._culler: tuple[Culler, int] | None = None
 
         self.animation: Callable[[Scene, float], None] | None = None
         self.sky = Sky()
@@ -126,25 +136,34 @@ class Scene:
         """The meshes' clusters, built when first asked for."""
         return CullData(self.meshes, self.mesh_ids)
 
-    @cached_property
+    @property
     def culler(self) -> Culler:
-        """The hierarchy over the objects' spheres, built when first asked for."""
-        return Culler(self._centers, self._reaches)
+        """The hierarchy over the objects' spheres, built or brought up to date when asked for."""
+        if self._culler is None:
+            self._culler = Culler(self._centers, self._reaches), self.revision
+        culler, seen = self._culler
+        if seen != self.revision:
+            moved = self.changed_since(seen)
+            culler.update(moved, self._centers[moved], self._reaches[moved])
+            self._culler = culler, self.revision
+        return culler
+
+    @property
+    def revision(self) -> int:
+        """Goes up with every change to the objects."""
+        return self._changes.revision
+
+    def changed_since(self, revision: int) -> I32:
+        """The objects that have changed since that revision. There may be repeats, and others."""
+        return self._changes.since(revision, len(self))
 
     def move(self, indices: ArrayLike, matrices: ArrayLike, *, vectors: Vectors) -> None:
         """Give the objects `indices` (K,) new `matrices` (K, 4, 4). Their bounds follow."""
         moved = index_array(indices, "indices", (None,), len(self))
         placed, centers, radii = self._placed(self.mesh_ids[moved], matrices, vectors)
         self._matrices[moved], self._centers[moved], self._radii[moved] = placed, centers, radii
-        self._reaches[moved] = reaches = radii * (1 + SLACK)
-        if "culler" in self.__dict__:
-            self.culler.update(moved, centers, reaches)
-        for watcher in self._watchers:
-            watcher.objects_moved(moved)
-
-    def watch(self, watcher: Watcher) -> None:
-        """Tell `watcher` of every move, for as long as it lives."""
-        self._watchers.add(watcher)
+        self._reaches[moved] = radii * (1 + SLACK)
+        self._changes.record(moved, len(self))
 
     def set_time(self, seconds: float) -> None:
         """Put whatever the scene animates where it is at that moment."""
@@ -152,8 +171,15 @@ class Scene:
             self.animation(self, seconds)
 
     @cached_property
+    def focus(self) -> tuple[F64, F64]:
+        """The box that is worth looking at: `rough_extent`, less any vast ground or sky dome."""
+        triangles = self.mesh_triangles[self.mesh_ids]
+        found = framing.foreground(self.centers, self.radii, triangles, self.boxes)
+        return found or self.rough_extent
+
+    @cached_property
     def tour(self) -> CameraPath:
-        return framing.orbit(*self.rough_extent)
+        return framing.orbit(*self.focus)
 
     @cached_property
     def lens(self) -> Camera:
@@ -162,6 +188,13 @@ class Scene:
     def camera_at(self, seconds: float, aspect: float = 16 / 9) -> Camera:
         """The camera at that moment of the tour, fitted to a picture of that shape."""
         return self.fit(self.lens.moved(*self.tour.at(seconds)), aspect)
+
+    def view(self, camera: Camera, size: Size) -> View:
+        """The view from `camera`, with its planes fitted to a picture of that size."""
+        if not isinstance(camera, Camera):
+            raise InputError(f"camera must be a Camera, not {type(camera).__name__}")
+        width, height = check_size(size)
+        return View(self.fit(camera, width / height), size)
 
     def fit(self, camera: Camera, aspect: float) -> Camera:
         """`camera`, with the planes that it leaves `fitted` put around all that it has in view.
@@ -187,6 +220,33 @@ class Scene:
             near = max(near, far * 1e-7)
         fixed = {name: getattr(camera, name) for name in ("near", "far") if name not in fitted}
         return replace(camera, near=Fitted(near), far=Fitted(far)).clipped(**fixed)
+
+    def draw_ranges(self, objects: ArrayLike, within: Frustum | None = None) -> I32:
+        """The (K, 4) ranges that draw those objects, less any triangles outside `within`."""
+        indices = index_array(objects, "objects", (None,), len(self)).copy()
+        if within is None:
+            return whole_ranges(self.objects, self.cull_data.geometry, indices)
+        return cut_objects(self.objects, self.cull_data.geometry, within.padded_planes, indices)
+
+    def raycast(
+        self, start: ArrayLike, step: ArrayLike, among: ArrayLike | None = None
+    ) -> Hit | None:
+        """The first triangle that `start + t·step` meets for t ≥ 0, from either side and whatever
+        its material. `among` limits it to those objects."""
+        origin, along = real_array(start, "start", (3,)), real_array(step, "step", (3,))
+        if not along.any():
+            raise InputError("a step of (0, 0, 0) has no direction")
+        if among is None:
+            side = np.cross(along, np.eye(3)[np.abs(along).argmin()])
+            normals = np.array([along, along, side, -side, *np.cross([along, -along], side)])
+            among = self.culler.cull(Frustum(np.pad(normals, ((0, 0), (0, 1)))).translated(origin))
+        indices, data = index_array(among, "among", (None,), len(self)), self.cull_data
+        index, triangle, distance = first_hit(
+            self.objects, data.geometry, indices.copy(), origin, along
+        )
+        if index < 0:
+            return None
+        return Hit(index, *data.source_of(triangle, self.meshes[self.mesh_ids[index]]), distance)
 
     def boxes(self, indices: I32) -> tuple[F64, F64]:
         """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""

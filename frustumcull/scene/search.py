@@ -11,7 +11,7 @@ _LISTED = 8
 _COMPARED = 20_000
 
 
-def matching(scene: Scene, text: str, limit: int) -> list[int]:
+def matching_objects(scene: Scene, text: str, limit: int) -> list[int]:
     """Up to `limit` objects: the one with that number, then those whose names contain `text`."""
     wanted = text.strip().casefold()
     numbered = [int(wanted)] if _is_index(scene, wanted) else []
@@ -44,7 +44,7 @@ def find_object(scene: Scene, which: str | int) -> int:
             f"there is no object {text}: objects count from 0, and there are {len(scene):,}"
         )
     sample = set(names[:: max(1, len(names) // _COMPARED)])
-    near = [names[i] for i in matching(scene, text, 5)]
+    near = [names[i] for i in matching_objects(scene, text, 5)]
     near = near or difflib.get_close_matches(text, sorted(sample), 5, cutoff=0)
     hint = f"; nearest: {', '.join(map(repr, dict.fromkeys(near)))}" if near else ""
     raise InputError(f"no object is named {text!r}{hint}")

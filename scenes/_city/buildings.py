@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.arrays import F64
+from .._arrays import F64
 
 from .._shapes import Shape, box, cap, lathe, loft, mesh, moved, rectangle, shaded, solid
 from .facades import BAY, CELLS, curtain_wall, masonry

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, I64
+from .._arrays import F64, I32, I64
 
 from .blocks import VARIANTS, Designs, District
 from .model import TINTS

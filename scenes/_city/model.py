@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.arrays import F64
+from .._arrays import F64
 
 from .._shapes import Shape, mesh, rgb
 from .plan import QUARTER_TURNS, SKY, Points

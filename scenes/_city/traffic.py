@@ -7,7 +7,7 @@ a period after those that run along Z, as if every light were green when they ca
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.arrays import F64
+from .._arrays import F64
 
 from .plan import LANE, PITCH
 

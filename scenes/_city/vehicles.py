@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from frustumcull.arrays import F64
+from .._arrays import F64
 
 from .._shapes import Shape, lathe, moved, quads, shaded, solid
 from .model import Model, model

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import panda3d.core as p3d
+from frustumcull.render.pool import Pool
 
 from frustumcull import scenes
 from frustumcull.render.layout import FOG_DEPTH
-from frustumcull.render.pool import Pool
 
 HERE = Path(__file__).parent
 SETTINGS = """

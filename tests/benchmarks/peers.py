@@ -66,7 +66,7 @@ def same_pictures(panda, renderer, times, size):
     for moment in times:
         theirs, covered = panda("picture", moment)
         renderer.draw(renderer.scene.camera_at(moment), size)
-        coverage.append((covered != (renderer.target.read_depth() < FARTHEST)[::-1]).mean())
+        coverage.append((covered != (renderer.canvas.read_depth() < FARTHEST)[::-1]).mean())
         color.append(np.abs(renderer.picture().astype(int) - theirs).mean())
     print(f"  coverage differs in {max(coverage):.3%} of pixels, colour by {max(color):.2f} of 255")
     return max(coverage) < 0.002 and max(color) < 2

@@ -10,7 +10,7 @@ def build(sizes, keep_order=False):
     corners = rng.uniform(-50, 50, (count, 1, 3)) + rng.uniform(-1, 1, (count, 3, 3))
     positions = corners.reshape(-1, 3).astype(np.float32)
     triangles = np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
-    geometry, sources = build_geometry(
+    geometry, sources, _ = build_geometry(
         positions,
         triangles,
         np.cumsum([0, *sizes]),

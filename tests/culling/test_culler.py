@@ -173,7 +173,7 @@ def test_a_failed_update_changes_nothing(indices, centers, radii, message):
     assert sorted(culler.cull(VIEW)) == [0, 1]
 
 
-def loose(culler):
+def dynamic(culler):
     return sorted(culler.descend(lambda mins, maxs: np.zeros(len(mins), bool)))
 
 
@@ -183,10 +183,10 @@ def test_spheres_that_come_to_rest_rejoin_the_hierarchy():
     culler = Culler(centers, radii)
     centers[:600] = rng.uniform(-300, -110, (600, 3))
     culler.update(np.arange(600), centers[:600], radii[:600])
-    assert loose(culler) == list(range(600))
+    assert dynamic(culler) == list(range(600))
     for _ in range(200):
         culler.cull(VIEW)
-    assert loose(culler) == []
+    assert dynamic(culler) == []
     assert sorted(culler.descend(enter_all)) == list(range(1000))
     for _ in range(10):
         check(culler, random_view(rng, scale=4), centers, radii)
@@ -198,7 +198,7 @@ def test_spheres_that_keep_moving_cause_no_rebuild():
     for frame in range(100):
         culler.update(np.arange(200), centers[:200] + 300 + frame, radii[:200])
         for _ in range(10):
-            assert loose(culler) == list(range(200))
+            assert dynamic(culler) == list(range(200))
 
 
 def test_each_level_holds_every_sphere():

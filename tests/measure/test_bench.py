@@ -2,7 +2,6 @@ import numpy as np
 from props import SIZE, arrange, cube, sheet
 
 from frustumcull.measure.bench import bench
-from frustumcull.measure.sabotage import set_fault
 
 CUBE, GLASS = cube(), sheet(color=(1, 1, 1, 0.5), alpha="blend")
 PLACED = (
@@ -27,7 +26,7 @@ def test_counts_and_the_limit(renderer_of):
 def test_no_speed_up_without_off_or_for_a_wrong_picture(renderer_of):
     renderer = renderer_of(arrange(*PLACED))
     assert bench(renderer, ["tree"], frames=1, size=SIZE).speedup("tree") is None
-    set_fault(renderer, "flip-left")
+    renderer.mode, renderer.fault = "sphere", "flip-left"
     result = bench(renderer, ["off", "sphere", "tree"], frames=1, size=SIZE)
     assert not result.ok
     assert result.speedup("sphere") is None

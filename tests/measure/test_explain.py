@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from props import CAMERA, SIZE, arrange, cube, jumble, random_camera, sheet
+from props import CAMERA, SIZE, arrange, cube, jumble, random_camera, sheet, texture
 
 import frustumcull as fc
-from frustumcull.culling.items import ITEM_OBJECT
+from frustumcull.culling.ranges import RANGE_OBJECT
 from frustumcull.measure.explain import report
-from frustumcull.measure.sabotage import set_fault
 
 CUBE = cube()
 PLACED = (
@@ -49,14 +48,37 @@ def test_partial_says_how_many_triangles_were_kept(explain):
     assert "crosses the right plane, and 80 of its 128" in explain("edge", mode="triangle").sentence
 
 
-def test_a_drawn_object_that_shows_nowhere_says_so(explain):
-    assert "faces away" in explain("turned away").sentence
+STICK = fc.Mesh(fc.Part([(0, 0, 0), (1, 1, 0), (2, 2, 0)], [(0, 1, 2)]))
+CORNER = fc.Mesh(fc.Part([(9, 13, 0), (13, 9, 0), (13, 13, 0)], [(0, 2, 1), (0, 1, 2)]))
+HOLES = sheet(texture=texture([[(0, 0, 0, 0)]]), alpha="mask")
+
+
+@pytest.mark.parametrize(
+    ("unseen", "words", "mesh", "place", "scale"),
+    [
+        (None, "inside all six", CUBE, (3, 0, -10), 1),
+        ("hidden", "hidden behind wall", CUBE, (-12, 0, -30), 2),
+        ("faces_away", "face away", sheet(), (3, 0, -10), (1, 1, -1)),
+        ("clear", "is clear", HOLES, (3, 0, -10), 1),
+        ("clear", "is clear", sheet(color=(1, 1, 1, 0), alpha="blend"), (3, 0, -10), 1),
+        ("too_small", "so small", CUBE, (0, 0, -10), 0.01),
+        ("edge_on", "no area", STICK, (3, 0, -10), 1),
+        ("edge_on", "edge on", CUBE, (3, 0, -10), (1, 0, 1)),
+        ("out_of_view", "reaches into", CORNER, (0, 0, -10), 1),
+    ],
+)
+def test_the_one_reason_why_a_drawn_object_shows_nowhere(ctx, unseen, words, mesh, place, scale):
+    scene = arrange(PLACED[0], ("it", mesh, place, scale))
+    facts = fc.explain(scene, "it", CAMERA, mode="tree", size=SIZE, ctx=ctx).to_json()
+    assert facts["reason"].startswith("Drawn")
+    assert facts["unseen"] == unseen
+    assert words in facts["reason"]
 
 
 def test_a_fault_is_explained_by_the_broken_test(renderer_of):
     renderer = renderer_of(arrange(*PLACED))
-    set_fault(renderer, "flip-left")
-    facts = report(renderer, renderer.draw(CAMERA, SIZE), 5)
+    renderer.mode, renderer.fault = "sphere", "flip-left"
+    facts = report(renderer.draw(CAMERA, SIZE), 5)
     assert facts.plane == "left"
     assert facts.distances[2] == pytest.approx(-13 / 2**0.5)
 
@@ -67,10 +89,10 @@ def test_every_verdict_is_the_one_that_was_acted_on(renderer_of, culling_modes):
     for camera in (random_camera(rng) for _ in range(3)):
         for mode in ("off", *culling_modes):
             frame = renderer.settle(camera, SIZE, mode=mode)
-            sent = set(frame.decisions.items[:, ITEM_OBJECT].tolist())
-            showing = set(renderer.probe(frame).contributors(frame).tolist())
+            sent = set(frame.decisions.ranges[:, RANGE_OBJECT].tolist())
+            showing = set(frame.pixels.contributors().tolist())
             for index in range(len(renderer.scene)):
-                facts = report(renderer, frame, index, look=False).to_json()
+                facts = report(frame, index, look=False).to_json()
                 verdicts.add(facts["verdict"])
                 assert (facts["verdict"] in ("inside", "partial")) == (index in sent), mode
                 assert index in sent or index not in showing

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import frustumcull as fc
-from frustumcull.measure.faults import FAULTS
 from frustumcull.measure.lab import examine, lab_test, witness
+from frustumcull.visibility.faults import FAULTS
 
 
 def test_the_planes_come_out_as_the_textbook_has_them():

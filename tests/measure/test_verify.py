@@ -8,40 +8,51 @@ from props import CAMERA, SIZE, arrange, cube, sheet, texture
 
 import frustumcull as fc
 from frustumcull import scenes
-from frustumcull.culling.items import whole_items
-from frustumcull.culling.objects import INSIDE
 from frustumcull.measure.bench import bench
-from frustumcull.measure.faults import FAULTS
-from frustumcull.measure.sabotage import set_fault
 from frustumcull.measure.verify import Capture, compare, verify
-from frustumcull.render.frame import Result
-from frustumcull.render.modes.base import Mode
-from frustumcull.render.modes.frustum import by_sphere
+from frustumcull.render.forward_pass import ForwardPass
+from frustumcull.visibility.faults import FAULTS
+from frustumcull.visibility.visibility import untested
 
 RED, GREEN = sheet(color=(1, 0, 0, 1)), sheet(color=(0, 1, 0, 1))
 GLASS = sheet(color=(0, 0, 1, 0.3), alpha="blend")
 
 
-class InTurn(Mode):
-    """Draws the given objects one after another, and no others."""
+@pytest.fixture
+def drawing_in_turn(monkeypatch):
+    """Makes every mode draw, one after another, the objects that `choose(visibility)` lists."""
 
-    def __init__(self, stage, order):
-        super().__init__(stage)
-        self.order = np.array(order, np.int32)
+    def install(choose):
+        def cull(visibility, view, depth=None):
+            objects = np.array(choose(visibility), np.int32)
+            ranges = visibility.scene.draw_ranges(objects)
+            if depth is not None:
+                depth.add(ranges)
+            return visibility.decisions(view, untested(visibility.scene, np.sort(objects)), ranges)
 
-    def draw(self, view):
-        for index in self.order[:, None]:
-            self.painter.draw(whole_items(self.stage.objects, self.stage.geometry, index))
-        verdicts = np.full(len(self.order), INSIDE, np.uint8)
-        return Result(lambda: by_sphere(self.stage, self.order, verdicts))
+        def in_turn(forward, ranges):
+            for row in ranges[:, None]:
+                draw(forward, row)
+
+        draw = ForwardPass.draw
+        monkeypatch.setattr(fc.Visibility, "cull", cull)
+        monkeypatch.setattr(ForwardPass, "draw", in_turn)
+        monkeypatch.setattr(ForwardPass, "draw_kept", in_turn)
+
+    return install
 
 
 @pytest.fixture
-def check(renderer_of):
-    def run(placed, order, mode=InTurn):
+def check(renderer_of, drawing_in_turn):
+    def run(placed, order, meddle=lambda renderer: None):
+        def choose(visibility):
+            if visibility.mode == "off":
+                return range(len(placed))
+            meddle(renderer)
+            return order
+
         renderer = renderer_of(arrange(*placed))
-        renderer.install("off", InTurn(renderer.stage, range(len(placed))))
-        renderer.install("tree", mode(renderer.stage, order))
+        drawing_in_turn(choose)
         return verify(renderer, ["tree"], frames=1, size=SIZE).to_json()["modes"]["tree"]
 
     return run
@@ -94,14 +105,12 @@ def test_glass_lost_over_z_fighting_is_wrong(check):
 
 
 def test_a_wrong_texture_is_wrong(check):
-    class Swapping(InTurn):
-        def draw(self, view):
-            textures = self.stage._textures
-            textures.update(zip(textures, reversed(list(textures.values())), strict=True))
-            return super().draw(view)
+    def swap(renderer):
+        textures = renderer._gpu_scene.materials._textures
+        textures.update(zip(textures, reversed(list(textures.values())), strict=True))
 
     a, b = (sheet(texture=texture([[pixel]])) for pixel in ((255, 0, 0, 255), (0, 255, 0, 255)))
-    result = check([("a", a, (-2, 0, -4), 2), ("b", b, (2, 0, -4), 2)], [0, 1], Swapping)
+    result = check([("a", a, (-2, 0, -4), 2), ("b", b, (2, 0, -4), 2)], [0, 1], swap)
     assert (result["wrong_pixels"], result["missing_objects"]) == (2 * 24 * 24, [])
 
 
@@ -110,25 +119,18 @@ def test_each_fault_is_caught_and_can_be_mended(renderer_of, fault):
     scene = scenes.build("field", 5000)
     scene.lens = replace(scene.lens, fov=20)
     renderer = renderer_of(scene)
-    set_fault(renderer, fault)
+    renderer.mode, renderer.fault = "sphere", fault
     broken = verify(renderer, [renderer.mode], frames=8, size=(320, 180))
     assert broken.modes["sphere"].missing
     assert broken.worst.wrong.any()
-    set_fault(renderer, None)
+    renderer.mode, renderer.fault = "sphere", None
     assert verify(renderer, ["sphere"], frames=8, size=(320, 180)).ok
 
 
-def test_a_drop_in_the_settled_frame_is_caught(renderer_of):
-    class Forgetful(InTurn):
-        settling, calls = 2, 0
-
-        def draw(self, view):
-            self.calls += 1
-            self.order = self.order[: self.calls < 3]
-            return super().draw(view)
-
+def test_a_drop_in_the_settled_frame_is_caught(renderer_of, drawing_in_turn):
+    frames = iter([[0], [0], []])
+    drawing_in_turn(lambda visibility: [0] if visibility.mode == "off" else next(frames))
     renderer = renderer_of(arrange(("a", RED, (0, 0, -4), 2)))
-    renderer.install("occlusion", Forgetful(renderer.stage, [0]))
     assert verify(renderer, ["occlusion"], frames=1, size=SIZE).modes["occlusion"].missing == {0}
 
 
@@ -148,13 +150,13 @@ def test_a_scene_with_no_triangles_gets_no_verdict(renderer_of, judge):
 def test_a_blend_rounded_differently_is_tied_but_a_faint_lost_object_is_wrong(renderer_of):
     film = sheet(color=(1, 1, 1, 0.004), alpha="blend")
     renderer = renderer_of(arrange(("film", film, (2.5, 0, -2), 4)))
-    reference = Capture(renderer, renderer.draw(CAMERA, SIZE, mode="off"))
-    rounded = Capture(renderer, renderer.draw(CAMERA, SIZE, mode="tree"))
+    reference = Capture(renderer.viewport().draw(CAMERA, SIZE, mode="off"))
+    rounded = Capture(renderer.draw(CAMERA, SIZE, mode="tree"))
     rounded.color[48, 90] += 1
     result = compare(reference, rounded)
     assert (result.wrong_pixels, result.tied_pixels) == (0, 1)
-    set_fault(renderer, "center-only")
-    lost = compare(reference, Capture(renderer, renderer.draw(CAMERA, SIZE)))
+    renderer.mode, renderer.fault = "sphere", "center-only"
+    lost = compare(reference, Capture(renderer.draw(CAMERA, SIZE)))
     assert np.abs(lost.culled.astype(int) - lost.unculled).max() <= 2
     assert lost.missing.tolist() == [0]
     assert lost.wrong_pixels > 0

@@ -17,7 +17,7 @@ def test_every_model_with_triangles_shows_and_verifies(ctx, models, culling_mode
             frames = (
                 renderer.draw(scene.camera_at(t), (133, 77)) for t in scene.tour.sample_times(5)
             )
-            assert any(len(renderer.probe(frame).contributors(frame)) for frame in frames), name
+            assert any(len(frame.pixels.contributors()) for frame in frames), name
     assert ctx.error == "GL_NO_ERROR"
 
 

@@ -19,8 +19,7 @@ from props import (
 
 import frustumcull as fc
 from frustumcull import scenes
-from frustumcull.measure.verify import check_frame, verify
-from frustumcull.render.modes import MODES
+from frustumcull.measure.verify import check_view, verify
 
 
 @pytest.mark.parametrize(("seed", "origin"), [(0, 0.0), (1, 0.0), (2, 3e7)])
@@ -34,7 +33,7 @@ def test_jumping_cameras_sizes_and_objects(renderer_of, culling_modes, seed, ori
         scene.move(moved, random_matrices(rng, 10, origin), vectors="column")
         camera, size = random_camera(rng, origin), tuple(rng.integers(1, 200, 2).tolist())
         for _ in range(2):
-            for mode, result in check_frame(renderer, camera, size, culling_modes).items():
+            for mode, result in check_view(renderer, camera, size, culling_modes):
                 assert result.wrong_pixels == 0, mode
                 occluded += result.frame.counts.occluded
     assert occluded > 0
@@ -56,10 +55,10 @@ def test_counts_agree_with_opengls_own(ctx, renderer_of, culling_modes):
         for mode in ("off", *culling_modes):
             frame = renderer.settle(camera, SIZE, mode=mode)
             with query:
-                renderer.redraw(frame, camera, renderer.target)
+                frame.pixels.redraw(frame.view, renderer.canvas)
             counts, sky = frame.counts, 1
             assert query.primitives == counts.triangles_drawn + sky, mode
-            assert counts.drawn == len(np.unique(frame.decisions.items[:, 0])), mode
+            assert counts.drawn == len(np.unique(frame.decisions.ranges[:, 0])), mode
             assert counts.drawn + counts.outside + counts.occluded == len(renderer.scene)
 
 
@@ -114,7 +113,7 @@ def test_nothing_is_drawn_beyond_a_distant_far_plane(renderer_of, culling_modes,
     renderer = renderer_of(arrange(*row))
     for renderer.mode in ("off", *culling_modes):
         frame = exact_frame(renderer, replace(CAMERA, near=near, far=far))
-        assert renderer.probe(frame).identities(frame).max() <= 40
+        assert frame.pixels.objects().max() <= 40
 
 
 def test_scattered_moves_reach_the_gpu(renderer_of):
@@ -125,7 +124,7 @@ def test_scattered_moves_reach_the_gpu(renderer_of):
     for _ in range(3):
         scene.move([4999, 3], fc.transforms([(2, 0, -5), (-2, 0, -5)]), vectors="column")
     frame = renderer.draw(CAMERA, SIZE)
-    assert renderer.probe(frame).identities(frame)[48, [28, 68]].tolist() == [3, 4999]
+    assert frame.pixels.objects()[48, [28, 68]].tolist() == [3, 4999]
 
 
 def test_many_meshes_share_a_few_draws(renderer_of):
@@ -157,7 +156,7 @@ def test_bad_modes_and_sizes_are_refused(ctx, renderer_of):
     renderer.release()
     with pytest.raises(fc.InputError, match="released"):
         renderer.draw(CAMERA, SIZE)
-    assert (MODES["gpu"].lacks(ctx) is None) == (ctx.version_code >= 430)
+    assert ("gpu" in fc.available_modes(ctx)) == (ctx.version_code >= 430)
     if ctx.version_code < 430:
         with pytest.raises(fc.CapabilityError, match=r"OpenGL 4\.3"):
             fc.Renderer(ctx, scene, mode="gpu")
@@ -165,6 +164,6 @@ def test_bad_modes_and_sizes_are_refused(ctx, renderer_of):
 
 def test_the_choices_made_for_hardware_are_exact_too(renderer_of, culling_modes, hardware_settings):
     renderer = renderer_of(scenes.build("city", 500))
-    assert not renderer.stage.driver.software
+    assert not renderer._gpu_scene.driver.software
     result = verify(renderer, culling_modes, frames=3, size=(160, 90))
     assert result.ok, result.to_json()

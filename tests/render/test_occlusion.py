@@ -52,7 +52,7 @@ def test_a_gap_one_pixel_wide_shows_what_is_behind_it(occluding, column):
     walls = ("left", mesh, (left - 10, 0, -5), 20), ("right", mesh, (right + 10, 0, -5), 20)
     renderer = occluding(arrange(*walls, ("peeping", CUBE, (4 * left, 0, -20), 6)))
     frame = exact_frame(renderer)
-    assert (renderer.probe(frame).identities(frame)[48] == 2).sum() == 1
+    assert (frame.pixels.objects()[48] == 2).sum() == 1
 
 
 def test_bounds_that_cross_the_near_plane_are_drawn(occluding):
@@ -121,8 +121,8 @@ def test_slivers_do_not_show_through_a_wall(occluding):
 
 def test_each_level_of_the_pyramid_holds_the_farthest_depth_under_it(occluding):
     renderer = occluding(jumble())
-    pyramid = renderer.settle(fc.Camera((0, 0, 25), (0, 0, 0)), (75, 45)).pyramid
-    depth = renderer.target.read_depth().astype(np.int64)
+    pyramid = renderer.settle(fc.Camera((0, 0, 25), (0, 0, 0)), (75, 45)).pixels.pyramid()
+    depth = renderer.canvas.read_depth().astype(np.int64)
     for number in range(len(pyramid.levels)):
         step = 1 << pyramid.shift + number
         for (y, x), texel in np.ndenumerate(level(pyramid, number)):

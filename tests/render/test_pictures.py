@@ -8,10 +8,14 @@ import pytest
 from props import CAMERA, SIZE, arrange, cube, sheet, texture
 
 import frustumcull as fc
-from frustumcull.render.target import Target, read_picture
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255), (255,) * 4
 PLAIN = {"unlit": True, "color": (1, 1, 1, 1)}
+
+
+def read_picture(framebuffer):
+    pixels = np.frombuffer(framebuffer.read(framebuffer.viewport), np.uint8)
+    return pixels.reshape(*framebuffer.viewport[:1:-1], 3)[::-1]
 
 
 @pytest.fixture
@@ -174,9 +178,9 @@ def test_antialiasing_adds_shades_along_an_edge(ctx, renderer_of):
 def test_redraw_shows_only_what_the_frame_kept(renderer_of):
     mesh = cube(unlit=True, color=(1, 0, 0, 1))
     renderer = renderer_of(arrange(("kept", mesh, (0, 0, -5), 3), ("dropped", mesh, (0, 0, 5), 3)))
-    target = renderer.own(Target(renderer.stage.programs, SIZE))
-    renderer.redraw(renderer.draw(CAMERA, SIZE), CAMERA.moved((11, 0, 0), (0, 0, 0)), target)
-    left, right = target.read_color()[48, [24, 72]].tolist()
+    canvas, aside = renderer.own(fc.Canvas(renderer.ctx)), CAMERA.moved((11, 0, 0), (0, 0, 0))
+    renderer.draw(CAMERA, SIZE).pixels.redraw(fc.View(aside, SIZE), canvas)
+    left, right = canvas.picture()[48, [24, 72]].tolist()
     assert left != right == [255, 0, 0]
 
 

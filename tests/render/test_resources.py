@@ -36,7 +36,7 @@ def test_500_changes_of_mode_size_and_scene_leak_nothing(ctx, alive, culling_mod
             held = []
             for step in range(50):
                 frame = renderer.draw(camera, (20 + step, 9), mode=modes[step % len(modes)])
-                renderer.probe(frame)
+                frame.pixels.objects()
                 held.append(alive())
             assert 0 < held[-1] <= held[24] + 4
         assert alive() == 0
@@ -69,7 +69,8 @@ def test_moves_with_no_frame_between_them_do_not_pile_up(renderer_of):
     renderer = renderer_of(scene)
     for step in range(500):
         scene.move([1, 2], fc.transforms([(0, 0, -step), (0, 9, -step)]), vectors="column")
-    assert sum(map(len, renderer.stage.placements._moved)) <= 2 * len(scene)
+    assert len(scene.changed_since(0)) <= 2 * len(scene)
+    assert sum(map(len, scene._changes._changes)) <= 64
     assert renderer.draw(CAMERA, SIZE).counts.total == len(scene)
 
 

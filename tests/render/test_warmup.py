@@ -25,7 +25,7 @@ bench(renderer, available_modes(ctx), frames=2, size=(64, 48))
 for mode in available_modes(ctx):
     frame = renderer.settle(renderer.scene.camera_at(12), (64, 48), mode=mode)
     for index in range(30):
-        report(renderer, frame, index)
+        report(frame, index)
 assert before and compiled() == before, compiled() - before
 """
 

@@ -4,7 +4,7 @@ from props import CAMERA, arrange, cube, jumble
 
 import frustumcull as fc
 from frustumcull.scene import scene as scene_module
-from frustumcull.scene.search import find_object, matching
+from frustumcull.scene.search import find_object, matching_objects
 
 
 def placed_vertices(scene, index):
@@ -75,7 +75,7 @@ def test_finding_objects():
         3,
         4,
     ]
-    assert matching(scene, "LA", 9) == [1, 2]
+    assert matching_objects(scene, "LA", 9) == [1, 2]
     for which, message in [
         ("lamp", "by number: 1, 2"),
         ("dor", "nearest: 'Door'"),

@@ -4,9 +4,8 @@ import shlex
 
 import numpy as np
 import pytest
-from PIL import Image
-
 from frustumcull.measure.faults import FAULTS
+from PIL import Image
 
 AHEAD = "--eye=0,0,0 --target=0,0,-1 --size 96x54"
 FIELD = "field --objects 20000 --fov 20 --size 320x180 --frames 3"

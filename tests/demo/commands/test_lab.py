@@ -7,9 +7,8 @@ import pytest
 from frustumcull.demo import palette
 from frustumcull.demo.lab import wording
 from frustumcull.demo.lab.state import PRESETS, LabState
-from PIL import Image
-
 from frustumcull.measure.faults import FAULTS
+from PIL import Image
 
 # Runs the real command, and after each frame writes down the state and where the widgets are.
 SPY = """

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
 from frustumcull.demo import palette
 from frustumcull.demo.observer import figures, framing
 from frustumcull.demo.observer.coarse import coarsen
@@ -7,13 +8,12 @@ from frustumcull.demo.observer.observer import Observer
 from frustumcull.demo.observer.picking import project
 from frustumcull.demo.observer.survey import COARSE, DOT, SHAPE, Budget, apparent_radii
 from frustumcull.demo.state import Orbit, State
+from frustumcull.render.view import View
 
 import frustumcull as fc
 from frustumcull import scenes
-from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
 from frustumcull.culling.objects import OUTSIDE
 from frustumcull.render.context import Owner
-from frustumcull.render.view import View
 
 SIZE = (480, 270)
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
 from frustumcull.demo import actions, palette
 from frustumcull.demo.cli import main
 from frustumcull.demo.commands.photograph import Photographer
@@ -22,7 +23,6 @@ from slimgui import imgui
 import frustumcull as fc
 from frustumcull import scenes
 from frustumcull.culling.clusters import CLUSTER_SIZE
-from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
 from frustumcull.culling.objects import Outcome
 from frustumcull.render import driver
 from frustumcull.render.frame import Frame

@@ -1,16 +1,18 @@
-"""The geometry pool: all of a scene's meshes in one vertex array and one index array."""
+"""All of a scene's meshes in one vertex buffer and one index buffer, in cluster order."""
 
 from typing import NamedTuple
 
+import moderngl
 import numpy as np
 
 from frustumcull.arrays import I32
-from frustumcull.render.layout import VERTEX
+from frustumcull.render.context import ResourceOwner, buffer_of
+from frustumcull.render.layout import VERTEX, VERTEX_FORMAT
 from frustumcull.scene.scene import Scene
 
 
-class Sections(NamedTuple):
-    """Facts about each section (see `culling.clusters`), as (S,) arrays."""
+class Submeshes(NamedTuple):
+    """Facts about each submesh (see `culling.clusters`), as (S,) arrays."""
 
     state: I32  # an index into `CullData.states`
     rank: I32  # sorting by this brings together what can share a draw
@@ -18,20 +20,29 @@ class Sections(NamedTuple):
     shared: I32  # 1 if several objects use the mesh, so that its vertices name no owner
 
 
-class Pool:
-    """A scene's meshes, packed. `vertices` has the layout `VERTEX`."""
+class GeometryBuffer(ResourceOwner):
+    """`vertices` has the layout `VERTEX`, and is kept for the draws that copy from it."""
 
-    def __init__(self, scene: Scene) -> None:
-        data = self.data = scene.cull_data
-        self.geometry, self.states, self.blended = data.geometry, data.states, data.blended
-        self.copies, self.blended_meshes = data.copies, data.blended_meshes
-        self.split_above, self.section_meshes = data.split_above, data.submesh_meshes
+    def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
+        super().__init__()
+        data = scene.cull_data
         self.vertices = _pack(scene)
+        with self.building():
+            self.vertex_buffer = self.own(buffer_of(ctx, self.vertices))
+            self.index_buffer = self.own(buffer_of(ctx, data.geometry.triangles))
         shared = data.copies[data.submesh_meshes] > 1
         groups = data.submesh_states * (len(shared) + 1) + shared * np.arange(1, len(shared) + 1)
         ranks = np.unique(groups, return_inverse=True)[1]
         columns = data.submesh_states, ranks, data.submesh_sizes, shared
-        self.sections = Sections(*(column.astype(np.int32) for column in columns))
+        self.submeshes = Submeshes(*(column.astype(np.int32) for column in columns))
+
+
+def vertex_array(
+    program: moderngl.Program, vertices: moderngl.Buffer, indices: moderngl.Buffer
+) -> moderngl.VertexArray:
+    """A new array, which the caller owns, that reads `vertices` in the layout `VERTEX`."""
+    content = [(vertices, VERTEX_FORMAT, *(VERTEX.names or ()))]
+    return program.ctx.vertex_array(program, content, indices, skip_errors=True)
 
 
 def _pack(scene: Scene) -> np.ndarray:

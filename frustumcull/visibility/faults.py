@@ -1,11 +1,10 @@
-"""The sphere test broken on purpose, in three classic ways. The library never runs this itself."""
-
-from typing import Protocol
+"""The sphere test broken on purpose, in three classic ways. It runs only when asked for."""
 
 import numpy as np
 
-from frustumcull.arrays import F64, U8
-from frustumcull.culling.frustum import PLANE_NAMES, Frustum, Verdict
+from frustumcull.arrays import F64, I32, U8
+from frustumcull.culling.frustum import PLANE_NAMES, Verdict
+from frustumcull.culling.objects import SPHERE, Verdicts
 from frustumcull.errors import InputError
 
 FAULTS = {
@@ -13,32 +12,6 @@ FAULTS = {
     "unnormalized": "the planes are not normalised",
     "center-only": "distances are compared with 0 in place of −r",
 }
-
-
-class SphereTest(Protocol):
-    """Six planes and a rule for spheres, sound or not."""
-
-    @property
-    def planes(self) -> F64: ...
-
-    def classify(self, centers: F64, radii: F64) -> U8:
-        """(N,) `Verdict` values."""
-
-    def culled_by(self, center: F64, radius: float) -> str | None:
-        """The first plane that the sphere fails, if any."""
-
-
-class SoundTest:
-    """The library's own test."""
-
-    def __init__(self, frustum: Frustum) -> None:
-        self._frustum, self.planes = frustum, frustum.planes
-
-    def classify(self, centers: F64, radii: F64) -> U8:
-        return self._frustum.classify_spheres(centers, radii)
-
-    def culled_by(self, center: F64, radius: float) -> str | None:
-        return self._frustum.explain(center, radius).plane
 
 
 class FaultyTest:
@@ -63,6 +36,13 @@ class FaultyTest:
 
     def classify(self, centers: F64, radii: F64) -> U8:
         return np.asarray(self._by_plane(centers, radii).min(axis=0))
+
+    def verdicts(self, objects: I32, centers: F64, radii: F64) -> Verdicts:
+        by_plane = self._by_plane(centers, radii)
+        outcomes = by_plane.min(axis=0)
+        deciding = (by_plane == outcomes) & (outcomes != Verdict.INSIDE)
+        planes = np.packbits(deciding, axis=0, bitorder="little")[0]
+        return Verdicts(objects, outcomes, np.full(len(objects), SPHERE, np.uint8), planes)
 
     def culled_by(self, center: F64, radius: float) -> str | None:
         verdicts = self._by_plane(center[None], np.array([radius]))[:, 0]

@@ -5,12 +5,12 @@ import numpy as np
 from frustumcull.culling.pyramid import FARTHEST, OFFSET, Pyramid, empty_pyramid, level_table
 from frustumcull.errors import CapabilityError
 from frustumcull.render import layout
-from frustumcull.render.context import Owner, largest_storage_block
+from frustumcull.render.canvas import Canvas
+from frustumcull.render.context import ResourceOwner, largest_storage_block
 from frustumcull.render.programs import Programs, set_uniforms
-from frustumcull.render.target import Target
 
 
-class GpuPyramid(Owner):
+class GpuPyramid(ResourceOwner):
     def __init__(self, programs: Programs) -> None:
         super().__init__()
         self._ctx = programs.ctx
@@ -29,10 +29,10 @@ class GpuPyramid(Owner):
             self._size, self.levels = size, levels
             self._texels.orphan(needed)
 
-    def build(self, target: Target) -> None:
-        """Reduce the target's depth, and leave the pyramid bound. The sight must be set."""
+    def build(self, canvas: Canvas) -> None:
+        """Reduce the canvas's depth, and leave the pyramid bound. The parameters must be set."""
         self._texels.bind_to_storage_buffer(layout.Storage.PYRAMID)
-        target.depth.use(layout.IMAGE_UNIT)
+        canvas.depth.use(layout.IMAGE_UNIT)
         for number, (_, columns, rows) in enumerate(self.levels.tolist()):
             shader = self._from_level if number else self._from_depth
             set_uniforms(shader, level=number)

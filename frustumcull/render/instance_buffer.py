@@ -6,8 +6,8 @@ import numpy as np
 from frustumcull.arrays import F32, F64, I32, U8
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.errors import CapabilityError
-from frustumcull.render.context import Owner, refill
-from frustumcull.render.layout import PLACEMENT_TEXELS, PLACEMENTS_PER_ROW
+from frustumcull.render.context import ResourceOwner, refill
+from frustumcull.render.layout import INSTANCE_TEXELS, INSTANCE_UNIT, INSTANCES_PER_ROW
 from frustumcull.render.programs import Programs, set_uniforms
 from frustumcull.scene.scene import Scene
 
@@ -16,53 +16,46 @@ _ROWS_AT_A_TIME = 64
 _ROW_WASTE = 8
 
 
-class Placements(Owner):
+class InstanceBuffer(ResourceOwner):
     """`windings` goes up whenever an object becomes mirrored or stops being so. While it is 0, none
     ever was."""
 
-    def __init__(self, programs: Programs, scene: Scene, origins: F64) -> None:
+    def __init__(self, programs: Programs, scene: Scene) -> None:
         super().__init__()
         ctx = programs.ctx
-        self._programs, self._scene, self._origins = programs, scene, origins
-        rows = max(1, -(-len(scene) // PLACEMENTS_PER_ROW))
-        size = (PLACEMENTS_PER_ROW * PLACEMENT_TEXELS, rows)
+        self._programs, self._scene, self._revision = programs, scene, scene.revision
+        rows = max(1, -(-len(scene) // INSTANCES_PER_ROW))
+        size = (INSTANCES_PER_ROW * INSTANCE_TEXELS, rows)
         if max(size) > ctx.info["GL_MAX_TEXTURE_SIZE"]:
             raise CapabilityError(f"this driver's textures cannot hold {len(scene):,} objects")
         self.texture = self.own(ctx.texture(size, 4, dtype="f4"))
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         self.windings = 0
         self._mirrored = np.zeros(len(scene), np.bool_)
-        self._moved: list[I32] = []
-        self._waiting = 0
         self._scatterer: tuple[moderngl.Framebuffer, moderngl.Buffer, moderngl.VertexArray] | None
         self._scatterer = None
         self._write_rows(0, rows)
-        scene.watch(self)
 
-    def objects_moved(self, indices: I32) -> None:
-        self._moved.append(indices.copy())
-        self._waiting += len(indices) + 1
-        # A scene may move for a long time with no frame drawn.
-        if self._waiting > 2 * len(self._scene) + 1:
-            self._moved = [np.unique(np.concatenate(self._moved))]
-            self._waiting = len(self._moved[0])
+    def bind(self) -> None:
+        """Send the objects that have moved since the last call, and no others, and bind it."""
+        if self._revision != self._scene.revision:
+            moved, self._revision = self._scene.changed_since(self._revision), self._scene.revision
+            if len(moved):
+                self._upload(moved)
+        self.texture.use(INSTANCE_UNIT)
 
-    def upload(self) -> None:
-        """Send the objects that have moved since the last call, and no others."""
-        moved = np.concatenate([np.empty(0, np.int32), *self._moved])
-        self._moved, self._waiting = [], 0
-        if not len(moved):
-            return
-        first, last = int(moved.min()) // PLACEMENTS_PER_ROW, int(moved.max()) // PLACEMENTS_PER_ROW
-        if (last - first) * PLACEMENTS_PER_ROW <= _ROW_WASTE * len(moved):
+    def _upload(self, moved: I32) -> None:
+        first, last = int(moved.min()) // INSTANCES_PER_ROW, int(moved.max()) // INSTANCES_PER_ROW
+        if (last - first) * INSTANCES_PER_ROW <= _ROW_WASTE * len(moved):
             self._write_rows(first, last + 1)
         else:
             self._scatter(moved)
 
     def _records(self, indices: I32, length: int) -> F32:
-        records = np.zeros((length, PLACEMENT_TEXELS, 4), np.float32)
+        records = np.zeros((length, INSTANCE_TEXELS, 4), np.float32)
         scene = self._scene
-        _pack(scene.mesh_ids, scene.matrices, scene.tints, self._origins, indices, records)
+        origins = scene.cull_data.geometry.mesh_origins
+        _pack(scene.mesh_ids, scene.matrices, scene.tints, origins, indices, records)
         mirrored = records[: len(indices), 3, 3] < 0
         self.windings += bool((mirrored != self._mirrored[indices]).any())
         self._mirrored[indices] = mirrored
@@ -71,7 +64,7 @@ class Placements(Owner):
     def _write_rows(self, start: int, stop: int) -> None:
         for row in range(start, stop, _ROWS_AT_A_TIME):
             rows = min(_ROWS_AT_A_TIME, stop - row)
-            first, length = row * PLACEMENTS_PER_ROW, rows * PLACEMENTS_PER_ROW
+            first, length = row * INSTANCES_PER_ROW, rows * INSTANCES_PER_ROW
             indices = np.arange(first, min(first + length, len(self._scene)), dtype=np.int32)
             self.texture.write(self._records(indices, length), (0, row, self.texture.width, rows))
 
@@ -85,13 +78,13 @@ class Placements(Owner):
             array = self.own(ctx.vertex_array(program, [(buffer, "4f 1u", "value", "texel")]))
             self._scatterer = self.own(ctx.framebuffer([self.texture])), buffer, array
         framebuffer, buffer, array = self._scatterer
-        points = np.empty((len(indices), PLACEMENT_TEXELS, 5), np.uint32)
+        points = np.empty((len(indices), INSTANCE_TEXELS, 5), np.uint32)
         points[..., :4] = self._records(indices, len(indices)).view(np.uint32)
-        points[..., 4] = indices[:, None] * PLACEMENT_TEXELS + np.arange(PLACEMENT_TEXELS)
+        points[..., 4] = indices[:, None] * INSTANCE_TEXELS + np.arange(INSTANCE_TEXELS)
         refill(buffer, points)
         framebuffer.use()
         ctx.enable_only(moderngl.PROGRAM_POINT_SIZE)
-        array.render(moderngl.POINTS, vertices=len(indices) * PLACEMENT_TEXELS)
+        array.render(moderngl.POINTS, vertices=len(indices) * INSTANCE_TEXELS)
 
 
 @inlined
@@ -109,7 +102,7 @@ def is_mirrored(m: F64, i: int) -> bool:
 def _pack(
     mesh_ids: I32, matrices: F64, tints: U8, origins: F64, indices: I32, records: F32
 ) -> None:
-    """Fill `records` as placement.glsl reads them."""
+    """Fill `records` as instance.glsl reads them."""
     for k in range(len(indices)):
         index = wide(indices[k])
         tint = 1

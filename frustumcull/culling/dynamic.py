@@ -19,7 +19,7 @@ _REST = 32
 _NONE = np.empty(0, np.int32)
 
 
-class Loose:
+class DynamicList:
     """The spheres that have left `leaves`, which holds all `total` of them to begin with.
 
     The first `count` rows of `ids`, `centers` and `radii` are in use. `wasted` is the number of
@@ -57,7 +57,7 @@ class Loose:
         )
 
     def collect(self, planes: F64) -> I32:
-        """The loose objects that `planes` keep."""
+        """The dynamic objects that `planes` keep."""
         # Not `count`: the scan's kernel should load at the first update, not at some later frame.
         if not len(self.ids):
             return _NONE
@@ -86,7 +86,7 @@ def _move(
     changes: tuple[I32, F64, F64],
     tree: tuple[F64, U8, I64],
     leaves: tuple[I32, F64, I16, F64],
-    loose: tuple[I32, F64, F64, I64],
+    dynamic: tuple[I32, F64, F64, I64],
     places: I32,
     count: int,
     now: int,
@@ -94,7 +94,7 @@ def _move(
     indices, centers, radii = changes
     families, counts, starts = tree
     ids, spheres, packed, scales = leaves
-    loose_ids, loose_centers, loose_radii, moved_at = loose
+    dynamic_ids, dynamic_centers, dynamic_radii, moved_at = dynamic
     for k in range(len(indices)):
         index, x, y, z, radius = indices[k], centers[k, 0], centers[k, 1], centers[k, 2], radii[k]
         slot = int(np.int64(places[index]))
@@ -128,8 +128,8 @@ def _move(
                     break
                 level, node = level - 1, node // FANOUT
             places[index] = slot = ~count
-            loose_ids[count] = index
+            dynamic_ids[count] = index
             count += 1
-        loose_centers[~slot, 0], loose_centers[~slot, 1], loose_centers[~slot, 2] = x, y, z
-        loose_radii[~slot], moved_at[~slot] = radius, now
+        dynamic_centers[~slot, 0], dynamic_centers[~slot, 1], dynamic_centers[~slot, 2] = x, y, z
+        dynamic_radii[~slot], moved_at[~slot] = radius, now
     return count

@@ -1,22 +1,22 @@
 #include "view.glsl"
 
-uniform sampler2D placements;
+uniform sampler2D instances;
 
-struct Placement {
+struct Instance {
     mat3 turn;    // a row vector times this is turned and scaled into the world
     vec3 offset;  // from the eye to the mesh's origin
     float code;   // the tint plus one, negated if the object is mirrored
 };
 
-Placement placement_of(uint object) {
-    uint per_row = uint(PLACEMENTS_PER_ROW);
-    ivec2 at = ivec2((object % per_row) * uint(PLACEMENT_TEXELS), object / per_row);
-    vec4 x = texelFetch(placements, at, 0);
-    vec4 y = texelFetch(placements, at + ivec2(1, 0), 0);
-    vec4 z = texelFetch(placements, at + ivec2(2, 0), 0);
-    vec4 rest = texelFetch(placements, at + ivec2(3, 0), 0);
+Instance instance_of(uint object) {
+    uint per_row = uint(INSTANCES_PER_ROW);
+    ivec2 at = ivec2((object % per_row) * uint(INSTANCE_TEXELS), object / per_row);
+    vec4 x = texelFetch(instances, at, 0);
+    vec4 y = texelFetch(instances, at + ivec2(1, 0), 0);
+    vec4 z = texelFetch(instances, at + ivec2(2, 0), 0);
+    vec4 rest = texelFetch(instances, at + ivec2(3, 0), 0);
     // The high halves cancel first, which keeps precision far from the origin. No sum reaches the
     // clamp: it is there to stop the compiler from adding the terms in another order.
     vec3 offset = max(vec3(x.w, y.w, z.w) - view.eye_high.xyz, -1e30) + (rest.xyz - view.eye_low.xyz);
-    return Placement(mat3(x.xyz, y.xyz, z.xyz), offset, rest.w);
+    return Instance(mat3(x.xyz, y.xyz, z.xyz), offset, rest.w);
 }

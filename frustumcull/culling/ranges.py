@@ -1,0 +1,146 @@
+"""Draw ranges: each is one object and a range of its mesh's triangles, within one submesh.
+
+A list of ranges is a (K, 4) int32 array with the columns below.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32, I64, Mask
+from frustumcull.culling.clusters import COUNT, FIRST, SKIP, SUBMESH, Geometry
+from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.simd import prefetch
+
+
+class Range(IntEnum):
+    """The columns of a list of draw ranges. `FIRST` and `COUNT` are in triangles."""
+
+    OBJECT = 0
+    SUBMESH = 1
+    FIRST = 2
+    COUNT = 3
+
+
+RANGE_OBJECT, RANGE_SUBMESH, RANGE_FIRST, RANGE_COUNT = map(int, Range)
+
+# An occludee is a whole object or one node of its mesh, as `object << OBJECT_SHIFT | node + 1`,
+# with node −1 for the whole. Sorting occludees therefore brings neighbouring triangles together.
+OBJECT_SHIFT = 32
+WHOLE = -1
+_NODE_BITS = (1 << OBJECT_SHIFT) - 1
+
+# A shader's float32 misplaces an object's vertices by an amount that grows with the object's size.
+# So its sphere is tested this share larger, and its boxes against planes moved out as far.
+SLACK = 2.0**-18
+
+# How many objects ahead of its work a loop prefetches.
+AHEAD = 12
+
+
+class Objects(NamedTuple):
+    """A scene's objects, in world space."""
+
+    mesh_ids: I32  # (N,)
+    matrices: F64  # (N, 3, 4)
+    centers: F64  # (N, 3)
+    radii: F64  # (N,), with `SLACK` added
+
+
+def no_ranges() -> I32:
+    return np.empty((0, 4), np.int32)
+
+
+def triangles_in(ranges: I32) -> int:
+    return int(ranges[:, RANGE_COUNT].sum(dtype=np.int64))
+
+
+def among(values: np.ndarray, ordered: np.ndarray) -> Mask:
+    """`np.isin` for a list that is sorted already."""
+    if not len(ordered):
+        return np.zeros(len(values), np.bool_)
+    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
+
+
+def occludee_nodes(occludees: I64) -> I64:
+    return (occludees & _NODE_BITS) - 1
+
+
+def whole_ranges(objects: Objects, geometry: Geometry, indices: I32) -> I32:
+    """The ranges that draw those objects whole."""
+    return occludee_ranges(objects, geometry, indices.astype(np.int64) << OBJECT_SHIFT)
+
+
+def occludee_ranges(objects: Objects, geometry: Geometry, occludees: I64) -> I32:
+    """The ranges that draw `occludees`, in order, with adjoining ranges joined."""
+    ranges = np.empty((2 * len(occludees), 4), np.int32)
+    while (count := _expand(objects.mesh_ids, geometry, occludees, ranges)) > len(ranges):
+        ranges = np.empty((count, 4), np.int32)
+    return ranges[:count]
+
+
+def node_ranges(geometry: Geometry, owners: I32, nodes: I32) -> I32:
+    """One range for each node, with none joined."""
+    return np.column_stack([owners, geometry.nodes[nodes][:, [SUBMESH, FIRST, COUNT]]])
+
+
+@inlined
+def prefetch_object(objects: Objects, index: int) -> None:
+    """Start loading an object. Those in view lie all over memory, and waiting is the main cost."""
+    prefetch(objects.mesh_ids, index, 1)
+    prefetch(objects.matrices, 12 * index, 12)
+    prefetch(objects.centers, 3 * index, 1)
+    prefetch(objects.radii, index, 1)
+
+
+@inlined
+def occludee_parts(occludee: int) -> tuple[int, int]:
+    """A occludee's object and node."""
+    return occludee >> OBJECT_SHIFT, (occludee & _NODE_BITS) - 1
+
+
+@inlined
+def node_range(nodes: I32, node: int) -> tuple[int, int, int]:
+    """A node's submesh, first triangle and number of triangles."""
+    return wide(nodes[node, SUBMESH]), wide(nodes[node, FIRST]), wide(nodes[node, COUNT])
+
+
+@inlined
+def append_range(ranges: I32, size: int, index: int, submesh: int, first: int, count: int) -> int:
+    """Add a range to the `size` ranges so far, and return the new size.
+
+    Past the end of `ranges` it only counts, so the caller can try again with room for all.
+    """
+    last = size - 1
+    joins = False
+    if (last >= 0) & (last < len(ranges)):
+        joins = (
+            (ranges[last, RANGE_OBJECT] == index)
+            & (ranges[last, RANGE_SUBMESH] == submesh)
+            & (ranges[last, RANGE_FIRST] + ranges[last, RANGE_COUNT] == first)
+        )
+    if joins:
+        ranges[last, RANGE_COUNT] += count
+    elif size < len(ranges):
+        ranges[size, RANGE_OBJECT], ranges[size, RANGE_SUBMESH] = index, submesh
+        ranges[size, RANGE_FIRST], ranges[size, RANGE_COUNT] = first, count
+    # The `max` changes nothing. With the array's last use on the one way out, numba can leave out
+    # counting references to it, which is a tenth of the time of the kernels that call this.
+    return max(size + 1 - joins, -len(ranges))
+
+
+@kernel
+def _expand(mesh_ids: I32, geometry: Geometry, occludees: I64, ranges: I32) -> int:
+    nodes, mesh_nodes = geometry.nodes, geometry.mesh_nodes
+    size = wide(0)
+    for occludee in occludees:
+        index, node = occludee_parts(occludee)
+        end = node + 1
+        if node == WHOLE:
+            node, end = mesh_nodes[mesh_ids[index]], mesh_nodes[mesh_ids[index] + 1]
+        while node < end:
+            submesh, first, count = node_range(nodes, node)
+            size = append_range(ranges, size, index, submesh, first, count)
+            node = nodes[node, SKIP]
+    return size

@@ -1,0 +1,66 @@
+"""The first triangle along a ray, found through the meshes' clusters.
+
+S. Woop, C. Benthin and I. Wald, "Watertight Ray/Triangle Intersection", 2013.
+"""
+
+import numpy as np
+
+from frustumcull.arrays import F32, F64, I32
+from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
+from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.objects import box_span, localize
+from frustumcull.culling.ranges import Objects, node_range
+
+
+def first_hit(
+    objects: Objects, geometry: Geometry, indices: I32, start: F64, step: F64
+) -> tuple[int, int, float]:
+    """The object and triangle that `start + t·step` meets at the least t ≥ 0, and that t.
+
+    Triangles count from both sides. With no hit it is (−1, −1, inf).
+    """
+    # In a space where the ray is the z axis, a hit is a triangle that holds the origin.
+    side = np.cross(step, np.eye(3)[np.abs(step).argmin()])
+    rows = np.array([side, np.cross(step, side), step / (step @ step)])
+    to_ray = np.column_stack([rows, -rows @ start])
+    return _first_hit(objects, geometry, indices, to_ray, np.empty((3, 4)))
+
+
+@inlined
+def _row(local: F64, row: int, points: F32, at: int) -> float:
+    x, y, z = points[at, 0], points[at, 1], points[at, 2]
+    return float(local[row, 0] * x + local[row, 1] * y + local[row, 2] * z + local[row, 3])
+
+
+@kernel
+def _first_hit(
+    objects: Objects, geometry: Geometry, indices: I32, to_ray: F64, local: F64
+) -> tuple[int, int, float]:
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
+    best_object, best_triangle, best = -1, -1, np.inf
+    x, y, z = wide(0), wide(1), wide(2)
+    for k in range(len(indices)):
+        index = wide(indices[k])
+        localize(objects, origins, index, to_ray, 0.0, local)
+        mesh = objects.mesh_ids[index]
+        node = wide(mesh_nodes[mesh])
+        while node < mesh_nodes[mesh + 1]:
+            missed = False
+            for row in range(3):
+                middle, reach = box_span(local, wide(row), boxes, node)
+                missed |= middle + reach < 0 or middle - reach > (best if row == z else 0.0)
+            _, first, count = node_range(nodes, node)
+            node = nodes[node, SKIP] if missed else node + 1
+            for t in range(first, first if missed or count > CLUSTER_SIZE else first + count):
+                a, b, c = wide(triangles[t, 0]), wide(triangles[t, 1]), wide(triangles[t, 2])
+                ax, ay = _row(local, x, positions, a), _row(local, y, positions, a)
+                bx, by = _row(local, x, positions, b), _row(local, y, positions, b)
+                cx, cy = _row(local, x, positions, c), _row(local, y, positions, c)
+                u, v, w = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
+                if min(u, min(v, w)) < 0 < max(u, max(v, w)):
+                    continue
+                along = u * _row(local, z, positions, a) + v * _row(local, z, positions, b)
+                along = (along + w * _row(local, z, positions, c)) / (u + v + w)
+                if 0 <= along < best:
+                    best_object, best_triangle, best = index, t, along
+    return best_object, best_triangle, best

@@ -1,0 +1,78 @@
+"""What a frame's pixels say about one object: where it shows, and if nowhere, why not."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from frustumcull.arrays import I32, Mask
+from frustumcull.culling.depth_range import depth_range
+from frustumcull.culling.occlusion import CullParameters, footprints
+from frustumcull.culling.ranges import OBJECT_SHIFT
+from frustumcull.render.frame import Frame
+from frustumcull.render.pixels import NOTHING
+
+_MOST_OCCLUDERS = 8
+
+
+class Unseen(Enum):
+    """Why an object shows in no pixel. Each is found by taking away one cause and looking again."""
+
+    HIDDEN = "it is hidden behind other objects"
+    CLEAR = "its material is clear wherever it is in view"
+    FACES_AWAY = "its triangles in view all face away, and its material is single-sided"
+    OUT_OF_VIEW = "none of its triangles reaches into the frustum"
+    EDGE_ON = "its triangles in view have no area, or are seen exactly edge on"
+    TOO_SMALL = "it is so small or thin that it misses the middle of every pixel"
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What the picture shows where an object is."""
+
+    covered: int  # pixels, were it alone
+    seen: int
+    occluders: tuple[str, ...]  # what is in front of it, the one that hides most first
+    unseen: Unseen | None
+
+
+def coverage_of(frame: Frame, index: int) -> Coverage:
+    """It costs about one more frame."""
+    pixels, ranges = frame.pixels, frame.scene.draw_ranges([index])
+    covered, shown = pixels.coverage(ranges), pixels.objects()
+    seen = (shown == index) | pixels.unhidden(ranges)
+    region = covered if covered.any() else _footprint(frame, index)
+    objects, counts = np.unique(shown[region & ~seen & (shown != NOTHING)], return_counts=True)
+    occluders = objects[np.argsort(-counts, kind="stable")[:_MOST_OCCLUDERS]].tolist()
+    unseen = None
+    if not seen.any():
+        unseen = Unseen.HIDDEN if covered.any() else _why_no_pixel(frame, index, ranges)
+    names = tuple(map(frame.scene.name_of, occluders))
+    return Coverage(int(covered.sum()), int(seen.sum()), names, unseen)
+
+
+def _why_no_pixel(frame: Frame, index: int, ranges: I32) -> Unseen:
+    if frame.pixels.coverage(ranges, solid=True).any():
+        return Unseen.CLEAR
+    if frame.pixels.coverage(ranges, solid=True, two_sided=True).any():
+        return Unseen.FACES_AWAY
+    scene, view = frame.scene, frame.view
+    search = scene.objects, scene.cull_data.geometry, np.array([index], np.int32), *view.eye_space
+    if depth_range(*search, perspective=view.perspective, edge_on=True) is None:
+        return Unseen.OUT_OF_VIEW
+    if depth_range(*search, perspective=view.perspective) is None:
+        return Unseen.EDGE_ON
+    return Unseen.TOO_SMALL
+
+
+def _footprint(frame: Frame, index: int) -> Mask:
+    """The pixels that the occlusion test reads for an object."""
+    scene, view = frame.scene, frame.view
+    parameters = CullParameters.of(view.frustum.padded_planes, view.window, view.eye, np.empty(0))
+    whole = np.array([index << OBJECT_SHIFT])
+    box = footprints(scene.objects, scene.cull_data.geometry, parameters, whole)
+    edges = np.concatenate([box.left, box.right, box.bottom, box.top])
+    left, right, bottom, top = edges.clip(0, np.repeat(frame.size, 2) - 1).astype(int)
+    region = np.zeros(frame.size[::-1], np.bool_)
+    region[bottom : top + 1, left : right + 1] = True
+    return region[::-1]

@@ -1,0 +1,129 @@
+"""An offscreen picture: colour and depth to draw into, and the means to show or read them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from frustumcull.arrays import U8, U32
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_IMAGE_SIDE
+from frustumcull.render import layout
+from frustumcull.render.context import OVER, ResourceOwner, reset_state, unbind
+from frustumcull.render.programs import Programs
+from frustumcull.render.view_block import view_block
+from frustumcull.scene.material import Sky
+from frustumcull.scene.view import Size, View, check_size
+
+_FRAMEBUFFER_SRGB = 0x8DB9
+
+
+class Canvas(ResourceOwner):
+    """A `framebuffer` of `size` pixels, with its `color` and `depth` textures.
+
+    Shaders write and read linear colour, which is stored as sRGB. With `encoded`, they write and
+    read the sRGB values themselves, as with a window. It has one sample a pixel, because resolved
+    multisample depth is not safe to cull against.
+    """
+
+    # The depth buffer holds 1 at the near plane and 0 far away. A sliver whose area rounds to zero
+    # gets a depth of NaN from a software rasteriser, stored as 0: this way round, it never shows.
+    NEARER, AS_NEAR, FARTHER = ">", ">=", "<"
+    EMPTY_DEPTH = 0.0
+
+    size: Size
+    color: moderngl.Texture
+    depth: moderngl.Texture
+    framebuffer: moderngl.Framebuffer
+
+    def __init__(
+        self, ctx: moderngl.Context, size: Size = (1, 1), *, encoded: bool = False
+    ) -> None:
+        super().__init__()
+        self.ctx, self._encoded = ctx, encoded
+        self._longest = min(MAX_IMAGE_SIDE, ctx.info["GL_MAX_TEXTURE_SIZE"])
+        with self.building():
+            self._buffers = self.own(ResourceOwner())
+            self.programs = self.own(Programs(ctx))
+            self._view_block = self.own(ctx.buffer(reserve=layout.VIEW.itemsize, dynamic=True))
+            self._allocate(check_size(size, self._longest))
+
+    def resize(self, size: Size) -> None:
+        """If that is a new size, replace the framebuffer and its textures."""
+        if self.released:
+            raise InputError("this canvas, or the renderer that it belongs to, has been released")
+        if (size := check_size(size, self._longest)) != self.size:
+            self._allocate(size)
+
+    def _allocate(self, size: Size) -> None:
+        ctx, buffers = self.ctx, ResourceOwner()
+        with buffers.building():
+            srgb = None if self._encoded else layout.SRGB8_ALPHA8
+            color = buffers.own(ctx.texture(size, 4, internal_format=srgb))
+            depth = buffers.own(ctx.depth_texture(size))
+            framebuffer = buffers.own(ctx.framebuffer([color], depth))
+        color.repeat_x = color.repeat_y = depth.repeat_x = depth.repeat_y = False
+        depth.compare_func, depth.filter = "", (moderngl.NEAREST, moderngl.NEAREST)
+        self.disown(self._buffers)
+        self._buffers = self.own(buffers)
+        self.size, self.color, self.depth, self.framebuffer = size, color, depth, framebuffer
+
+    def clear(self, color: tuple[float, float, float, float] = (0, 0, 0, 0)) -> None:
+        self.framebuffer.clear(*color, depth=self.EMPTY_DEPTH)
+
+    @contextmanager
+    def drawing(self, view: View, sky: Sky) -> Iterator[None]:
+        """Bind the framebuffer, and give shaders that include view.glsl that view and sky.
+
+        Afterwards the caller's framebuffer is bound again, nothing is enabled, and the depth, blend
+        and winding settings are moderngl's defaults.
+        """
+        ctx, previous = self.ctx, self.ctx.fbo
+        reset_state(ctx)
+        self._view_block.orphan()
+        self._view_block.write(view_block(view, sky))
+        self._view_block.bind_to_uniform_block(layout.VIEW_BINDING)
+        self.framebuffer.use()
+        ctx.enable_direct(_FRAMEBUFFER_SRGB)
+        try:
+            yield
+        finally:
+            ctx.disable_direct(_FRAMEBUFFER_SRGB)
+            ctx.enable_only(moderngl.NOTHING)
+            ctx.depth_func, ctx.front_face, ctx.blend_func = "<", "ccw", OVER
+            self.framebuffer.depth_mask = True
+            if previous is None or isinstance(previous.mglo, moderngl.InvalidObject):
+                unbind(ctx)
+            else:
+                previous.use()
+
+    def fill(
+        self, fragment: str, image: moderngl.Texture, *, blend: bool = False, **uniforms: Any
+    ) -> None:
+        """Run a fragment shader of `frustumcull.shaders`, which reads `image`, over every pixel."""
+        self.framebuffer.use()
+        self.ctx.enable_only(moderngl.BLEND if blend else moderngl.NOTHING)
+        self.ctx.blend_func = OVER
+        image.use(layout.IMAGE_UNIT)
+        self.programs.fill(fragment, **uniforms)
+        self.ctx.enable_only(moderngl.NOTHING)
+
+    def present(self, framebuffer: moderngl.Framebuffer, *, antialias: bool = False) -> None:
+        """Stretch the picture over the viewport of `framebuffer`, as sRGB, and leave it bound."""
+        framebuffer.use()
+        reset_state(self.ctx)
+        self.color.use(layout.IMAGE_UNIT)
+        self.programs.fill("present.frag", *(["ANTIALIAS"] if antialias else []))
+
+    def picture(self) -> U8:
+        """(height, width, 3) sRGB bytes, top row first."""
+        pixels = np.frombuffer(self.framebuffer.read(components=4), np.uint8)
+        return pixels.reshape(*self.size[::-1], 4)[::-1, :, :3].copy()
+
+    def read_depth(self, into: U32 | None = None) -> U32:
+        """(height, width) as a pyramid holds it: bottom row first, and 2³² − 1 the farthest."""
+        depth = np.empty(self.size[::-1], np.uint32) if into is None else into
+        self.framebuffer.read_into(depth, components=1, attachment=-1, dtype="u4")
+        return np.invert(depth, out=depth)

@@ -1,0 +1,164 @@
+"""The order of a picture: opaque things, then the sky and fog, then blended things far to near."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import moderngl
+import numpy as np
+
+from frustumcull.arrays import I32
+from frustumcull.culling.ranges import RANGE_SUBMESH, no_ranges
+from frustumcull.render.batch import Batch, Drawable
+from frustumcull.render.batching import blended_draws, opaque_draws
+from frustumcull.render.canvas import Canvas
+from frustumcull.render.context import OVER, ResourceOwner
+from frustumcull.render.gpu_scene import GpuScene
+from frustumcull.render.materials import Output, Paint, Style
+from frustumcull.render.view_block import fog_depth
+from frustumcull.scene.material import Sky
+from frustumcull.scene.view import View
+
+# The sky goes in behind whatever is there, by the alpha that fog has left, and makes it opaque.
+_UNDER = (moderngl.ONE_MINUS_DST_ALPHA, moderngl.DST_ALPHA, moderngl.ONE, moderngl.ZERO)
+
+
+class _Kept(NamedTuple):
+    ranges: I32
+    windings: int
+    blended: I32
+
+
+class ForwardPass(ResourceOwner):
+    """Draws one picture at a time, and keeps its draws so that they can be issued again.
+
+    Inside `drawing`, call `draw` as often as needed, and then `finish`. `pictures` counts the
+    pictures begun. `gl_seconds` is the last one's time in OpenGL, so the rest of it was culling.
+    """
+
+    view: View
+    canvas: Canvas
+    sky: Sky
+    style: Style
+
+    def __init__(self, gpu_scene: GpuScene) -> None:
+        super().__init__()
+        self.gpu_scene = gpu_scene
+        self.opaque: list[Drawable] = []
+        self.blended = self.own(Batch(gpu_scene))
+        self.blended_ranges = no_ranges()
+        self.pictures, self.gl_seconds = 0, 0.0
+        self._batches: list[Batch] = []
+        self._kept_batch = self.own(Batch(gpu_scene))
+        self._kept: _Kept | None = None
+
+    @property
+    def draw_calls(self) -> int:
+        return sum(batch.draw_calls for batch in (*self.opaque, self.blended))
+
+    @contextmanager
+    def drawing(
+        self, view: View, canvas: Canvas, sky: Sky, paint: Paint | None = None
+    ) -> Iterator[None]:
+        """Start a new list of draws. With `paint`, they go over what the canvas holds."""
+        self.view, self.canvas, self.sky = view, canvas, sky
+        self.opaque, self.blended_ranges = [], no_ranges()
+        self.pictures, self.gl_seconds = self.pictures + 1, 0.0
+        with self.bound(view, canvas, sky) as style:
+            self.style = (
+                style if paint is None else style._replace(output=Output.PAINT, paint=paint)
+            )
+            if paint is None:
+                with self.in_opengl():
+                    canvas.clear()
+            yield
+
+    @contextmanager
+    def bound(self, view: View, canvas: Canvas, sky: Sky) -> Iterator[Style]:
+        """Set OpenGL up for any draws of the scene, and give the style that shades them."""
+        gpu_scene = self.gpu_scene
+        with canvas.drawing(view, sky):
+            gpu_scene.instances.bind()
+            yield Style(Output.COLOR, view.mirrored, gpu_scene.materials.has_first_light(sky))
+
+    @contextmanager
+    def in_opengl(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.gl_seconds += time.perf_counter() - start
+
+    def split(self, ranges: I32) -> tuple[I32, I32]:
+        """The opaque ranges and the blended ones."""
+        blends = self.gpu_scene.scene.cull_data.blended
+        if not blends.any():
+            return ranges, no_ranges()
+        blended = blends[ranges[:, RANGE_SUBMESH]]
+        return ranges[~blended], ranges[blended]
+
+    def draw(self, ranges: I32) -> None:
+        """Draw the opaque ones among `ranges` now, and keep the blended ones for `finish`."""
+        opaque, blended = self.split(ranges)
+        self.defer(blended)
+        if len(opaque):
+            while len(self._batches) <= len(self.opaque):
+                self._batches.append(self.own(Batch(self.gpu_scene)))
+            batch = self._batches[len(self.opaque)]
+            batch.load(opaque_draws(self.gpu_scene, opaque, self.view))
+            self.issue(batch)
+
+    def draw_kept(self, ranges: I32) -> None:
+        """As `draw`, but the very same array is batched again only if an object's winding flips."""
+        kept, windings = self._kept, self.gpu_scene.instances.windings
+        if kept is None or kept.ranges is not ranges or kept.windings != windings:
+            opaque, blended = self.split(ranges)
+            self._kept_batch.load(opaque_draws(self.gpu_scene, opaque, self.view))
+            kept = self._kept = _Kept(ranges, windings, blended)
+        self.issue(self._kept_batch)
+        self.defer(kept.blended)
+
+    def defer(self, blended: I32) -> None:
+        self.blended_ranges = np.concatenate([self.blended_ranges, blended])
+
+    def issue(self, batch: Drawable) -> None:
+        """Draw opaque things that are batched already."""
+        self.opaque.append(batch)
+        with self.in_opengl():
+            _test_depth(self.canvas, Canvas.NEARER)
+            batch.draw(self.style)
+
+    def finish(self) -> None:
+        """Draw the sky, unless this is paint, and then the blended things."""
+        self.blended.load(blended_draws(self.gpu_scene, self.blended_ranges, self.view))
+        with self.in_opengl():
+            self._finish(self.view, self.canvas, self.sky, self.style)
+
+    def repeat(self, view: View, canvas: Canvas, sky: Sky) -> None:
+        """Issue the last picture's draws again, as `view` sees them."""
+        with self.bound(view, canvas, sky) as style:
+            canvas.clear()
+            _test_depth(canvas, Canvas.NEARER)
+            for batch in self.opaque:
+                batch.draw(style)
+            self._finish(view, canvas, sky, style)
+
+    def _finish(self, view: View, canvas: Canvas, sky: Sky, style: Style) -> None:
+        ctx = canvas.ctx
+        canvas.framebuffer.depth_mask = False
+        _test_depth(canvas, Canvas.AS_NEAR)
+        # A driver may hold a tile at full precision until it is stored, as it is when its depth is
+        # read. Storing it here in every mode gives them all the same values to blend with.
+        if sky.fog or self.blended.draw_calls:
+            self.gpu_scene.flush()
+        ctx.enable(moderngl.BLEND)
+        if style.output is Output.COLOR:
+            ctx.blend_func = _UNDER  # type: ignore[assignment]  # the stub lacks this form
+            self.gpu_scene.programs.fill("sky.frag", clip_depth=fog_depth(view, sky))
+        ctx.blend_func = OVER
+        self.blended.draw(style)
+
+
+def _test_depth(canvas: Canvas, function: str) -> None:
+    canvas.framebuffer.use()
+    canvas.ctx.enable_only(moderngl.DEPTH_TEST)
+    canvas.ctx.depth_func = function

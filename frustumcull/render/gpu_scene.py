@@ -1,0 +1,36 @@
+"""A scene as OpenGL holds it. Every viewport shares it."""
+
+import moderngl
+
+from frustumcull.render.context import ResourceOwner
+from frustumcull.render.driver import driver_profile
+from frustumcull.render.geometry_buffer import GeometryBuffer
+from frustumcull.render.instance_buffer import InstanceBuffer
+from frustumcull.render.materials import Materials
+from frustumcull.render.programs import Programs
+from frustumcull.scene.scene import Scene
+
+
+class GpuScene(ResourceOwner):
+    def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
+        super().__init__()
+        self.ctx, self.scene, self.driver = ctx, scene, driver_profile(ctx)
+        with self.building():
+            self.programs = self.own(Programs(ctx))
+            self.geometry = self.own(GeometryBuffer(ctx, scene))
+            self.instances = self.own(InstanceBuffer(self.programs, scene))
+            self.materials = self.own(Materials(self.programs, scene, self.driver))
+            self._elsewhere = self.own(ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))]))
+
+    def flush(self) -> None:
+        """Have the driver start on what has been drawn so far, and store the result.
+
+        moderngl has no flush, but a change of framebuffer does as well.
+        """
+        self._elsewhere.clear()
+        # Clearing leaves the other framebuffer's depth mask in force.
+        self.ctx.fbo.use()
+
+    def detach(self) -> None:
+        """Bind a framebuffer that holds none of the textures that a shader is about to read."""
+        self._elsewhere.use()

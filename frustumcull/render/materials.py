@@ -1,0 +1,125 @@
+"""The textures, the programs and the OpenGL state that each kind of surface is drawn with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from typing import NamedTuple
+
+import moderngl
+
+from frustumcull.render import layout
+from frustumcull.render.context import ResourceOwner
+from frustumcull.render.driver import DriverProfile
+from frustumcull.render.programs import Programs, set_uniforms
+from frustumcull.render.textures import upload
+from frustumcull.render.view_block import light_defines
+from frustumcull.scene.cull_data import DrawState
+from frustumcull.scene.material import Sky
+from frustumcull.scene.scene import Scene
+
+_CLIP_DISTANCE0 = 0x3000
+
+# A software rasteriser takes a triangle's coverage from its snapped vertices but its depth from
+# the true ones. So a sliver can cover a pixel centre 1/512 of a pixel beyond its edge, at a depth
+# far nearer than any vertex, and show through the wall that hides it. Moving every fragment back by
+# its depth's change over this share of a pixel keeps it behind its triangle's nearest vertex.
+_SLOPE_OFFSET = 1 / 64
+
+Paint = tuple[float, float, float, float]
+
+
+class Output(Enum):
+    """What a fragment writes. See mesh.frag."""
+
+    COLOR = "WRITE_COLOR"
+    PAINT = "WRITE_PAINT"
+    IDENTITY = "WRITE_IDENTITY"
+    FRAGMENT_COUNT = "WRITE_FRAGMENT_COUNT"
+
+
+class Style(NamedTuple):
+    """How a list of draws is shaded this time."""
+
+    output: Output
+    mirrored_view: bool = False
+    # Whether the sky has the light that the scene started with, which may be compiled in.
+    first_light: bool = False
+    paint: Paint = (0.0, 0.0, 0.0, 0.0)
+    # These overrule the materials, to find out why something does not show.
+    solid: bool = False
+    two_sided: bool = False
+
+
+class Materials(ResourceOwner):
+    def __init__(self, programs: Programs, scene: Scene, driver: DriverProfile) -> None:
+        super().__init__()
+        self._programs, self._driver, self._states = programs, driver, scene.cull_data.states
+        images = {(state.texture, state.texture_cutoff) for state in self._states}
+        images |= {(state.emissive_texture, 0.0) for state in self._states}
+        with self.building():
+            self._textures = {
+                (image, cutoff): self.own(upload(programs.ctx, image, cutoff, driver))
+                for image, cutoff in images
+                if image is not None
+            }
+        self._first_sky = scene.sky
+        self._first_light = light_defines(scene.sky) if driver.compile_light_in else ()
+        self._variants: dict[tuple[object, ...], moderngl.Program] = {}
+
+    def has_first_light(self, sky: Sky) -> bool:
+        return sky is self._first_sky or light_defines(sky) == self._first_light
+
+    @contextmanager
+    def meshes(self) -> Iterator[None]:
+        """Clip at the far plane, and offset depths. Neither suits other shaders."""
+        ctx = self._programs.ctx
+        ctx.enable_direct(_CLIP_DISTANCE0)
+        ctx.polygon_offset = (-_SLOPE_OFFSET, 0.0)
+        try:
+            yield
+        finally:
+            ctx.disable_direct(_CLIP_DISTANCE0)
+            ctx.polygon_offset = (0.0, 0.0)
+
+    def apply(self, number: int, mirrored: bool, style: Style) -> moderngl.Program:
+        """Set OpenGL up for one of the scene's draw states, and return the program to draw with."""
+        ctx, state = self._programs.ctx, self._states[number]
+        key = number, style.output, style.mirrored_view, style.first_light, style.solid
+        if key not in self._variants:
+            self._variants[key] = self._programs.get(
+                "mesh.vert", "mesh.frag", *self._defines(state, style)
+            )
+        program = self._variants[key]
+        ctx.front_face = "cw" if mirrored != style.mirrored_view else "ccw"
+        (ctx.disable if state.double_sided or style.two_sided else ctx.enable)(moderngl.CULL_FACE)
+        if state.texture is not None:
+            self._textures[state.texture, state.texture_cutoff].use(layout.IMAGE_UNIT)
+        if state.emissive_texture is not None:
+            self._textures[state.emissive_texture, 0.0].use(layout.EMISSION_UNIT)
+        if state.texture or state.emissive_texture:
+            set_uniforms(program, mirror=_mirrored_axes(state))
+        set_uniforms(program, cutoff=state.cutoff, paint=style.paint, emissive=state.emissive)
+        return program
+
+    def _defines(self, state: DrawState, style: Style) -> list[str]:
+        output, alpha = style.output, "opaque" if style.solid else state.alpha
+        shaded = output in (Output.COLOR, Output.PAINT)
+        flags = {
+            "TEXTURED": state.texture is not None and (shaded or alpha != "opaque"),
+            "MIRRORED_TEXTURE": any(_mirrored_axes(state)),
+            "MIRRORED_VIEW": style.mirrored_view and shaded,
+            "EMISSIVE": any(state.emissive) and output is Output.COLOR,
+            "EMISSIVE_TEXTURE": state.emissive_texture is not None and output is Output.COLOR,
+            "STEADY_FACING": self._driver.steady_facing and not state.double_sided,
+            "MASKED": alpha == "mask",
+            "BLENDED": alpha == "blend",
+            "SMOOTH": state.smooth and shaded,
+            "UNLIT": state.unlit and output is Output.COLOR,
+        }
+        light = self._first_light if style.first_light else ()
+        return [output.value, *(name for name, wanted in flags.items() if wanted), *light]
+
+
+def _mirrored_axes(state: DrawState) -> list[bool]:
+    images = state.texture, state.emissive_texture
+    return [bool(image and image.wrap[axis] == "mirror") for image in images for axis in (0, 1)]

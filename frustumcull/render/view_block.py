@@ -1,0 +1,59 @@
+"""A view and a sky, as the shaders read them."""
+
+import math
+
+import numpy as np
+
+from frustumcull.arrays import F64
+from frustumcull.culling.pyramid import ROUNDING
+from frustumcull.render.layout import FOG_DEPTH, VIEW
+from frustumcull.scene.material import Sky
+from frustumcull.scene.view import View
+
+_REVERSE_DEPTH = np.array([[1], [1], [-1], [1]])
+_LIGHTS = ("sun_direction", "sunlight", "light_from_above", "light_from_below")
+_MIDDLE_RIGHT_TOP = np.array([(0.0, 0), (1, 0), (0, 1)])
+# Stands for infinity in a shader, and leaves room to interpolate it.
+_FARTHEST = 1e30
+
+
+def _sky_values(sky: Sky) -> dict[str, F64]:
+    values = {name: np.array(value) for name, value in vars(sky).items() if name != "fog"}
+    values["sun_direction"] /= math.hypot(*sky.sun_direction) or 1
+    return values
+
+
+def light_defines(sky: Sky) -> tuple[str, ...]:
+    """The sky's light as constants, which mesh.frag then uses in place of the view's."""
+    values = _sky_values(sky)
+    return tuple(f"{name.upper()} vec3{tuple(values[name].tolist())}" for name in _LIGHTS)
+
+
+def fog_depth(view: View, sky: Sky) -> float:
+    """A depth just in front of all fog, in the shaders' clip space, where it is reversed."""
+    if sky.fog is None:
+        return -1.0
+    if view.far == math.inf:
+        return 1.0
+    point = view.to_clip @ (*view.forward * min((1 - FOG_DEPTH) * sky.fog, 2 * view.far), 1)
+    return min(max(4 * ROUNDING - float(point[2] / point[3]), -1.0), 1.0)
+
+
+def view_block(view: View, sky: Sky) -> bytes:
+    """The contents of the `View` block."""
+    block = np.zeros((), VIEW)
+    block["to_clip"] = view.to_clip * _REVERSE_DEPTH
+    block["eye_high"][:3] = view.eye
+    block["eye_low"][:3] = view.eye - block["eye_high"][:3]
+    block["far_plane"] = np.minimum(view.relative_planes[1], _FARTHEST)
+    middle, right, top = view.relative_rays(_MIDDLE_RIGHT_TOP)[1]
+    directions = view.forward, middle, right - middle, top - middle
+    for name, value in zip(("forward", "middle", "across", "upward"), directions, strict=True):
+        block[name][:3] = value
+    for name, value in _sky_values(sky).items():
+        block[name][:3] = value
+    near, far = abs(view.near), abs(view.far if view.far < math.inf else 1e6 * view.near)
+    block["fog_density"] = 1 / sky.fog if sky.fog else 0
+    block["orthographic"] = not view.perspective
+    block["place_scale"] = 1e3 / (math.sqrt(near * far) or max(near, far))
+    return block.tobytes()

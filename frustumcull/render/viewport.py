@@ -1,0 +1,191 @@
+"""One camera's drawing of a scene: its mode, what it saw last frame, and its canvas."""
+
+import time
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+import moderngl
+import numpy as np
+
+from frustumcull.arrays import I32, U8
+from frustumcull.culling.pyramid import Pyramid
+from frustumcull.culling.ranges import RANGE_OBJECT
+from frustumcull.errors import InputError
+from frustumcull.render.canvas import Canvas
+from frustumcull.render.context import ResourceOwner
+from frustumcull.render.depth_source import OpenGlDepth
+from frustumcull.render.forward_pass import ForwardPass
+from frustumcull.render.frame import Frame, Pending
+from frustumcull.render.gpu.culling import GpuCulling
+from frustumcull.render.gpu_scene import GpuScene
+from frustumcull.render.materials import Paint
+from frustumcull.render.modes import check_mode
+from frustumcull.render.pixels import IdBuffer, Pixels
+from frustumcull.scene.camera import Camera
+from frustumcull.scene.material import Sky
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.view import Size, View, check_size
+from frustumcull.visibility.decisions import Decisions
+from frustumcull.visibility.modes import MODES
+from frustumcull.visibility.visibility import Visibility, untested
+
+
+class Viewport(ResourceOwner):
+    """`Renderer.viewport` makes one. `mode`, `antialias` and `fault` can be set at any time."""
+
+    def __init__(self, gpu_scene: GpuScene, mode: str, antialias: bool | None) -> None:
+        super().__init__()
+        self._gpu_scene, self.mode = gpu_scene, mode
+        self.antialias = gpu_scene.driver.antialias if antialias is None else antialias
+        self.fault: str | None = None
+        self._visibility = Visibility(gpu_scene.scene)
+        with self.building():
+            self.canvas = self.own(Canvas(gpu_scene.ctx))
+            self._forward = self.own(ForwardPass(gpu_scene))
+            self._depth = self.own(OpenGlDepth(self._forward))
+            self._ids = self.own(IdBuffer(gpu_scene))
+
+    @property
+    def ctx(self) -> moderngl.Context:
+        return self._gpu_scene.ctx
+
+    @property
+    def scene(self) -> Scene:
+        return self._gpu_scene.scene
+
+    @scene.setter
+    def scene(self, scene: Scene) -> None:
+        raise InputError("a Renderer keeps its scene for life: release it, and make a new one")
+
+    def viewport(self, *, mode: str | None = None, antialias: bool | None = None) -> "Viewport":
+        """Another viewport on the same GPU scene, with its own mode, history and canvas. Its
+        settings start as this one's, and it is released with this one, if not before."""
+        check_mode(self.ctx, mode or self.mode)
+        smooth = self.antialias if antialias is None else antialias
+        return self.own(Viewport(self._gpu_scene, mode or self.mode, smooth))
+
+    def draw(
+        self, camera: Camera | View, size: Size | None = None, *, mode: str | None = None
+    ) -> Frame:
+        """Cull and draw into `canvas`, in `mode` or else in `self.mode`. A camera needs a size."""
+        name, forward, visibility = mode or self.mode, self._forward, self._visibility
+        check_mode(self.ctx, name)
+        visibility.mode, visibility.fault = name, self.fault
+        start = time.perf_counter()
+        view = self._view(camera, size)
+        pyramid: Callable[[], Pyramid] | None = None
+        decisions: Decisions | Pending
+        with forward.drawing(view, self.canvas, self.scene.sky):
+            match MODES[name].occlusion:
+                case "compute":
+                    decisions, pyramid = self._gpu.cull_and_draw(view), self._gpu.read_pyramid
+                case "opengl":
+                    # The occluders are the picture itself, so each pass draws as it goes.
+                    decisions, pyramid = (
+                        visibility.cull(view, self._depth),
+                        lambda: self._depth.last,
+                    )
+                case _:
+                    decisions = visibility.cull(view)
+                    (forward.draw_kept if name == "off" else forward.draw)(decisions.ranges)
+            forward.finish()
+        return self._frame(name, decisions, pyramid, start)
+
+    def render(
+        self, camera: Camera | View, framebuffer: moderngl.Framebuffer | None = None
+    ) -> Frame:
+        """Cull and draw into the viewport of `framebuffer`, by default the one that is bound."""
+        output = framebuffer or self.ctx.fbo
+        if output is None:
+            raise InputError("no framebuffer is bound: pass one, or use draw() and picture()")
+        frame = self.draw(camera, None if isinstance(camera, View) else output.viewport[2:])
+        self.canvas.present(output, antialias=self.antialias)
+        return frame
+
+    def settle(
+        self, camera: Camera | View, size: Size | None = None, *, mode: str | None = None
+    ) -> Frame:
+        """As `draw`, for a camera that has been there for two frames already."""
+        frame = self.draw(camera, size, mode=mode)
+        for _ in range(MODES[frame.mode].settling):
+            frame = self.draw(frame.view, mode=mode)
+        return frame
+
+    def draw_only(self, ranges: I32, camera: Camera | View, size: Size | None = None) -> Frame:
+        """Draw just those ranges, with no culling. Given the same array again, it skips
+        batching."""
+        start = time.perf_counter()
+        view = self._view(camera, size)
+        with self._forward.drawing(view, self.canvas, self.scene.sky):
+            self._forward.draw_kept(self._checked(ranges))
+            self._forward.finish()
+
+        def decisions() -> Decisions:
+            verdicts = untested(self.scene, np.unique(ranges[:, RANGE_OBJECT]))
+            return self._visibility.decisions(view, verdicts, ranges)
+
+        return self._frame("off", Pending(decisions, lambda: None), None, start)
+
+    def paint(
+        self,
+        layers: Iterable[tuple[I32, Paint]],
+        view: View,
+        canvas: Canvas,
+        *,
+        sky: Sky | None = None,
+        clear: bool = True,
+    ) -> None:
+        """Draw lists of ranges into `canvas` with no culling, each painted over in a colour.
+
+        A paint is linear RGB and how much of it covers the surface's own colour, from 0 to 1. Where
+        layers share a triangle, the first has it. `clear` starts afresh from the sky.
+        """
+        canvas.resize(view.size)
+        forward, sky = self._painting, sky or self.scene.sky
+        if clear:
+            with forward.drawing(view, canvas, sky):
+                forward.finish()
+        for ranges, paint in layers:
+            with forward.drawing(view, canvas, sky, paint):
+                forward.draw(self._checked(ranges))
+                forward.finish()
+
+    def picture(self) -> U8:
+        """What was last drawn, as (height, width, 3) sRGB bytes, top row first."""
+        return self.canvas.picture()
+
+    @cached_property
+    def _gpu(self) -> GpuCulling:
+        return self.own(GpuCulling(self._forward, self._visibility))
+
+    @cached_property
+    def _painting(self) -> ForwardPass:
+        """A pass of its own, so that the last frame's draws are kept."""
+        return self.own(ForwardPass(self._gpu_scene))
+
+    def _view(self, camera: Camera | View, size: Size | None) -> View:
+        """The view to draw, with the canvas made ready for it."""
+        if isinstance(camera, View):
+            if size is not None and check_size(size) != camera.size:
+                raise InputError(f"the view's size is {camera.size}, so it cannot be {size} too")
+            self.canvas.resize(camera.size)
+            return camera
+        if size is None:
+            raise InputError("a Camera needs a size, as in draw(camera, (1280, 720))")
+        self.canvas.resize(size)
+        return self.scene.view(camera, size)
+
+    def _checked(self, ranges: I32) -> I32:
+        self.scene.cull_data.check_ranges(ranges, self.scene.mesh_ids)
+        return ranges
+
+    def _frame(
+        self,
+        mode: str,
+        decisions: Decisions | Pending,
+        pyramid: Callable[[], Pyramid] | None,
+        start: float,
+    ) -> Frame:
+        forward = self._forward
+        cull_ms = (time.perf_counter() - start - forward.gl_seconds) * 1e3
+        return Frame(mode, forward.view, decisions, Pixels(forward, self._ids, pyramid), cull_ms)

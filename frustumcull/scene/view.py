@@ -1,0 +1,248 @@
+"""One camera at one picture size: what the shaders draw with, and what the cullers test against."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F64, Vectors, column_matrices, real_array
+from frustumcull.culling.frustum import Depth, Frustum
+from frustumcull.culling.pyramid import ROUNDING
+from frustumcull.culling.readonly import read_only
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_IMAGE_SIDE
+from frustumcull.scene.camera import Camera
+
+Size = tuple[int, int]
+
+# This share of the depth range is left unused, so that nothing, however far away, rounds to the
+# depth of an empty pixel and is lost.
+_DEPTH_RESERVE = 2.0**-21
+# A near plane is square to the view if their normals differ by no more than float32's rounding.
+_SQUARE = 1e-6
+_CORNERS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
+
+
+def check_size(size: Size, longest: int = MAX_IMAGE_SIDE) -> Size:
+    """`size` as a tuple of ints, if a picture can have it."""
+    match size:
+        case (Integral() as width, Integral() as height) if 1 <= min(size) <= max(size) <= longest:
+            return int(width), int(height)
+    raise InputError(f"a picture's size must be two whole numbers from 1 to {longest}, not {size}")
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class View:
+    """An immutable view, of `size` pixels. `camera` is None if it was made from matrices.
+
+    Matrices and planes here take points relative to `eye`, which keeps them precise far from the
+    origin. `near` and `far` are distances along `forward`, and `far` may be infinite.
+    """
+
+    camera: Camera | None
+    size: Size
+    eye: F64  # (3,)
+    forward: F64  # (3,), of length 1
+    perspective: bool
+    near: float
+    far: float
+    relative_planes: F64  # (6, 4)
+    # (4, 4), to OpenGL's clip space as the camera defines it. In perspective, w is the depth.
+    relative_matrix: F64
+
+    def __init__(self, camera: Camera, size: Size) -> None:
+        if not isinstance(camera, Camera):
+            raise InputError(f"camera must be a Camera, not {type(camera).__name__}")
+        width, height = size = check_size(size)
+        matrix = camera.projection(width / height) @ camera.rotation
+        self._set(
+            camera, size, np.array(camera.eye), matrix, camera.relative_planes(width / height)
+        )
+
+    @classmethod
+    def from_matrices(
+        cls,
+        view_matrix: ArrayLike,
+        projection: ArrayLike,
+        *,
+        vectors: Vectors,
+        size: Size,
+        depth: Depth = "-1..1",
+    ) -> "View":
+        """The view of any affine `view_matrix`, and any perspective or orthographic `projection`.
+
+        `vectors` and `depth` are as in `Frustum.from_matrix`. The projection may be off-centre,
+        infinite or oblique, and either matrix may mirror.
+        """
+        to_eye = column_matrices(view_matrix, "view_matrix", (4, 4), vectors)
+        matrix = column_matrices(projection, "projection", (4, 4), vectors)
+        if np.abs(to_eye[3] - (0, 0, 0, 1)).max() > _SQUARE:
+            raise InputError(
+                f"view_matrix must be affine; check that it really acts on {vectors} vectors"
+            )
+        turn = np.eye(4)
+        turn[:3, :3] = to_eye[:3, :3]
+        matrix = matrix @ turn
+        Frustum.from_matrix(matrix, vectors="column", depth=depth)
+        eye = np.asarray(-np.linalg.solve(to_eye[:3, :3], to_eye[:3, 3]), np.float64)
+        if (scale := math.hypot(*matrix[3, :3])) > 0:
+            # A stereo projection has its centre to one side of the view matrix's origin.
+            sides = matrix[[0, 1, 3]]
+            if np.linalg.matrix_rank(sides[:, :3]) < 3:
+                raise InputError(f"projection has no eye; check that it acts on {vectors} vectors")
+            center = -np.linalg.solve(sides[:, :3], sides[:, 3])
+            eye += center
+            matrix[:, 3] = 0, 0, matrix[2] @ (*center, 1), 0
+        matrix /= scale or matrix[3, 3]
+        planes = Frustum.from_matrix(matrix, vectors="column", depth=depth).planes.copy()
+        if scale and planes[0, 3] >= 0:
+            raise InputError(
+                f"the projection's near plane is not in front of its eye; check depth={depth!r}"
+            )
+        if depth != "-1..1":
+            matrix[2] = (2 * matrix[2] - matrix[3]) * (1 if depth == "0..1" else -1)
+        view = cls.__new__(cls)
+        view._set(None, check_size(size), eye, matrix, planes)
+        return view
+
+    def _set(self, camera: Camera | None, size: Size, eye: F64, matrix: F64, planes: F64) -> None:
+        perspective = bool(matrix[3, :3].any())
+        forward = (matrix[3] if perspective else planes[0])[:3].copy()
+        # Float32 can leave an infinite far plane a hair beyond infinity, where it faces away.
+        if planes[1, :3] @ forward > 1 - _SQUARE:
+            planes[1] = 0, 0, 0, math.inf
+        oblique = np.abs(planes[0, :3] - forward).max() > _SQUARE
+        vars(self).update(
+            camera=camera,
+            size=size,
+            eye=read_only(eye),
+            forward=read_only(forward),
+            perspective=perspective,
+            near=-float(planes[0, 3]),
+            far=math.inf if oblique else float(planes[1, 3]),
+            relative_planes=read_only(planes),
+            relative_matrix=read_only(matrix),
+        )
+
+    def __repr__(self) -> str:
+        return f"View(eye={self.eye.tolist()}, forward={self.forward.tolist()}, size={self.size})"
+
+    @property
+    def aspect(self) -> float:
+        return self.size[0] / self.size[1]
+
+    @cached_property
+    def frustum(self) -> Frustum:
+        """The six planes in world space."""
+        return Frustum(self.relative_planes).translated(self.eye)
+
+    @cached_property
+    def mirrored(self) -> bool:
+        """Whether the picture is a mirror image, so that front faces wind clockwise in it."""
+        x, y = self.relative_matrix[:2, :3]
+        return bool(np.linalg.det([x, y, self.forward]) > 0)
+
+    def project(self, points: ArrayLike) -> F64:
+        """(K, 2) pixels, from the top left, of (K, 3) points. Infinite for any behind the eye."""
+        relative = real_array(points, "points", (None, 3)) - self.eye
+        clip = relative @ self.relative_matrix[:, :3].T + self.relative_matrix[:, 3]
+        ahead = (relative @ self.forward > min(self.near, 0))[:, None]
+        flat = clip[:, :2] / np.where(ahead, clip[:, 3:], 1)
+        return np.where(ahead, (flat * (1, -1) + 1) / 2 * self.size, np.inf)
+
+    def ray(self, x: float, y: float) -> tuple[F64, F64]:
+        """The start at depth 0 and the step, one unit deep, of the ray through a place in the
+        picture. The middle of the top left pixel is (0.5, 0.5)."""
+        place = np.array([[2 * x / self.size[0] - 1, 1 - 2 * y / self.size[1]]])
+        starts, steps = self.relative_rays(place)
+        return self.eye + starts[0], steps[0]
+
+    def relative_rays(self, places: F64) -> tuple[F64, F64]:
+        """As `ray`, relative to the eye, for (K, 2) places from −1 to 1 with y upwards."""
+        inverse = self._unprojection
+        across = (places - self.relative_matrix[:2, 3]) @ inverse[:, :2].T
+        if self.perspective:
+            return np.zeros_like(across), across + inverse[:, 2]
+        return across, np.broadcast_to(inverse[:, 2], across.shape)
+
+    @cached_property
+    def _unprojection(self) -> F64:
+        return np.linalg.inv([*self.relative_matrix[:2, :3], self.forward])
+
+    @cached_property
+    def eye_space(self) -> tuple[F64, F64]:
+        """(3, 4), from a world-space point to clip space's x and y and the depth negated; and the
+        (6, 4) planes in that space, with an infinite one made finite."""
+        rows = np.array([*self.relative_matrix[:2], (*-self.forward, 0), (0, 0, 0, 1)])
+        planes = np.minimum(self.relative_planes, 1e40) @ np.linalg.inv(rows)
+        rows[:, 3] -= rows[:, :3] @ self.eye
+        return rows[:3], planes
+
+    @cached_property
+    def to_clip(self) -> F64:
+        """(4, 4): `relative_matrix` with the depth that the renderer uses, from −w at near.
+
+        Clipping at z = w would misplace the far plane by about 2⁻²³·far²/near, which is several
+        units at everyday settings. So this reaches twice as far as the camera does, and the shader
+        cuts at the true far plane with a clip distance, whose error is a few times 2⁻²³·far.
+        """
+        matrix = self.relative_matrix.copy()
+        near, far, w = self.near, self.far, matrix[3]
+        if not self.perspective:
+            rise = 2 / (far + max(far, far - near) - near) * self.relative_planes[0]
+        elif far == math.inf and self.relative_planes[1, 3] < math.inf:
+            rise = (matrix[2] + w) / 2
+        else:
+            rise = 2 / (1 - near / (2 * far)) * self.relative_planes[0]
+        matrix[2] = (1 - _DEPTH_RESERVE) * rise - w
+        return matrix
+
+    @cached_property
+    def window(self) -> F64:
+        """(4, 4): to (x·w, y·w, depth·w, w), with x and y in pixels from the bottom left, and depth
+        from 0 at the near plane towards 1. This is the project's one convention for depth."""
+        window = self.to_clip.copy()
+        window[:3] = (window[:3] + window[3]) * np.array([[*self.size, 1]]).T / 2
+        return window
+
+    def distances(self, depths: F64) -> F64:
+        """How far along `forward` each of a (rows, columns) image of `window` depths lies, which
+        covers the picture from the bottom row up. Infinite where the depth is 1."""
+        rows, columns = depths.shape
+        x, y = ((np.arange(n) + 0.5) * 2 / n - 1 for n in (columns, rows))
+        # Depth is linear in the place in the picture, and in the distance or its reciprocal.
+        across, upward, ahead = self.window[2, :3] @ self._unprojection
+        shift_x, shift_y = self.relative_matrix[:2, 3]
+        lean = (x - shift_x) * across + ((y - shift_y) * upward)[:, None]
+        offset = self.window[2, 3]
+        if self.perspective:
+            distances = -offset / np.maximum(ahead + lean - depths, 1e-300)
+        else:
+            distances = (depths - offset - lean) / ahead
+        return np.where(depths < 1, distances, np.inf)
+
+    @cached_property
+    def padded_relative_planes(self) -> F64:
+        """`relative_planes`, widened by as much as the shader's float32 can err."""
+        planes = self.relative_planes.copy()
+        starts, steps = self.relative_rays(_CORNERS)
+        width, slant = (math.sqrt((v * v).sum(axis=1).max()) for v in (starts, steps))
+        # A vertex's error grows with its distance, so the sides lean out. The part that grows with
+        # the size of its object is in that object's own bounds: see `SLACK`.
+        planes[2:, :3] += 2 * ROUNDING * slant * self.forward
+        step = 2 * abs(self.near) * slant + width
+        planes[:, 3] += 2 * ROUNDING * (step + ROUNDING * math.hypot(*self.eye))
+        planes[1, 3] += 2 * ROUNDING * (2 * abs(planes[1, 3]) * slant + width)
+        if not self.perspective:
+            planes[0, 3] += 4 * ROUNDING * (abs(self.far) + abs(self.near))
+        elif self.far == math.inf:
+            planes[:2, :3] += 2 * ROUNDING * slant * self.forward * (planes[:2, 3:] < math.inf)
+        return planes
+
+    @cached_property
+    def padded_frustum(self) -> Frustum:
+        """`padded_relative_planes` in world space. Whatever is outside cannot reach a pixel."""
+        return Frustum(self.padded_relative_planes).translated(self.eye)

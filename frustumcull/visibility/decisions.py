@@ -1,0 +1,67 @@
+"""What one view decided about each object, and why."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import I32, index_array
+from frustumcull.culling.frustum import PLANE_NAMES
+from frustumcull.culling.objects import INSIDE, OUTSIDE, PARTIAL, Bound, Outcome, Verdicts
+from frustumcull.visibility.faults import FaultyTest
+
+
+class Reason(NamedTuple):
+    """The test that settled one object.
+
+    `planes` names those that its `bound` is wholly outside, if it is outside, and otherwise those
+    that the bound crosses.
+    """
+
+    outcome: Outcome
+    bound: Bound
+    planes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """A value: later frames and moves do not change it.
+
+    `verdicts` lists the objects that got past the first sphere test, in order. Any other is outside
+    by its sphere, and was never visited. `ranges` is what to draw; see `culling.ranges`. `fault` is
+    the broken test that was used, if any.
+    """
+
+    total: int
+    verdicts: Verdicts
+    ranges: I32
+    # The same sphere test, for objects that it did not visit. It raises once they have moved.
+    _retest: Callable[[I32], Verdicts]
+    fault: FaultyTest | None = None
+
+    @cached_property
+    def drawn(self) -> I32:
+        """The objects to draw, in order."""
+        return self.having(INSIDE, PARTIAL)
+
+    def having(self, *outcomes: int) -> I32:
+        """The objects with any of those outcomes, in order."""
+        objects = self.verdicts.objects
+        chosen = np.isin(np.arange(len(Outcome)), outcomes)[self.verdicts.outcomes]
+        if OUTSIDE not in outcomes:
+            return objects[chosen]
+        every = np.ones(self.total, np.bool_)
+        every[objects] = chosen
+        return np.flatnonzero(every).astype(np.int32)
+
+    def reason(self, index: int) -> Reason:
+        """Why that object was drawn or culled."""
+        which, verdicts = index_array([index], "index", (1,), self.total), self.verdicts
+        row = int(np.searchsorted(verdicts.objects, index))
+        if index not in verdicts.objects[row : row + 1]:
+            verdicts, row = self._retest(which), 0
+        mask = int(verdicts.planes[row])
+        planes = tuple(name for bit, name in enumerate(PLANE_NAMES) if mask >> bit & 1)
+        return Reason(Outcome(verdicts.outcomes[row]), Bound(verdicts.bounds[row]), planes)

@@ -1,0 +1,172 @@
+"""One camera's culling of a scene: a chain of tests, chosen by the mode."""
+
+import numpy as np
+
+from frustumcull.arrays import I32
+from frustumcull.culling.objects import (
+    INSIDE,
+    OCCLUDED,
+    OUTSIDE,
+    PARTIAL,
+    SPHERE,
+    TRIANGLES,
+    Bound,
+    Verdicts,
+    classify_objects,
+    cut_objects,
+)
+from frustumcull.culling.occlusion import CullParameters
+from frustumcull.culling.ranges import RANGE_OBJECT, among, whole_ranges
+from frustumcull.errors import InputError
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.view import View
+from frustumcull.visibility.decisions import Decisions
+from frustumcull.visibility.faults import FaultyTest, check_fault
+from frustumcull.visibility.modes import MODES, mode_named
+from frustumcull.visibility.occlusion import DepthSource, Occlusion
+
+_STRONGEST = [name for name, mode in MODES.items() if not mode.needs_opengl][-1]
+
+
+class Visibility:
+    """Decides what each view of `scene` needs. Use one for each camera, since occlusion starts
+    from what its camera saw last time.
+
+    `mode` is any that needs no OpenGL, by default the strongest. `fault` breaks `sphere` mode on
+    purpose. Both can be changed at any time.
+    """
+
+    def __init__(self, scene: Scene, mode: str = _STRONGEST, *, fault: str | None = None) -> None:
+        if not isinstance(scene, Scene):
+            raise InputError(f"scene must be a Scene, not {type(scene).__name__}")
+        self._scene, self.mode, self.fault = scene, mode, fault
+        self._check(None)
+        self._last_visible = np.empty(0, np.int64)
+        self._everything: tuple[Verdicts, I32] | None = None
+
+    @property
+    def scene(self) -> Scene:
+        return self._scene
+
+    def cull(self, view: View, depth: DepthSource | None = None) -> Decisions:
+        """What `view` needs. A renderer passes its own `depth` for mode `occlusion`."""
+        if not isinstance(view, View):
+            raise InputError(f"view must be a View, as in View(camera, size), not {view!r:.40}")
+        self._check(depth)
+        mode = MODES[self.mode]
+        if mode.objects == "all":
+            return self.decisions(view, *self._unculled())
+        if mode.occlusion and depth is not None:
+            return self.decisions(view, *self._unoccluded(view, depth))
+        verdicts = self.in_frustum(view) if mode.objects == "hierarchy" else self._by_sphere(view)
+        if mode.triangles:
+            return self.decisions(view, verdicts, self._triangles(view, verdicts))
+        return self.decisions(view, verdicts, self._whole(verdicts, verdicts.outcomes != OUTSIDE))
+
+    def in_frustum(self, view: View) -> Verdicts:
+        """The objects whose spheres the hierarchy keeps, tested by sphere and then by box."""
+        return self.classify(view, np.sort(self._scene.culler.cull(view.padded_frustum)))
+
+    def classify(self, view: View, objects: I32, tightest: Bound = Bound.BOX) -> Verdicts:
+        """The frustum's verdicts on those objects, by bounds up to the `tightest`."""
+        scene, planes = self._scene, view.padded_frustum.padded_planes
+        return classify_objects(scene.objects, scene.cull_data.geometry, planes, objects, tightest)
+
+    def decisions(
+        self, view: View, verdicts: Verdicts, ranges: I32, revision: int | None = None
+    ) -> Decisions:
+        """The record of tests that were made at that `revision` of the scene, by default now."""
+        scene, faulty = self._scene, self._faulty(view)
+        tested_at = scene.revision if revision is None else revision
+
+        def retest(objects: I32) -> Verdicts:
+            if np.isin(objects, scene.changed_since(tested_at)).any():
+                raise InputError("that object has moved since, so ask a later frame about it")
+            if faulty is not None:
+                return faulty.verdicts(objects, scene.centers[objects], scene.radii[objects])
+            return self.classify(view, objects, Bound.SPHERE)
+
+        return Decisions(len(scene), verdicts, ranges, retest, faulty)
+
+    def _check(self, depth: DepthSource | None) -> None:
+        mode = mode_named(self.mode)
+        if self.fault is not None:
+            check_fault(self.fault)
+        if mode.needs_opengl and (depth is None or mode.occlusion != "opengl"):
+            names = ", ".join(name for name, mode in MODES.items() if not mode.needs_opengl)
+            raise InputError(f"mode {self.mode} needs a Renderer; choose from {names}")
+
+    def _faulty(self, view: View) -> FaultyTest | None:
+        if self.fault is None or MODES[self.mode].objects != "spheres":
+            return None
+        to_world = np.eye(4)
+        to_world[:3, 3] = -view.eye
+        return FaultyTest(view.relative_matrix @ to_world, self.fault)
+
+    def _unculled(self) -> tuple[Verdicts, I32]:
+        """The same arrays every time, so that a renderer can keep its draws."""
+        if self._everything is None:
+            verdicts = untested(self._scene, np.arange(len(self._scene), dtype=np.int32))
+            self._everything = verdicts, self._whole(verdicts, verdicts.outcomes != OUTSIDE)
+        return self._everything
+
+    def _by_sphere(self, view: View) -> Verdicts:
+        scene = self._scene
+        if (faulty := self._faulty(view)) is None:
+            spheres = view.padded_frustum.classify_spheres(scene.centers, scene.objects.radii)
+            return self.classify(view, np.flatnonzero(spheres).astype(np.int32), Bound.SPHERE)
+        kept = np.flatnonzero(faulty.classify(scene.centers, scene.radii)).astype(np.int32)
+        return _without_empty(scene, faulty.verdicts(kept, scene.centers[kept], scene.radii[kept]))
+
+    def _whole(self, verdicts: Verdicts, rows: np.ndarray) -> I32:
+        scene = self._scene
+        return whole_ranges(scene.objects, scene.cull_data.geometry, verdicts.objects[rows])
+
+    def _cut(self, view: View, verdicts: Verdicts, rows: np.ndarray) -> I32:
+        """Those objects' triangles that are not outside. One that has none left is outside."""
+        scene, objects = self._scene, verdicts.objects[rows]
+        planes = view.padded_frustum.padded_planes
+        pieces = cut_objects(scene.objects, scene.cull_data.geometry, planes, objects)
+        verdicts.settle(rows[~among(objects, pieces[:, RANGE_OBJECT])], OUTSIDE, TRIANGLES)
+        return pieces
+
+    def _triangles(self, view: View, verdicts: Verdicts) -> I32:
+        pieces = self._cut(view, verdicts, np.flatnonzero(verdicts.outcomes == PARTIAL))
+        verdicts.bounds[verdicts.outcomes == PARTIAL] = TRIANGLES
+        return np.concatenate([self._whole(verdicts, verdicts.outcomes == INSIDE), pieces])
+
+    def _unoccluded(self, view: View, depth: DepthSource) -> tuple[Verdicts, I32]:
+        scene, data = self._scene, self._scene.cull_data
+        frustum = view.padded_frustum
+        parameters = CullParameters.of(
+            frustum.padded_planes, view.window, view.eye, data.split_above
+        )
+        occlusion = Occlusion(scene.objects, data.geometry, parameters, depth)
+        occlusion.early_pass(self._last_visible)
+        # A GPU is busy with the early pass meanwhile.
+        verdicts = self.in_frustum(view)
+        self._last_visible = occlusion.late_pass(scene.culler, frustum)
+        ranges = occlusion.ranges
+
+        objects, outcomes = verdicts.objects, verdicts.outcomes
+        drawn = among(objects, np.sort(ranges[:, RANGE_OBJECT]))
+        missing = np.flatnonzero((outcomes != OUTSIDE) & ~drawn)
+        crossing = missing[outcomes[missing] == PARTIAL]
+        verdicts.settle(missing, OCCLUDED, Bound.BOX)
+        # A box can cross the frustum where none of its clusters do. That is not occlusion.
+        split = np.isfinite(data.split_above[scene.mesh_ids[objects[crossing]]])
+        self._cut(view, verdicts, crossing[split])
+        return verdicts, ranges
+
+
+def untested(scene: Scene, objects: I32) -> Verdicts:
+    """Verdicts that keep all those objects."""
+    columns = (np.full(len(objects), value, np.uint8) for value in (INSIDE, SPHERE, 0))
+    return _without_empty(scene, Verdicts(objects, *columns))
+
+
+def _without_empty(scene: Scene, verdicts: Verdicts) -> Verdicts:
+    """An object with no triangles sends nothing, so it counts as culled."""
+    empty = scene.mesh_triangles[scene.mesh_ids[verdicts.objects]] == 0
+    verdicts.settle(np.flatnonzero(empty), OUTSIDE, TRIANGLES)
+    return verdicts
