@@ -10,7 +10,6 @@ from numbers import Integral
 from types import ModuleType
 
 import frustumcull as fc
-from frustumcull.limits import MAX_OBJECTS, check_limit
 
 
 def names() -> list[str]:
@@ -33,7 +32,8 @@ def build(name: str, objects: int | None = None) -> fc.Scene:
     if objects is not None:
         if not isinstance(objects, Integral) or objects < 1:
             raise fc.InputError(f"objects must be a whole number from 1 up, not {objects!r}")
-        check_limit(objects, MAX_OBJECTS, "objects")
+        if objects > fc.MAX_OBJECTS:
+            raise fc.InputError(f"{objects:,} objects is past the limit of {fc.MAX_OBJECTS:,}")
     scene: fc.Scene = module.build() if objects is None else module.build(int(objects))
     return scene
 

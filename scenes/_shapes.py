@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import frustumcull as fc
+
 from ._arrays import F64
 
 Shape = F64

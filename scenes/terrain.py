@@ -3,8 +3,8 @@
 import numpy as np
 
 import frustumcull as fc
-from ._arrays import F32, F64
 
+from ._arrays import F32, F64
 from ._shapes import WHITE, rgb
 
 OBJECTS = 1

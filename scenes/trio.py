@@ -3,8 +3,8 @@
 import numpy as np
 
 import frustumcull as fc
-from ._arrays import F64
 
+from ._arrays import F64
 from ._shapes import Shape, icosphere, lathe, mesh, moved, painted, quads, rectangle
 
 OBJECTS = 4

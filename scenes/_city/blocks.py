@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 import frustumcull as fc
-from .._arrays import F64, I32, I64
 
+from .._arrays import F64, I32, I64
 from .buildings import DEPTH, make_buildings
 from .ground import GRASS, PAVING, Placed, make_tile
 from .model import Model, palettes

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 import frustumcull as fc
-from .._arrays import F64
 
+from .._arrays import F64
 from .._shapes import Shape, box, cap, lathe, loft, mesh, moved, rectangle, shaded, solid
 from .facades import BAY, CELLS, curtain_wall, masonry
 from .model import Model

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 import frustumcull as fc
-from .._arrays import F64, I64, U8
 
+from .._arrays import F64, I64, U8
 from .._shapes import Shape, cap, loft, mesh, moved, quads, rectangle
 from .model import Model
 from .plan import (

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from .._arrays import F64, I32, I64
-
 from .blocks import VARIANTS, Designs, District
 from .model import TINTS
 from .plan import PITCH

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 import frustumcull as fc
-from .._arrays import F64
 
+from .._arrays import F64
 from .._shapes import Shape, mesh, rgb
 from .plan import QUARTER_TURNS, SKY, Points
 

@@ -7,8 +7,8 @@ a period after those that run along Z, as if every light were green when they ca
 import numpy as np
 
 import frustumcull as fc
-from .._arrays import F64
 
+from .._arrays import F64
 from .plan import LANE, PITCH
 
 # Traffic covers the city of 100,000 objects, and the same streets of any larger one.

@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._arrays import F64
-
 from .._shapes import Shape, lathe, moved, quads, shaded, solid
 from .model import Model, model
 
