@@ -18,7 +18,7 @@ def examples(page):
 @pytest.mark.parametrize(
     "script",
     [*examples("README.md"), *examples("docs/library.md"), "".join(examples("docs/culler.md"))],
-    ids=["readme", "culler with moderngl", "renderer", "culler reference"],
+    ids=lambda script: script.strip().splitlines()[-1][:30],
 )
 def test_example(script, tmp_path):
     run = subprocess.run(
