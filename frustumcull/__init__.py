@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from frustumcull.loaders import load
     from frustumcull.measure.explain import explain
     from frustumcull.render.canvas import Canvas
-    from frustumcull.render.context import ResourceOwner, headless_context
+    from frustumcull.render.context import GL_VERSIONS, ResourceOwner, headless_context
     from frustumcull.render.driver import driver_name, driver_profile
     from frustumcull.render.frame import Counts, Frame
     from frustumcull.render.modes import available_modes, check_mode, unavailable_modes
     from frustumcull.render.pixels import Pixels
+    from frustumcull.render.programs import Programs
     from frustumcull.render.renderer import Renderer
     from frustumcull.render.viewport import Viewport
     from frustumcull.render.warmup import warm_up
@@ -34,8 +35,8 @@ if TYPE_CHECKING:
     from frustumcull.scene.transform import quaternions, transforms
     from frustumcull.scene.view import View
     from frustumcull.visibility.decisions import Decisions
-    from frustumcull.visibility.faults import FAULTS
-    from frustumcull.visibility.modes import DEFAULT_MODE, MODES
+    from frustumcull.visibility.faults import FAULTS, check_fault
+    from frustumcull.visibility.modes import DEFAULT_MODE, MODES, mode_named
     from frustumcull.visibility.visibility import Visibility
 
 # Each module is imported on first use, so a program loads numba or OpenGL only if it needs them.
@@ -51,11 +52,12 @@ _MODULES = {
     "loaders": ("load",),
     "measure.explain": ("explain",),
     "render.canvas": ("Canvas",),
-    "render.context": ("ResourceOwner", "headless_context"),
+    "render.context": ("GL_VERSIONS", "ResourceOwner", "headless_context"),
     "render.driver": ("driver_name", "driver_profile"),
     "render.frame": ("Counts", "Frame"),
     "render.modes": ("available_modes", "check_mode", "unavailable_modes"),
     "render.pixels": ("Pixels",),
+    "render.programs": ("Programs",),
     "render.renderer": ("Renderer",),
     "render.viewport": ("Viewport",),
     "render.warmup": ("warm_up",),
@@ -68,8 +70,8 @@ _MODULES = {
     "scene.transform": ("quaternions", "transforms"),
     "scene.view": ("View",),
     "visibility.decisions": ("Decisions",),
-    "visibility.faults": ("FAULTS",),
-    "visibility.modes": ("DEFAULT_MODE", "MODES"),
+    "visibility.faults": ("FAULTS", "check_fault"),
+    "visibility.modes": ("DEFAULT_MODE", "MODES", "mode_named"),
     "visibility.visibility": ("Visibility",),
 }
 
@@ -77,6 +79,7 @@ __all__ = [
     "CLUSTER_SIZE",
     "DEFAULT_MODE",
     "FAULTS",
+    "GL_VERSIONS",
     "MAX_IMAGE_SIDE",
     "MAX_OBJECTS",
     "MODES",
@@ -98,6 +101,7 @@ __all__ = [
     "Outcome",
     "Part",
     "Pixels",
+    "Programs",
     "Range",
     "Renderer",
     "ResourceOwner",
@@ -110,6 +114,7 @@ __all__ = [
     "Visibility",
     "available_modes",
     "bounding_sphere",
+    "check_fault",
     "check_mode",
     "driver_name",
     "driver_profile",
@@ -118,6 +123,7 @@ __all__ = [
     "headless_context",
     "load",
     "matching_objects",
+    "mode_named",
     "new_file",
     "quaternions",
     "srgb_to_linear",

@@ -14,7 +14,7 @@ from frustumcull.errors import CapabilityError
 from frustumcull.render.layout import EMISSION_UNIT
 
 # The versions to ask for, in turn. Some drivers give just the one asked for, though they have more.
-VERSIONS = (330,) if sys.platform == "darwin" else (430, 330)
+GL_VERSIONS = (330,) if sys.platform == "darwin" else (430, 330)
 
 # Blend factors.
 OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
@@ -27,7 +27,7 @@ def headless_context() -> moderngl.Context:
     linux = sys.platform.startswith("linux")
     choices: list[dict[str, Any]] = [{"backend": "egl"}, {}] if linux else [{}]
     failures = []
-    for settings, version in product(choices, VERSIONS):
+    for settings, version in product(choices, GL_VERSIONS):
         try:
             return moderngl.create_context(require=version, standalone=True, **settings)
         except Exception as error:  # moderngl's backends raise a bare Exception
@@ -37,7 +37,7 @@ def headless_context() -> moderngl.Context:
         if linux
         else "Install or update the graphics driver."
     )
-    raise CapabilityError(f"no usable OpenGL 3.3 ({failures[len(VERSIONS) - 1]}). {advice}")
+    raise CapabilityError(f"no usable OpenGL 3.3 ({failures[len(GL_VERSIONS) - 1]}). {advice}")
 
 
 def in_own_context(work: Callable[[moderngl.Context], Result]) -> Result:
