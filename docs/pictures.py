@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from frustumcull.demo import actions, cli
-from frustumcull.demo.gui import Gui
-from frustumcull.demo.state import Picture
+from frustumcull.demo.cli.main import main as run
+from frustumcull.demo.ui.gui import Gui
+from frustumcull.demo.viewer import actions
+from frustumcull.demo.viewer.state import Picture
 from frustumcull.demo.viewer.viewer import Viewer
 from PIL import Image
 
@@ -52,7 +53,7 @@ def hidden_building(ctx, scene):
 
 def main():
     for name, (command, status) in COMMANDS.items():
-        assert cli.main([*command.split(), "-o", str(IMAGES / name)]) == status, command
+        assert run([*command.split(), "-o", str(IMAGES / name)]) == status, command
     ctx, city = fc.headless_context(), scenes.build("city")
     gui = Gui(ctx)
     heat = {"picture": Picture.OVERDRAW, "show_inset": False}

@@ -10,13 +10,13 @@ in vec3 start;  // relative to the eye
 in vec3 stop;
 in vec4 color;  // linear
 noperspective out float offset;  // from the middle of the line, in pixels
-flat out vec4 paint;
+flat out vec4 tint;
 
 // Lines are drawn this share nearer, so that one lying on a surface is not lost in it.
 const float LIFT = 0.004;
 
 vec4 clip(vec3 point) {
-    point -= LIFT * (view.fog.y > 0.0 ? view.forward.xyz * dot(point, view.forward.xyz) : point);
+    point -= LIFT * (view.orthographic > 0.0 ? view.forward.xyz * dot(point, view.forward.xyz) : point);
     return vec4(point, 1.0) * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
 }
 
@@ -27,7 +27,7 @@ void main() {
     // plane, which may be fitted closely to the surfaces that the line surrounds.
     vec2 kept = vec2(0.0, 1.0);
     for (int plane = 0; plane < 5; plane++) {
-        vec4 row = vec4(0.0, 0.0, 0.0, plane < 4 ? 1.1 : view.fog.y > 0.0 ? 1.0 : 64.0);
+        vec4 row = vec4(0.0, 0.0, 0.0, plane < 4 ? 1.1 : view.orthographic > 0.0 ? 1.0 : 64.0);
         row[plane / 2] = plane % 2 == 0 ? -1.0 : 1.0;
         float from = dot(row, a), to = dot(row, b);
         if (from < 0.0 && to < 0.0) kept = vec2(1.0, 0.0);
@@ -42,5 +42,5 @@ void main() {
     offset = corner.y * (width + 1.0);
     vec3 point = end.xyz / end.w + vec3(vec2(-along.y, along.x) * offset * 2.0 / size, 0.0);
     gl_Position = kept.x < kept.y ? vec4(point.xy, clamp(point.z, -1.0, 1.0), 1.0) : vec4(2.0, 2.0, 2.0, 1.0);
-    paint = vec4(color.rgb, color.a * opacity);
+    tint = vec4(color.rgb, color.a * opacity);
 }

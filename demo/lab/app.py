@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import moderngl
 from slimgui import imgui
 
-from .. import palette
-from ..events import Event, Key
-from ..gui import Gui
-from ..window import Window
+from ..ui import palette
+from ..ui.events import Event, Key
+from ..ui.gui import Gui
+from ..viewer.window import Window
 from . import panels, wording
 from .solid_view import SolidView
 from .state import PRESETS, LabState
@@ -87,7 +87,7 @@ def _lay_out(gui: Gui, state: LabState) -> None:
         )
         solid = SolidView(state)
         solid.take_input(state)
-    if gui.io.mouse_wheel and (above.pen.hovered or solid.pen.hovered):
+    if gui.io.mouse_wheel and (above.area.hovered or solid.area.hovered):
         state.set(radius=state.radius + gui.io.mouse_wheel * _RADIUS_PER_STEP)
 
     reading = state.read()

@@ -2,14 +2,13 @@
 
 from slimgui import imgui
 
-from frustumcull.culling.frustum import PLANE_NAMES
-from frustumcull.measure.faults import FAULTS
+import frustumcull as fc
 from frustumcull.measure.lab import KNOWN_CASES, Reading
 
-from .. import palette
-from ..palette import Color, mixed, packed, rgba
+from ..ui import palette
+from ..ui.palette import Color, mixed, packed, rgba
 from . import wording
-from .pen import SMALL
+from .draw_area import SMALL
 from .state import PRESETS, RANGES, LabState
 
 _LARGE = 22.0
@@ -60,7 +59,7 @@ def sphere_controls(state: LabState) -> None:
 
 def plane_table(bold: imgui.Font, reading: Reading) -> None:
     imgui.push_font(bold, _LARGE)
-    imgui.text_colored(rgba(_mood(reading.visible)), wording.verdict(reading))
+    imgui.text_colored(rgba(_status_color(reading.visible)), wording.verdict(reading))
     imgui.pop_font()
     _prose(wording.reason(reading))
     imgui.dummy((0, 2))
@@ -71,7 +70,7 @@ def plane_table(bold: imgui.Font, reading: Reading) -> None:
             imgui.table_setup_column("", imgui.TableColumnFlags.WIDTH_STRETCH, weight)
         _row(["plane", "nx", "ny", "nz", "d", "distance", ""], [palette.MUTED] * 7)
         for name, plane, distance, side in zip(
-            PLANE_NAMES, reading.planes, reading.distances, wording.sides(reading), strict=True
+            fc.PLANE_NAMES, reading.planes, reading.distances, wording.sides(reading), strict=True
         ):
             cells = [name, *(wording.number(v, 2) for v in plane), wording.number(distance), side]
             told = {"inside": palette.MUTED, "crosses": palette.GOOD, "touches": palette.GOOD}
@@ -95,7 +94,7 @@ def clip_test(reading: Reading) -> None:
             imgui.table_setup_column("", imgui.TableColumnFlags.WIDTH_STRETCH, weight)
         for name, value, within in zip("xyz", xyz, reading.within_clip, strict=True):
             told = "✓ within" if within else "✗ above w" if value > w else "✗ below −w"
-            _row([name, wording.number(value), told], [palette.TEXT] * 2 + [_mood(within)])
+            _row([name, wording.number(value), told], [palette.TEXT] * 2 + [_status_color(within)])
         _row(["w", wording.number(w), ""], [palette.TEXT] * 3)
         imgui.end_table()
     imgui.pop_style_var()
@@ -105,7 +104,7 @@ def clip_test(reading: Reading) -> None:
 
 
 def fault_buttons(state: LabState) -> None:
-    for number, (name, effect) in enumerate(FAULTS.items()):
+    for number, (name, effect) in enumerate(fc.FAULTS.items()):
         if number:
             imgui.same_line(0, 5)
         if _toggle(name, state.fault == name, palette.BAD):
@@ -115,7 +114,7 @@ def fault_buttons(state: LabState) -> None:
     if state.fault is None:
         _prose("Break the test on purpose, and see whether the witness notices.")
     else:
-        _prose(f"Now {FAULTS[state.fault]}. Press it again to mend it.", palette.WARNING)
+        _prose(f"Now {fc.FAULTS[state.fault]}. Press it again to mend it.", palette.WARNING)
 
 
 def witness_badge(bold: imgui.Font, reading: Reading) -> None:
@@ -124,7 +123,9 @@ def witness_badge(bold: imgui.Font, reading: Reading) -> None:
     left, top = imgui.get_cursor_screen_pos()
     width, height = imgui.get_content_region_avail()[0], 28
     shapes = imgui.get_window_draw_list()
-    shapes.add_rect_filled((left, top), (left + width, top + height), packed(_mood(not failed)), 14)
+    shapes.add_rect_filled(
+        (left, top), (left + width, top + height), packed(_status_color(not failed)), 14
+    )
     imgui.push_font(bold, 0)
     across, down = imgui.calc_text_size(text)
     shapes.add_text(
@@ -144,7 +145,7 @@ def witness_badge(bold: imgui.Font, reading: Reading) -> None:
     imgui.pop_font()
 
 
-def _mood(good: bool) -> Color:
+def _status_color(good: bool) -> Color:
     return palette.GOOD if good else palette.BAD
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from frustumcull.measure.lab import Reading, examine, lab_test
-from frustumcull.scene.material import Triple
+
+from ..ui.arrays import Triple
 
 # How far the sliders go, and with them the pictures: the frustum, and room around it.
 RANGES = {"x": (-6.5, 6.5), "y": (-6.5, 6.5), "z": (-6.5, 2.0), "radius": (0.0, 3.0)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from frustumcull.culling.frustum import PLANE_NAMES, Verdict
+import frustumcull as fc
 from frustumcull.measure.lab import KNOWN_CASES, Reading
 
 # A distance this close to a limit is shown, and told, as touching it.
@@ -44,19 +44,19 @@ def sides(reading: Reading) -> list[str]:
             return "touches"
         return "outside" if distance < -reach else "inside" if distance >= reach else "crosses"
 
-    return [side(*pair) for pair in zip(PLANE_NAMES, reading.distances, strict=True)]
+    return [side(*pair) for pair in zip(fc.PLANE_NAMES, reading.distances, strict=True)]
 
 
 def reason(reading: Reading) -> str:
     """Why the live test said what it did, in one sentence."""
     limit = f"−r = {brief(-reading.radius)}" if reading.radius else "0"
     if reading.plane is not None:
-        distance = reading.distances[PLANE_NAMES.index(reading.plane)]
+        distance = reading.distances[fc.PLANE_NAMES.index(reading.plane)]
         told = f"Its {reading.plane} distance, {brief(distance)},"
         if distance < -reading.radius:
             return f"{told} is below {limit}."
         return f"{told} is not below −r: r was ignored."
-    if reading.radius and reading.verdict == Verdict.INSIDE and "crosses" not in sides(reading):
+    if reading.radius and reading.verdict == fc.Verdict.INSIDE and "crosses" not in sides(reading):
         return f"Every distance is at least r = {brief(reading.radius)}: it is all inside."
     return f"No distance is below {limit}, so it is kept."
 

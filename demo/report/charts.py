@@ -24,10 +24,10 @@ _LOOKS = {
     "gpu": ("#d6559b", "P"),
     LIMIT: ("#8b94a3", ""),
 }
-_INK, _MUTED, _RULE = "#1c2330", "#5b6575", "#e3e7ee"
+_TEXT, _MUTED, _RULE = "#1c2330", "#5b6575", "#e3e7ee"
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
-    "text.color": _INK,
+    "text.color": _TEXT,
     "axes.labelcolor": _MUTED,
     "axes.edgecolor": _RULE,
     "axes.spines.top": False,
@@ -178,7 +178,7 @@ def _tick(value: float, _: int) -> str:
 def _as_rows(ax: Axes) -> None:
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
-    ax.tick_params(left=False, labelcolor=_INK)
+    ax.tick_params(left=False, labelcolor=_TEXT)
 
 
 def _svg(figure: Figure, legend: Axes | None = None) -> bytes:

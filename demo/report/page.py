@@ -9,12 +9,9 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
-from PIL import Image
-
 from frustumcull.measure.bench import LIMIT, Benchmark
 
-from ..commands.outputs import encoded
-from ..commands.terminal import counted, printable
+from ..ui.text import counted, printable
 from . import charts, figures
 from .findings import fastest, findings
 
@@ -62,9 +59,9 @@ def page(
     command: str,
     result: Benchmark,
     sweep: Sequence[Benchmark],
-    pictures: Mapping[str, Image.Image],
+    pictures: Mapping[str, bytes],
 ) -> bytes:
-    """The page, in UTF-8. `pictures` are by caption, and `sweep` may be empty."""
+    """The page, in UTF-8. `pictures` are JPEG files by caption, and `sweep` may be empty."""
     title = _text(f"What culling buys on {scene_name}")
     about = (
         f"{counted(result.objects, 'object')} and {counted(result.triangles, 'triangle')}, over "
@@ -122,9 +119,9 @@ def _chart(svg: bytes, description: str) -> str:
     return f'<div class="wide">{_image(svg, "svg+xml", description)}</div>'
 
 
-def _pictures(pictures: Mapping[str, Image.Image]) -> str:
+def _pictures(pictures: Mapping[str, bytes]) -> str:
     shown = (
-        f"<figure>{_image(encoded(picture, 'JPEG', quality=88), 'jpeg', caption)}"
+        f"<figure>{_image(picture, 'jpeg', caption)}"
         f"<figcaption>{_text(caption)}</figcaption></figure>"
         for caption, picture in pictures.items()
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from frustumcull.measure.bench import SAMPLE, Benchmark
 
-from ..commands.terminal import printable
+from ..ui.text import printable
 
 _RENAMED = {"objects": "objects_drawn", "triangles": "triangles_drawn"}
 # A spreadsheet runs a cell that starts with one of these, even between quotes.

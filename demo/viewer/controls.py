@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frustumcull.scene.camera import Camera, triple
-from frustumcull.scene.scene import Scene
+import frustumcull as fc
 
-from ..events import Blur, Button, Drop, Event, Key, Motion, Wheel
-from ..hud.layout import Layout
-from ..hud.widgets import measure
-from ..keys import ACTIONS
-from ..observer.framing import panned
-from ..state import Open, Pick, State
+from ..ui.arrays import triple
+from ..ui.events import Blur, Button, Drop, Event, Key, Motion, Wheel
+from .hud.layout import HudLayout
+from .hud.widgets import measure
+from .keys import ACTIONS
+from .observer.framing import panned
+from .state import Open, Pick, ViewerState
 
 # To the right, up in the world, and forward.
 _MOVES = {
@@ -49,9 +49,9 @@ class _Drag:
 class Controls:
     """`layout` is the window's present one, which says where the inset is."""
 
-    def __init__(self, state: State, scene: Scene) -> None:
+    def __init__(self, state: ViewerState, scene: fc.Scene) -> None:
         self.state, self.scene = state, scene
-        self.layout = Layout.of((1280, 720))
+        self.layout = HudLayout.of((1280, 720))
         self._held: set[str] = set()
         # Pressed since the last frame, so that a tap moves however slow the frames are.
         self._tapped: set[str] = set()
@@ -67,14 +67,14 @@ class Controls:
                 self._drag = _Drag(name, self._under(x, y).in_observer, x, y)
             case Button(name, False, x, y) if self._drag and self._drag.button == name:
                 if name == "left" and not self._drag.moved:
-                    self.state.errands.append(self._under(x, y))
+                    self.state.requests.append(self._under(x, y))
                 self._drag = None
             case Motion(x, y) if self._drag:
                 self._dragged(self._drag, x, y)
             case Wheel(steps, x, y):
                 self._scrolled(steps, self._under(x, y).in_observer)
             case Drop(paths):
-                self.state.errands.append(Open(paths))
+                self.state.requests.append(Open(paths))
             case Blur():
                 self._held, self._drag = set(), None
 
@@ -166,11 +166,11 @@ class Controls:
         forward = np.array([math.sin(yaw) * level, math.sin(pitch), -math.cos(yaw) * level])
         self._take_over(_aimed(camera, np.array(camera.eye), forward))
 
-    def _take_over(self, camera: Camera) -> None:
+    def _take_over(self, camera: fc.Camera) -> None:
         self.state.camera, self.state.touring, self.state.viewpoint = camera, False, None
 
 
-def _aimed(camera: Camera, eye: np.ndarray, forward: np.ndarray) -> Camera:
+def _aimed(camera: fc.Camera, eye: np.ndarray, forward: np.ndarray) -> fc.Camera:
     # However far the eye flies, the target must stay distinct from it in float64.
     distance = max(math.dist(camera.eye, camera.target), 1e-6 * float(np.abs(eye).max()))
     return camera.moved(eye, eye + forward * distance)

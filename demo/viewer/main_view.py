@@ -1,28 +1,24 @@
-"""The main picture: culled, drawn and questioned, then repainted and marked up as asked."""
+"""The main picture: culled, drawn and inspected, then recoloured and annotated as asked."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+import frustumcull as fc
 from frustumcull.measure.explain import ObjectReport, report
-from frustumcull.measure.verify import Comparison, check_frame
-from frustumcull.render.context import Owner
-from frustumcull.render.frame import Frame
-from frustumcull.render.probe import NOTHING
-from frustumcull.render.renderer import Renderer
-from frustumcull.render.view import View
-from frustumcull.scene.scene import Scene
+from frustumcull.measure.verify import Comparison, check_view
 
-from ..actions import set_lens
-from ..findings import Check, Findings
-from ..observer import picking
-from ..observer.cast import studio
-from ..observer.marks import Marks
-from ..observer.observer import FULL, Observer
-from ..observer.survey import DOT, Survey
-from ..state import Guide, Picture, State
-from .charts import Charts
-from .paints import by_cluster, by_verdict
+from .actions import set_lens
+from .diagnostics import Diagnostics, LiveCheck
+from .false_color import by_cluster, by_verdict
+from .heatmaps import Heatmaps
+from .observer import picking
+from .observer.annotations import Annotations
+from .observer.observer import FULL, Observer
+from .observer.proxies import DOT, Proxies
+from .observer.proxy_pass import neutral_light
+from .state import Guide, Picture, ViewerState
 
 # Finding what covers the picked object costs a frame, so it is done once in this many.
 _LOOK_EVERY = 8
@@ -31,149 +27,152 @@ _NAMED_MISSING = 3
 _FROZEN_REACH = 4.0
 
 
-class MainView(Owner):
-    """Draws into the renderer's own target. It borrows the `observer`'s means of drawing."""
+class MainView(fc.ResourceOwner):
+    """Draws into the renderer's own canvas, with the `observer`'s debug drawing and proxies."""
 
-    frame: Frame
+    frame: fc.Frame
 
-    def __init__(self, renderer: Renderer, observer: Observer) -> None:
+    def __init__(self, renderer: fc.Renderer, observer: Observer) -> None:
         super().__init__()
         self._renderer, self._observer = renderer, observer
-        self._charts = self.own(Charts(renderer))
+        self._heatmaps = self.own(Heatmaps(renderer.canvas))
         self._frozen_as: object = None
         self._looked: ObjectReport | None = None
         self._looked_at: object = None
         self._frames_since_look = 0
-        self._outside: View | None = None
+        self._outside: fc.View | None = None
 
-    def forget(self) -> None:
-        """Something else has drawn with the renderer, so the frozen frame is no longer good."""
-        self._frozen_as = None
+    @cached_property
+    def _unculled(self) -> fc.Viewport:
+        """Where the live check draws its reference."""
+        return self.own(self._renderer.viewport())
 
-    def draw(self, state: State, size: tuple[int, int], scale: float) -> Findings:
-        findings = Findings()
+    def draw(self, state: ViewerState, size: tuple[int, int], scale: float) -> Diagnostics:
+        diagnostics = Diagnostics()
         comparison = self._cull(state, size)
         if state.picked is not None:
-            findings.report = self._explain(state, state.picked)
-        findings.view = self._repaint(state, findings)
+            diagnostics.report = self._explain(state, state.picked)
+        diagnostics.view = self._repaint(state, diagnostics)
         if comparison is not None:
-            findings.check = self._show_check(comparison)
-        self._mark(state, findings, findings.view, scale)
-        return findings
+            diagnostics.check = self._show_check(comparison)
+        self._annotate(state, diagnostics, diagnostics.view, scale)
+        return diagnostics
 
     def pick(self, x: float, y: float, scale: float) -> int | None:
         """The object at those shares of the last picture, from its top left."""
-        renderer, frame, view = self._renderer, self.frame, self._outside
+        scene, frame, view = self._renderer.scene, self.frame, self._outside
         if view is None:
-            identities = renderer.probe(frame).identities(frame, blended=True)
-            row, column = (np.array([y, x]) * identities.shape).astype(int)
-            found = identities[tuple(np.clip((row, column), 0, np.subtract(identities.shape, 1)))]
-            return None if found == NOTHING else int(found)
+            column, row = np.multiply((x, y), frame.size).clip(0, np.subtract(frame.size, 1))
+            return frame.pixels.pick(int(column), int(row))
         # What was kept is solid and comes first. Failing that, the click is on an outline.
-        survey = self._survey(view)
-        solid = survey.survivors()
-        found = picking.pick(renderer.stage, solid, view, x, y, scale)
+        proxies = self._select(view)
+        solid = proxies.survivors()
+        found = picking.pick(scene, solid, view, x, y, scale)
         if found is None or solid.floors[solid.objects == found].any():
-            return picking.pick(renderer.stage, survey, view, x, y, scale)
+            return picking.pick(scene, proxies, view, x, y, scale)
         return int(found)
 
-    def _cull(self, state: State, size: tuple[int, int]) -> Comparison | None:
+    def _cull(self, state: ViewerState, size: tuple[int, int]) -> Comparison | None:
         renderer, mode = self._renderer, state.mode
         camera = renderer.scene.fit(state.culling_camera, size[0] / size[1])
         set_lens(state, near=camera.near, far=camera.far)
         frozen_as = (camera, mode, size, state.fault) if state.frozen else None
         was, self._frozen_as = self._frozen_as, frozen_as
         if state.checking:
-            comparison = check_frame(renderer, camera, size, [mode])[mode]
+            [(_, comparison)] = check_view(renderer, camera, size, [mode], unculled=self._unculled)
             self.frame = comparison.frame
             return comparison
         if frozen_as is None:
             self.frame = renderer.draw(camera, size, mode=mode)
-        elif frozen_as != was:
+        elif frozen_as != was or not self.frame.pixels.available:
             self.frame = renderer.settle(camera, size, mode=mode)
         return None
 
-    def _explain(self, state: State, index: int) -> ObjectReport:
+    def _explain(self, state: ViewerState, index: int) -> ObjectReport:
         frame, looked = self.frame, self._looked
-        fresh = report(self._renderer, frame, index, look=False)
-        sight = frame.camera, frame.size, state.time
+        fresh = report(frame, index, look=False)
+        seen_as = frame.camera, frame.size, state.time
         self._frames_since_look += 1
         if (
             looked is None
             or (looked.index, looked.mode, looked.outcome) != (index, fresh.mode, fresh.outcome)
-            or (sight != self._looked_at and self._frames_since_look >= _LOOK_EVERY)
+            or (seen_as != self._looked_at and self._frames_since_look >= _LOOK_EVERY)
         ):
-            self._looked = looked = report(self._renderer, frame, index)
-            self._looked_at, self._frames_since_look = sight, 0
+            self._looked = looked = report(frame, index)
+            self._looked_at, self._frames_since_look = seen_as, 0
         return replace(fresh, pixels=looked.pixels)
 
-    def _repaint(self, state: State, findings: Findings) -> View:
+    def _repaint(self, state: ViewerState, diagnostics: Diagnostics) -> fc.View:
         """Replace the shaded picture with the one asked for, and return the view that it is of."""
         renderer, frame, picture = self._renderer, self.frame, state.picture
-        target, view = renderer.target, frame.view
-        findings.in_place = (
+        canvas, view, sky = renderer.canvas, frame.view, frame.scene.sky
+        diagnostics.in_place = (
             state.checking
             or picture is Picture.OVERDRAW
-            or (picture is Picture.PYRAMID and frame.pyramid is not None)
+            or (picture is Picture.PYRAMID and fc.MODES[frame.mode].occlusion is not None)
         )
         self._outside = None
-        if state.frozen and not findings.in_place:
-            self._outside = view = _roaming(renderer.scene, state, target.size)
+        if state.frozen and not diagnostics.in_place:
+            view, sky = _free_view(frame, state)
+            self._outside = view
 
         if picture in (Picture.VERDICTS, Picture.CLUSTERS):
-            lit = View(view.scene, view.camera, view.size, sky=studio(view.sky, view.camera))
             painted = picture is Picture.VERDICTS
-            layers = by_verdict(frame) if painted else by_cluster(renderer.stage, frame, view.eye)
-            renderer.sketch(layers, lit, target)
+            layers = by_verdict(frame) if painted else by_cluster(frame, view.eye)
+            renderer.paint(layers, view, canvas, sky=neutral_light(sky, view))
         elif state.frozen and not state.checking:
-            renderer.redraw(frame, view, target)
+            frame.pixels.redraw(view, canvas, sky)
         if picture is Picture.OVERDRAW:
-            findings.overdraw = self._charts.overdraw(frame)
+            diagnostics.overdraw = self._heatmaps.overdraw(frame)
         elif picture is Picture.PYRAMID:
-            findings.pyramid = self._charts.pyramid(frame, state.pyramid_level)
-            if findings.pyramid is not None:
-                state.pyramid_level = findings.pyramid.number
+            diagnostics.pyramid = self._heatmaps.pyramid(frame, state.pyramid_level)
+            if diagnostics.pyramid is not None:
+                state.pyramid_level = diagnostics.pyramid.number
         return view
 
-    def _show_check(self, comparison: Comparison) -> Check:
+    def _show_check(self, comparison: Comparison) -> LiveCheck:
         if comparison.wrong_pixels:
-            self._charts.wrong(comparison.wrong)
+            self._heatmaps.wrong(comparison.wrong)
         names = list(map(self._renderer.scene.name_of, comparison.missing[:_NAMED_MISSING]))
-        return Check(
+        return LiveCheck(
             comparison.wrong_pixels, comparison.tied_pixels, len(comparison.missing), names
         )
 
-    def _mark(self, state: State, findings: Findings, view: View, scale: float) -> None:
-        outside, ink = self._outside is not None, self._observer.ink
+    def _annotate(
+        self, state: ViewerState, diagnostics: Diagnostics, view: fc.View, scale: float
+    ) -> None:
+        outside, debug = self._outside is not None, self._observer.debug
         # Seen from its own eye, a frustum is only the picture's border.
         apart = outside and view.camera != state.frozen
         guides = state.guides - (set() if apart else {Guide.NORMALS})
-        if not (apart or guides or findings.report):
+        if not (apart or guides or diagnostics.report):
             return
-        marks = Marks(self._renderer, ink, self.frame, view, bright=True)
-        with ink.on(view, self._renderer.target, scale):
+        annotations = Annotations(debug, self.frame, view, bright=True)
+        with debug.on(self._renderer.canvas, view, self.frame.scene.sky, scale):
             if apart or guides:
-                survey = self._survey(view)
+                proxies = self._select(view)
             if apart:
-                marks.dropped(survey)
-                marks.frustum()
-            if findings.report is not None:
-                marks.picked(findings.report, with_plane=apart)
+                annotations.dropped(proxies)
+                annotations.frustum()
+            if diagnostics.report is not None:
+                annotations.picked(diagnostics.report, with_plane=apart)
             if guides:
-                solid = (survey.forms != DOT) & ~survey.floors
-                marks.guides(replace(state, guides=guides), survey, solid & (survey.drawn | apart))
-        findings.labels = marks.labels
+                solid = (proxies.forms != DOT) & ~proxies.floors
+                annotations.guides(
+                    replace(state, guides=guides), proxies, solid & (proxies.drawn | apart)
+                )
+        diagnostics.labels = annotations.labels
 
-    def _survey(self, view: View) -> Survey:
-        return self._observer.surveyor.survey(self.frame, view, view.eye, FULL)
+    def _select(self, view: fc.View) -> Proxies:
+        return self._observer.selector.select(self.frame, view, view.eye, FULL)
 
 
-def _roaming(scene: Scene, state: State, size: tuple[int, int]) -> View:
-    """The view of a frozen frame. Once the camera has left, it has a lens that suits that."""
-    camera, frozen = state.camera, state.culling_camera
+def _free_view(frame: fc.Frame, state: ViewerState) -> tuple[fc.View, fc.Sky]:
+    """The flown camera's view of a frozen frame. Away from it, the lens and fog reach far."""
+    scene, camera, frozen = frame.scene, state.camera, frame.camera
     if (camera.eye, camera.target) == (frozen.eye, frozen.target):
-        return View(scene, frozen, size)
-    camera = scene.fit(replace(camera, ortho_height=None), size[0] / size[1])
+        return frame.view, scene.sky
+    camera = scene.fit(replace(camera, ortho_height=None), frame.view.aspect)
     far = max(camera.far, frozen.far) * _FROZEN_REACH
-    sky = replace(scene.sky, fog=scene.sky.fog and far)
-    return View(scene, camera.clipped(float(min(camera.near, frozen.near)), far), size, sky=sky)
+    camera = camera.clipped(float(min(camera.near, frozen.near)), far)
+    return fc.View(camera, frame.size), replace(scene.sky, fog=scene.sky.fog and far)

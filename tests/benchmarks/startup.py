@@ -18,15 +18,16 @@ from loading import write_terrain
 ROUNDS = 3
 FIRST_FRAME = """
 import os, sys
-from frustumcull.demo import cli, window
+from frustumcull.demo.cli.main import main
+from frustumcull.demo.viewer import window
 
-def once(self, application):
+def once(self, application, finish=None):
     application.draw(self._screen(), 0.0)
     self.ctx.finish()
     os._exit(0)
 
 window.Window.run = once
-sys.exit(cli.main(sys.argv[1:]) or "no window opened")
+sys.exit(main(sys.argv[1:]) or "no window opened")
 """
 TRIMESH = """
 import sys, time, trimesh

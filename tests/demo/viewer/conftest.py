@@ -1,15 +1,13 @@
 import moderngl
 import numpy as np
 import pytest
-from frustumcull.demo import actions
-from frustumcull.demo.events import Button, Key
-from frustumcull.demo.gui import Gui
-from frustumcull.demo.hud import cards
-from frustumcull.demo.observer.picking import project
+from frustumcull.demo.ui.events import Button, Key
+from frustumcull.demo.ui.gui import Gui
+from frustumcull.demo.viewer import actions
+from frustumcull.demo.viewer.hud import cards
 from frustumcull.demo.viewer.viewer import Viewer
 
 import frustumcull as fc
-from frustumcull.render.context import Owner
 
 _CORNERS = (np.arange(8)[:, None] >> np.arange(3) & 1) - 0.5
 _QUADS = np.array(
@@ -42,14 +40,14 @@ def yard(boxes):
     )
 
 
-class Seat(Owner):
+class OffscreenViewer(fc.ResourceOwner):
     """A viewer with no window, and the means to use it."""
 
     def __init__(self, ctx, scene, size, **options):
         super().__init__()
         self.size, self.told = size, []
         self.gui = self.own(Gui(ctx))
-        self.framebuffer = self.own(ctx.framebuffer([self.own(ctx.texture(size, 4))]))
+        self.framebuffer = self.own(fc.Canvas(ctx, size, encoded=True)).framebuffer
         state = actions.begin(scene, **{"camera": scene.camera_at(0), **options})
         self.viewer = self.own(Viewer(self.gui, scene, state, tell=self.told.append))
         self.run()
@@ -88,7 +86,7 @@ class Seat(Owner):
         self.send(Button("left", True, x, y), Button("left", False, x, y))
 
     def click_on(self, point, view):
-        self.click(*project(view, np.array([point]))[0] * self.size)
+        self.click(*view.project([point])[0])
 
     def picture(self):
         return self.viewer.picture(self.size)
@@ -99,11 +97,13 @@ class Seat(Owner):
 
 
 @pytest.fixture
-def seat(ctx, tmp_path, monkeypatch):
+def open_viewer(ctx, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    seats = Owner()
-    yield lambda scene, size=(400, 225), **options: seats.own(Seat(ctx, scene, size, **options))
-    seats.release()
+    viewers = fc.ResourceOwner()
+    yield lambda scene, size=(400, 225), **options: viewers.own(
+        OffscreenViewer(ctx, scene, size, **options)
+    )
+    viewers.release()
     assert ctx.error == "GL_NO_ERROR"
 
 

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from frustumcull.demo import actions
-from frustumcull.demo.events import Blur, Button, Key, Motion, Wheel
-from frustumcull.demo.hud.layout import Layout
-from frustumcull.demo.keys import ACTIONS, GROUPS
-from frustumcull.demo.state import Errand, Guide, Orbit, Pick, Picture
+from frustumcull.demo.ui.events import Blur, Button, Key, Motion, Wheel
+from frustumcull.demo.viewer import actions
 from frustumcull.demo.viewer.controls import Controls
+from frustumcull.demo.viewer.hud.layout import HudLayout
+from frustumcull.demo.viewer.keys import ACTIONS, GROUPS
+from frustumcull.demo.viewer.state import Guide, Orbit, Pick, Picture, Request
 
 import frustumcull as fc
-from frustumcull.render.modes import MODES
 
 INSET = (1100, 600)
 
@@ -101,7 +100,7 @@ def test_dragging_looks_around_and_never_tips_over(controls):
     drag(controls, (600, 300), (600, -9000))
     assert 0.999 < controls.state.camera.forward[1] < 1
     assert controls.state.camera.rotation[0] == pytest.approx(heading)
-    assert not controls.state.errands
+    assert not controls.state.requests
 
 
 def test_a_click_picks_in_whichever_view_it_is_on(controls):
@@ -109,7 +108,7 @@ def test_a_click_picks_in_whichever_view_it_is_on(controls):
         controls.state.observed = observed
         drag(controls, (320, 360), (321, 360))
         drag(controls, INSET, INSET)
-        large, small = controls.state.errands[-2:]
+        large, small = controls.state.requests[-2:]
         assert large == Pick(observed, pytest.approx(0.25, abs=0.01), 0.5)
         assert small.in_observer != observed
     assert controls.state.touring
@@ -139,10 +138,10 @@ def test_culling_goes_off_and_comes_back_in_the_same_mode(controls):
 def test_a_mode_that_cannot_run_is_skipped_and_explained(controls):
     state, seen = controls.state, set()
     state.unavailable = {"gpu": "OpenGL 4.3"}
-    for _ in MODES:
+    for _ in fc.MODES:
         press(controls, "m")
         seen.add(state.mode)
-    assert seen == set(MODES) - {"gpu"}
+    assert seen == set(fc.MODES) - {"gpu"}
     press(controls, "6")
     assert state.mode != "gpu" and "OpenGL 4.3" in state.notices[-1].text
 
@@ -191,21 +190,21 @@ def test_levels_step_through_whichever_is_shown(controls, yard):
 def test_ctrl_c_copies_and_leaves_culling_alone(controls):
     controls.handle(Key("ctrl"))
     press(controls, "c")
-    assert (controls.state.errands, controls.state.mode) == ([Errand.COPY_CAMERA], "occlusion")
+    assert (controls.state.requests, controls.state.mode) == ([Request.COPY_CAMERA], "occlusion")
 
 
 def test_escape_closes_the_keys_before_it_quits(controls):
     press(controls, "h", "escape")
-    assert not controls.state.show_keys and not controls.state.errands
+    assert not controls.state.show_keys and not controls.state.requests
     press(controls, "escape")
-    assert controls.state.errands == [Errand.QUIT]
+    assert controls.state.requests == [Request.QUIT]
 
 
 @pytest.mark.parametrize(
     ("size", "scale"), [((1280, 720), 1), ((2560, 1440), 2), ((333, 177), 1), ((600, 1200), 1.5)]
 )
 def test_the_inset_is_on_whole_pixels_within_the_window(size, scale):
-    layout = Layout.of(size, scale)
+    layout = HudLayout.of(size, scale)
     for observed in (False, True):
         x, y, width, height = inset = layout.inset(observed).scaled(layout.scale)
         assert inset == pytest.approx(np.round(inset))

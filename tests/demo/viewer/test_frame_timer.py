@@ -4,7 +4,7 @@ import ctypes
 from types import SimpleNamespace
 
 import pytest
-from frustumcull.demo import frame_timer
+from frustumcull.demo.viewer import frame_timer
 
 REFRESH = 1 / 60
 

@@ -1,32 +1,27 @@
 import numpy as np
 import pytest
-from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
-from frustumcull.demo import palette
-from frustumcull.demo.observer import figures, framing
-from frustumcull.demo.observer.coarse import coarsen
-from frustumcull.demo.observer.observer import Observer
-from frustumcull.demo.observer.picking import project
-from frustumcull.demo.observer.survey import COARSE, DOT, SHAPE, Budget, apparent_radii
-from frustumcull.demo.state import Orbit, State
-from frustumcull.render.view import View
+from frustumcull.demo.ui import palette, shapes
+from frustumcull.demo.viewer.observer import framing
+from frustumcull.demo.viewer.observer.coarse import coarsen
+from frustumcull.demo.viewer.observer.observer import Observer
+from frustumcull.demo.viewer.observer.proxies import COARSE, DOT, SHAPE, Budget, apparent_radii
+from frustumcull.demo.viewer.state import Orbit, ViewerState
 
 import frustumcull as fc
 from frustumcull import scenes
-from frustumcull.culling.objects import OUTSIDE
-from frustumcull.render.context import Owner
 
 SIZE = (480, 270)
 
 
 @pytest.fixture
 def observe(ctx):
-    owner = Owner()
+    owner = fc.ResourceOwner()
 
     def draw(scene, mode, *, observed=True):
         renderer = owner.own(fc.Renderer(ctx, scene, mode=mode))
         observer = owner.own(Observer(renderer))
         frame = renderer.settle(scene.camera_at(0), SIZE)
-        observer.draw(frame, State(frame.camera, observed=observed), None, SIZE, 1.0)
+        observer.draw(frame, ViewerState(frame.camera, observed=observed), None, SIZE, 1.0)
         return observer, frame
 
     yield draw
@@ -35,8 +30,8 @@ def observe(ctx):
 
 
 def color_at(observer, point):
-    x, y = (project(observer.view, np.array([point]))[0] * SIZE).astype(int)
-    return observer.target.read_color()[y - 2 : y + 3, x - 2 : x + 3]
+    x, y = observer.view.project([point])[0].astype(int)
+    return observer.canvas.picture()[y - 2 : y + 3, x - 2 : x + 3]
 
 
 def sheet(cells):
@@ -74,15 +69,15 @@ def test_zooming_closes_in_on_the_anchor(yard):
 
 def test_the_ground_cut_lies_on_the_ground_and_on_the_frustum():
     camera = fc.Camera((0, 2, 0), (3, 1, -5), 50, 0.5, 30)
-    cut = figures.ground_cut(camera.corners(1.5), 0.0)
+    cut = shapes.ground_cut(camera.corners(1.5), 0.0)
     assert len(cut) >= 3 and cut[:, 1] == pytest.approx(0, abs=1e-9)
     assert camera.frustum(1.5).signed_distances(cut).min(axis=1) == pytest.approx(0, abs=1e-9)
-    assert not len(figures.rim(figures.ground_cut(camera.corners(1.5), 99.0)))
+    assert not len(shapes.rim(shapes.ground_cut(camera.corners(1.5), 99.0)))
 
 
 def test_each_face_lies_in_its_plane():
     camera = fc.Camera((1, 2, 3), (3, 1, -5), 50, 0.5, 30)
-    distances = camera.frustum(1.5).signed_distances(camera.corners(1.5)[figures.FACES])
+    distances = camera.frustum(1.5).signed_distances(camera.corners(1.5)[shapes.FACES])
     assert distances[range(6), :, range(6)] == pytest.approx(0, abs=1e-9)
 
 
@@ -98,47 +93,55 @@ def test_a_partial_objects_kept_triangles_are_green_and_the_rest_yellow(observe,
     ball = scene.names.index("ball")
     for mode, right in (("triangle", palette.OUTSIDE), ("tree", palette.PARTIAL)):
         observer, frame = observe(scene, mode)
-        inward, radius = frame.frustum.planes[3, :3], scene.radii[ball] / 3**0.5
+        inward, radius = frame.view.frustum.planes[3, :3], scene.radii[ball] / 3**0.5
         for side, color in ((1, palette.PARTIAL), (-1, right)):
             point = scene.centers[ball] + radius * (0.6 * side * inward + (0, 0.8, 0))
             assert hued(color_at(observer, point), color).any()
 
 
-def test_a_large_mesh_stands_in_coarsely_with_its_own_triangles_verdicts(observe, hued):
+def test_a_large_mesh_has_a_coarse_proxy_with_its_own_triangles_verdicts(observe, hued):
     observer, _ = observe(sheet(100), "triangle", observed=False)
-    assert observer.survey.forms.tolist() == [COARSE]
+    assert observer.proxies.forms.tolist() == [COARSE]
     assert hued(color_at(observer, (0, -3, -15)), palette.PARTIAL).any()
     assert hued(color_at(observer, (-12, -3, -6)), palette.OUTSIDE).any()
 
 
 def test_a_coarse_copy_is_small_close_and_knows_what_was_drawn(observe):
     _, frame = observe(sheet(100), "triangle")
-    geometry, items = frame.painter.stage.geometry, frame.decisions.items
-    copy = coarsen(geometry, 0, 20_000, 2000)
+    geometry, ranges = frame.scene.cull_data.geometry, frame.decisions.ranges
+    copy = coarsen(frame.scene, 0, 2000)
     assert 1000 < len(copy.triangles) <= 2000
     moved = copy.positions[copy.triangles] - geometry.positions[geometry.triangles[copy.sources]]
     assert np.abs(moved).max() < 2
-    drawn = {t for first, n in items[:, [ITEM_FIRST, ITEM_COUNT]] for t in range(first, first + n)}
-    assert copy.among(items).tolist() == [source in drawn for source in copy.sources]
+    drawn = {
+        t
+        for first, n in ranges[:, [fc.Range.FIRST, fc.Range.COUNT]]
+        for t in range(first, first + n)
+    }
+    assert copy.among(ranges).tolist() == [source in drawn for source in copy.sources]
 
 
 @pytest.mark.parametrize("mode", ["off", "sphere", "tree", "occlusion"])
-def test_a_survey_keeps_to_its_budget_and_to_the_frames_decisions(observe, boxes, mode):
+def test_proxies_keep_to_their_budget_and_to_the_frames_decisions(observe, boxes, mode):
     rng = np.random.default_rng(1)
     scene = boxes(rng.uniform(-60, 60, (20_000, 3)), rng.uniform(0.1, 2, (20_000, 1)))
     observer, frame = observe(scene, mode)
     budget = Budget(triangles=600, boxes=200, dots=300, leaves=40)
-    survey = observer.surveyor.survey(frame, observer.view, np.zeros(3), budget)
-    assert len(set(survey.objects)) == len(survey.objects)
-    assert (survey.outcomes == frame.decisions.about(survey.objects)[0]).all()
-    assert np.count_nonzero(survey.forms != DOT) <= budget.boxes
-    assert np.count_nonzero(survey.forms == DOT) <= 2 * budget.dots
-    assert 12 * np.count_nonzero(survey.forms == SHAPE) <= budget.triangles
-    assert (survey.outcomes == OUTSIDE).any() == (mode != "off")
-    assert not frame.frustum.classify_spheres(survey.branches, [0] * len(survey.branches)).any()
+    proxies = observer.selector.select(frame, observer.view, np.zeros(3), budget)
+    assert len(set(proxies.objects)) == len(proxies.objects)
+    assert proxies.outcomes.tolist() == [frame.decisions.reason(i).outcome for i in proxies.objects]
+    assert np.count_nonzero(proxies.forms != DOT) <= budget.boxes
+    assert np.count_nonzero(proxies.forms == DOT) <= 2 * budget.dots
+    assert 12 * np.count_nonzero(proxies.forms == SHAPE) <= budget.triangles
+    assert (proxies.outcomes == fc.Outcome.OUTSIDE).any() == (mode != "off")
+    assert not frame.view.frustum.classify_spheres(
+        proxies.branches, [0] * len(proxies.branches)
+    ).any()
 
 
-def test_a_survey_does_not_look_at_more_objects_in_a_larger_scene(observe, boxes, monkeypatch):
+def test_choosing_proxies_does_not_look_at_more_objects_in_a_larger_scene(
+    observe, boxes, monkeypatch
+):
     looked_at = []
 
     def counting(scene, view, objects):
@@ -147,15 +150,15 @@ def test_a_survey_does_not_look_at_more_objects_in_a_larger_scene(observe, boxes
 
     scene = boxes(np.random.default_rng(2).uniform(-150, 150, (60_000, 3)))
     observer, frame = observe(scene, "tree")
-    monkeypatch.setattr("frustumcull.demo.observer.survey.apparent_radii", counting)
-    everything = View(scene, fc.Camera((0, 0, 900), (0, 0, 0), far=2000), SIZE)
-    found = observer.surveyor.survey(frame, everything, np.zeros(3), Budget(600, 200, 300, 40))
+    monkeypatch.setattr("frustumcull.demo.viewer.observer.proxies.apparent_radii", counting)
+    everything = fc.View(fc.Camera((0, 0, 900), (0, 0, 0), far=2000), SIZE)
+    found = observer.selector.select(frame, everything, np.zeros(3), Budget(600, 200, 300, 40))
     assert looked_at[0] < 2000 and len(found.branches)
 
 
 def test_anything_shown_can_be_picked_and_empty_space_is_nothing(observe, yard):
     observer, _ = observe(yard, "occlusion")
-    for index, place in enumerate(project(observer.view, yard.centers)):
+    for index, place in enumerate(observer.view.project(yard.centers) / SIZE):
         assert observer.pick(*place) == index
     assert observer.pick(0.01, 0.99) is None
 
@@ -166,9 +169,9 @@ def test_a_click_through_a_ring_picks_what_is_behind(ctx):
         observer = renderer.own(Observer(renderer))
         frame = renderer.draw(scene.camera_at(0), SIZE)
         observer.draw(
-            frame, State(frame.camera, orbit=Orbit(25, 12, 0.5, anchor=1)), None, SIZE, 1.0
+            frame, ViewerState(frame.camera, orbit=Orbit(25, 12, 0.5, anchor=1)), None, SIZE, 1.0
         )
         middle = scene.centers[scene.names.index("ring")]
-        hole, rim = project(observer.view, middle + np.array([(0, 0, 0), (0, 1.35, 0)]))
+        hole, rim = observer.view.project(middle + np.array([(0, 0, 0), (0, 1.35, 0)])) / SIZE
         assert scene.name_of(observer.pick(*rim)) == "ring"
         assert scene.name_of(observer.pick(*hole)) == "ground"

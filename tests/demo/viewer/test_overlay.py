@@ -1,14 +1,10 @@
-import moderngl
 import numpy as np
 import pytest
-from frustumcull.demo import palette
-from frustumcull.demo.gui import Gui, plain
-from frustumcull.demo.hud.history import History
-from frustumcull.demo.hud.layout import Layout
-from frustumcull.demo.hud.widgets import count, measure
-from frustumcull.demo.observer.ink import Ink
-from frustumcull.demo.overlay import REFRESH_EVERY, Overlay
-from slimgui import imgui
+from frustumcull.demo.ui import palette
+from frustumcull.demo.viewer.hud.history import History
+from frustumcull.demo.viewer.hud.layout import HudLayout
+from frustumcull.demo.viewer.hud.widgets import count, measure
+from frustumcull.demo.viewer.overlay import REFRESH_EVERY, Overlay
 
 import frustumcull as fc
 
@@ -16,17 +12,17 @@ SIZE = (640, 360)
 
 
 def overlaid(ctx, scene, size=SIZE, **options):
-    """The picture before and after the overlay's first call, on the renderer's own target."""
+    """The picture before and after the overlay's first call, on the renderer's own canvas."""
     with fc.Renderer(ctx, scene) as renderer:
         frame = renderer.settle(scene.camera_at(0), size)
         before = renderer.picture()
-        renderer.own(Overlay(renderer, **options)).draw(frame, renderer.target.framebuffer)
+        renderer.own(Overlay(renderer, **options)).draw(frame, renderer.canvas.framebuffer)
         assert ctx.error == "GL_NO_ERROR"
         return before, renderer.picture()
 
 
 def inset_of(picture, observed):
-    layout = Layout.of(picture.shape[1::-1])
+    layout = HudLayout.of(picture.shape[1::-1])
     x, y, width, height = map(round, layout.inset(observed).scaled(layout.scale))
     return picture[y : y + height, x : x + width]
 
@@ -71,7 +67,7 @@ def test_the_inset_is_refreshed_by_the_count_of_each_modes_frames(ctx, yard, mon
         )
         for mode in ["tree", "occlusion"] * 2 * REFRESH_EVERY:
             frame = renderer.draw(yard.camera_at(0), (160, 90), mode=mode)
-            overlay.draw(frame, renderer.target.framebuffer)
+            overlay.draw(frame, renderer.canvas.framebuffer)
     assert refreshed == ["tree", "occlusion"] * 2
 
 
@@ -87,37 +83,3 @@ def test_figures_are_short():
     assert [count(n) for n in (999_999, 9_850_000, 123_456_789)] == ["999,999", "9.85 M", "123 M"]
     lengths = [measure(value) for value in (-0.0, -4.3671, 12345.6, 1.2e-5, 3e12)]
     assert lengths == ["0", "−4.367", "12,346", "1.20e−5", "3.00e12"]
-
-
-def test_control_characters_are_spelt_out():
-    assert plain("é\0\x1b[2J\n\udc80 %s##") == r"é\x00\x1b[2J\n\udc80 %s##"
-    assert plain("x" * 50, 10) == "x" * 9 + "…"
-
-
-def test_the_font_has_the_signs_and_no_settings_are_written(ctx, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    gui = Gui(ctx)
-    framebuffer = gui.own(ctx.framebuffer([gui.own(ctx.texture((32, 32), 4))]))
-    pictures = set()
-    for sign in "−×≤Жé\U000f0000":
-        framebuffer.clear()
-        with gui.frame(framebuffer, seconds=60):
-            imgui.get_background_draw_list().add_text((4, 4), 0xFFFFFFFF, sign)
-        pictures.add(framebuffer.read())
-    gui.release()
-    assert len(pictures) == 6 and not list(tmp_path.iterdir())
-
-
-def test_attribute_0_is_an_array_with_a_value_per_vertex(ctx, renderer_of, yard, monkeypatch):
-    """Some compatibility contexts draw nothing otherwise."""
-    stage, make, layouts = renderer_of(yard).stage, moderngl.Context.vertex_array, []
-
-    def recording(ctx, program, content, *rest):
-        names = [name for _, form, *names in content if "/" not in form for name in names]
-        layouts.append([program[name].location for name in names])
-        return make(ctx, program, content, *rest)
-
-    monkeypatch.setattr(moderngl.Context, "vertex_array", recording)
-    Ink(stage).release()
-    Gui(ctx).release()
-    assert len(layouts) == 5 and all(0 in locations for locations in layouts)

@@ -8,8 +8,8 @@ from unittest.mock import MagicMock
 
 import pyglet
 import pytest
-from frustumcull.demo import window
-from frustumcull.demo.events import Wheel
+from frustumcull.demo.ui.events import Wheel
+from frustumcull.demo.viewer import window
 
 from frustumcull import CameraPath
 
@@ -18,9 +18,9 @@ from frustumcull import CameraPath
 AS_ON_MACOS = """
 import os, sys
 from unittest.mock import MagicMock
-from frustumcull.demo import window
-from frustumcull.demo.cli import main
-from frustumcull.demo.events import Key
+from frustumcull.demo.viewer import window
+from frustumcull.demo.cli.main import main
+from frustumcull.demo.ui.events import Key
 from frustumcull.demo.viewer.viewer import Viewer
 
 cocoa, frames, run, draw = MagicMock(), [], window.Window.run, Viewer.draw

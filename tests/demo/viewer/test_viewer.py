@@ -8,25 +8,20 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from frustumcull.culling.items import ITEM_COUNT, ITEM_FIRST
-from frustumcull.demo import actions, palette
-from frustumcull.demo.cli import main
-from frustumcull.demo.commands.photograph import Photographer
-from frustumcull.demo.events import Button, Drop, Key, Typed
-from frustumcull.demo.hud import stats
-from frustumcull.demo.state import Guide, Picture
-from frustumcull.demo.viewer.keeping import Recording
-from frustumcull.demo.viewer.paints import cut_at_clusters
+from frustumcull.demo.cli.main import main
+from frustumcull.demo.cli.tour_pictures import TourPictures
+from frustumcull.demo.ui import palette
+from frustumcull.demo.ui.events import Button, Drop, Key, Typed
+from frustumcull.demo.viewer import actions
+from frustumcull.demo.viewer.export import Recording
+from frustumcull.demo.viewer.hud import stats
+from frustumcull.demo.viewer.state import Guide, Picture
 from PIL import Image
 from slimgui import imgui
 
 import frustumcull as fc
 from frustumcull import scenes
-from frustumcull.culling.clusters import CLUSTER_SIZE
-from frustumcull.culling.objects import Outcome
 from frustumcull.render import driver
-from frustumcull.render.frame import Frame
-from frustumcull.render.modes import MODES, available_modes
 
 WALL, CRATE, POST, BIN, BENCH = range(5)
 TRIANGLE = "o sail\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -36,42 +31,42 @@ def magenta(picture):
     return np.count_nonzero((picture == (255, 0, 255)).all(axis=2))
 
 
-def test_a_click_picks_what_is_under_it_and_the_sky_lets_go(seat, yard):
-    user = seat(yard)
+def test_a_click_picks_what_is_under_it_and_the_sky_lets_go(open_viewer, yard):
+    user = open_viewer(yard)
     user.click_on(yard.centers[POST], user.viewer.frame.view)
-    assert user.viewer.findings.report.name == "post"
+    assert user.viewer.diagnostics.report.name == "post"
     user.click(180, 200)
-    assert user.state.picked is None and user.viewer.findings.report is None
+    assert user.state.picked is None and user.viewer.diagnostics.report is None
 
 
-def test_a_click_on_a_panel_picks_nothing(seat, yard):
-    user = seat(yard)
+def test_a_click_on_a_panel_picks_nothing(open_viewer, yard):
+    user = open_viewer(yard)
     user.state.picked = POST
     user.click(30, 30)
     assert user.state.picked == POST
 
 
-def test_the_inspector_follows_the_mode_and_names_what_hides_an_object(seat, yard):
-    user = seat(yard)
+def test_the_inspector_follows_the_mode_and_names_what_hides_an_object(open_viewer, yard):
+    user = open_viewer(yard)
     user.state.picked = CRATE
     user.run(2)
-    report = user.viewer.findings.report
-    assert (report.outcome, report.occluders) == (Outcome.OCCLUDED, ("wall",))
+    report = user.viewer.diagnostics.report
+    assert (report.outcome, report.occluders) == (fc.Outcome.OCCLUDED, ("wall",))
     user.press("3")
-    assert user.viewer.findings.report.outcome is Outcome.INSIDE
+    assert user.viewer.diagnostics.report.outcome is fc.Outcome.INSIDE
 
 
-def test_the_failing_plane_lights_up_in_the_observer(seat, yard, hued):
-    user = seat(yard)
+def test_the_failing_plane_lights_up_in_the_observer(open_viewer, yard, hued):
+    user = open_viewer(yard)
     user.press("o")
     plain = hued(user.bare_picture(), palette.PICKED).sum()
     user.state.picked = BIN
     assert hued(user.bare_picture(), palette.PICKED).sum() > plain + 50
-    assert user.viewer.findings.report.plane == "left"
+    assert user.viewer.diagnostics.report.plane == "left"
 
 
-def test_searching_picks_by_name_and_the_letters_are_no_commands(seat, yard):
-    user = seat(yard)
+def test_searching_picks_by_name_and_the_letters_are_no_commands(open_viewer, yard):
+    user = open_viewer(yard)
     user.press("slash")
     for letter in "CRA":
         user.send(Key(letter.lower()), Typed(letter), Key(letter.lower(), False))
@@ -87,31 +82,31 @@ def strokes(text):
         yield from (Key(name), Typed(sign), Key(name, False))
 
 
-def test_typing_faster_than_the_frames_loses_nothing(seat, yard):
-    user = seat(yard)
+def test_typing_faster_than_the_frames_loses_nothing(open_viewer, yard):
+    user = open_viewer(yard)
     user.burst(*strokes("/crate\rv"))
     assert (user.state.search, user.state.picked) == ("crate", CRATE)
     assert (user.state.mode, user.state.picture) == ("occlusion", Picture.VERDICTS)
 
 
-def test_typing_straight_after_a_click_on_the_search_box_gives_no_commands(seat, yard):
-    user = seat(yard, (800, 450))
+def test_typing_straight_after_a_click_on_the_search_box_gives_no_commands(open_viewer, yard):
+    user = open_viewer(yard, (800, 450))
     user.press("tab")
     user.burst(Button("left", True, 100, 30), Button("left", False, 100, 30), *strokes("cra"))
     assert (user.state.search, user.state.mode) == ("cra", "occlusion")
 
 
-def test_the_window_says_what_was_left_out_and_that_nothing_is_left(seat, written):
+def test_the_window_says_what_was_left_out_and_that_nothing_is_left(open_viewer, written):
     Path("wire.obj").write_text("v 0 0 0\nv 1 0 0\nl 1 2\n")
-    user = seat(fc.load("wire.obj"))
+    user = open_viewer(fc.load("wire.obj"))
     assert any("Not drawn: lines" in text for text in written)
     assert any("no triangles" in text for text in written)
     assert not user.told
 
 
 @pytest.mark.parametrize("key", "lxz")
-def test_the_frozen_card_invites_no_flight_that_would_not_show(seat, yard, written, key):
-    user = seat(yard)
+def test_the_frozen_card_invites_no_flight_that_would_not_show(open_viewer, yard, written, key):
+    user = open_viewer(yard)
     user.press("f")
     assert any("Fly out" in text for text in written)
     user.press(key)
@@ -120,8 +115,8 @@ def test_the_frozen_card_invites_no_flight_that_would_not_show(seat, yard, writt
     assert not any("Fly out" in text for text in written)
 
 
-def test_in_a_small_window_the_inspector_covers_no_card(seat, yard, monkeypatch):
-    user, panels, end = seat(yard, (800, 450), fault="center-only"), [], imgui.end
+def test_in_a_small_window_the_inspector_covers_no_card(open_viewer, yard, monkeypatch):
+    user, panels, end = open_viewer(yard, (800, 450), fault="center-only"), [], imgui.end
     user.state.picked = BIN
     user.press("tab", "l", "f")
     user.run(3)
@@ -138,12 +133,12 @@ def test_in_a_small_window_the_inspector_covers_no_card(seat, yard, monkeypatch)
         assert (high <= other_low).any() or (other_high <= low).any()
 
 
-def test_names_stay_text(seat, boxes):
+def test_names_stay_text(open_viewer, boxes):
     pictures = set()
     for name in ("a", "a##b", "a###c", "a%s%n", "a\0b", "a\udc80", "a" * 5000):
         scene = boxes([(0, 0, -5)], names=[name])
         scene.name, scene.viewpoints = name, {name: scene.lens}
-        user = seat(scene)
+        user = open_viewer(scene)
         user.state.show_tools, user.state.search = True, "a"
         pictures.add(user.picture()[:40, :150].tobytes())
         user.state.picked, user.state.show_tools = 0, False
@@ -151,19 +146,19 @@ def test_names_stay_text(seat, boxes):
     assert len(pictures) == 7
 
 
-def test_a_mode_that_the_driver_lacks_cannot_be_chosen(seat, yard, monkeypatch):
-    monkeypatch.setattr(MODES["gpu"], "lacks", staticmethod(lambda ctx: "OpenGL 4.3"))
-    user = seat(yard)
+def test_a_mode_that_the_driver_lacks_cannot_be_chosen(open_viewer, yard, monkeypatch):
+    monkeypatch.setattr(fc, "unavailable_modes", lambda ctx: {"gpu": "OpenGL 4.3"})
+    user = open_viewer(yard)
     user.press("tab", "6")
     assert user.state.unavailable == {"gpu": "OpenGL 4.3"}
     assert user.viewer.frame.mode == "occlusion"
 
 
 @pytest.mark.parametrize("mode", ["tree", "occlusion", "gpu"])
-def test_from_outside_a_frozen_frame_only_what_it_kept_is_there(ctx, seat, yard, mode):
-    if mode not in available_modes(ctx):
+def test_from_outside_a_frozen_frame_only_what_it_kept_is_there(ctx, open_viewer, yard, mode):
+    if mode not in fc.available_modes(ctx):
         pytest.skip("this driver has no compute shaders")
-    user = seat(yard, mode=mode)
+    user = open_viewer(yard, mode=mode)
     user.press("f")
     user.state.camera = user.state.camera.moved((12, 2, -18), yard.centers[CRATE])
     middle = user.bare_picture()[106:118, 194:206]
@@ -172,18 +167,18 @@ def test_from_outside_a_frozen_frame_only_what_it_kept_is_there(ctx, seat, yard,
     assert (user.bare_picture()[106:118, 194:206] == middle).all() == (mode == "tree")
 
 
-def test_what_a_frozen_frame_dropped_can_be_picked_by_its_outline(seat, yard):
-    user = seat(yard)
+def test_what_a_frozen_frame_dropped_can_be_picked_by_its_outline(open_viewer, yard):
+    user = open_viewer(yard)
     user.press("f", "u", "i")
     user.state.camera = user.state.camera.moved((-8, 25, 15), (-8, 0, -10))
     for index in (BIN, CRATE, WALL):
         user.run()
-        user.click_on(yard.centers[index], user.viewer.findings.view)
+        user.click_on(yard.centers[index], user.viewer.diagnostics.view)
         assert user.state.picked == index
 
 
-def test_verdict_colours_in_the_main_view(seat, yard, hued):
-    user = seat(yard)
+def test_verdict_colours_in_the_main_view(open_viewer, yard, hued):
+    user = open_viewer(yard)
     user.press("v")
     picture = user.bare_picture()
     assert np.ptp(picture[112, 200]) > 60 and picture[112, 200].argmax() == 2
@@ -191,8 +186,8 @@ def test_verdict_colours_in_the_main_view(seat, yard, hued):
 
 
 @pytest.mark.parametrize("guide", list(Guide))
-def test_each_guide_draws_in_the_observer_and_from_outside_a_freeze(seat, yard, guide):
-    user = seat(yard)
+def test_each_guide_draws_in_the_observer_and_from_outside_a_freeze(open_viewer, yard, guide):
+    user = open_viewer(yard)
     user.press("f")
     user.state.camera = user.state.camera.moved((5, 20, 20), (0, 0, -10))
     for user.state.observed in (False, True):
@@ -203,84 +198,85 @@ def test_each_guide_draws_in_the_observer_and_from_outside_a_freeze(seat, yard, 
 
 
 def test_cutting_at_clusters_keeps_the_triangles_and_splits_no_cluster(ctx):
-    def triangles(items):
-        return [t for a, n in items[:, [ITEM_FIRST, ITEM_COUNT]] for t in range(a, a + n)]
+    def triangles(ranges):
+        return [t for a, n in ranges[:, [fc.Range.FIRST, fc.Range.COUNT]] for t in range(a, a + n)]
 
     scene = scenes.build("trio")
     with fc.Renderer(ctx, scene, mode="triangle") as renderer:
-        items = renderer.draw(scene.camera_at(0), (160, 90)).decisions.items
-        pieces, _ = cut_at_clusters(renderer.stage, items)
-        nodes = renderer.stage.geometry.nodes
-    assert triangles(pieces) == triangles(items)
-    starts = np.sort(nodes[nodes[:, 2] <= CLUSTER_SIZE, 1])
-    ends = pieces[:, ITEM_FIRST], pieces[:, ITEM_FIRST] + pieces[:, ITEM_COUNT] - 1
+        ranges = renderer.draw(scene.camera_at(0), (160, 90)).decisions.ranges
+        pieces, _ = scene.cull_data.split_at_clusters(ranges)
+        nodes = scene.cull_data.geometry.nodes
+    assert triangles(pieces) == triangles(ranges)
+    starts = np.sort(nodes[nodes[:, 2] <= fc.CLUSTER_SIZE, 1])
+    ends = pieces[:, fc.Range.FIRST], pieces[:, fc.Range.FIRST] + pieces[:, fc.Range.COUNT] - 1
     assert np.array_equal(*(np.searchsorted(starts, end, "right") for end in ends))
 
 
-def test_only_occlusion_lowers_the_overdraw(seat, yard):
-    user, overdraw = seat(yard), {}
+def test_only_occlusion_lowers_the_overdraw(open_viewer, yard):
+    user, overdraw = open_viewer(yard), {}
     user.press("x")
     for key, mode in zip("135", ("off", "tree", "occlusion"), strict=True):
         user.press(key)
-        overdraw[mode] = user.viewer.findings.overdraw
+        overdraw[mode] = user.viewer.diagnostics.overdraw
     assert overdraw["off"] == overdraw["tree"] > overdraw["occlusion"] > 0
 
 
 @pytest.mark.parametrize("height", [None, 12.0])
-def test_the_pyramid_gets_coarser_to_a_single_texel(seat, yard, height):
-    user = seat(yard, camera=replace(yard.camera_at(0), ortho_height=height))
+def test_the_pyramid_gets_coarser_to_a_single_texel(open_viewer, yard, height):
+    user = open_viewer(yard, camera=replace(yard.camera_at(0), ortho_height=height))
     user.state.picture, user.state.pyramid_level = Picture.PYRAMID, 0
     fine = user.bare_picture()
     assert fine[112, 200].sum() > fine[5, 200].sum() + 300
-    assert user.viewer.findings.pyramid.nearest == pytest.approx(9.3, abs=0.4)
+    assert user.viewer.diagnostics.pyramid.nearest == pytest.approx(9.3, abs=0.4)
     user.state.pyramid_level = 99
     assert not np.ptp(user.bare_picture(), axis=(0, 1)).any()
-    assert user.viewer.findings.pyramid.size == (1, 1)
+    assert user.viewer.diagnostics.pyramid.size == (1, 1)
     user.press("3")
-    assert user.viewer.findings.pyramid is None
+    assert user.viewer.diagnostics.pyramid is None
 
 
-def test_the_live_check_paints_and_counts_what_a_fault_loses(seat, yard):
-    user = seat(yard)
+def test_the_live_check_paints_and_counts_what_a_fault_loses(open_viewer, yard):
+    user = open_viewer(yard)
     user.press("l")
-    assert magenta(user.bare_picture()) == user.viewer.findings.check.wrong_pixels == 0
+    assert magenta(user.bare_picture()) == user.viewer.diagnostics.check.wrong_pixels == 0
     actions.set_fault(user.state, "center-only")
-    assert magenta(user.bare_picture()) == user.viewer.findings.check.wrong_pixels > 0
-    assert user.viewer.findings.check.names == ["bench"]
+    assert magenta(user.bare_picture()) == user.viewer.diagnostics.check.wrong_pixels > 0
+    assert user.viewer.diagnostics.check.names == ["bench"]
     actions.set_fault(user.state, None)
     assert not magenta(user.bare_picture())
 
 
-def test_the_comparison_times_every_mode_and_trusts_none_that_is_wrong(ctx, seat, yard):
-    user = seat(yard, (160, 90), fault="flip-left")
+def test_the_comparison_times_every_mode_and_trusts_none_that_is_wrong(ctx, open_viewer, yard):
+    user = open_viewer(yard, (160, 90), fault="flip-left")
     user.press("b")
     while user.state.comparing is not None:
         user.run()
-    laps = {lap.mode: lap for lap in user.state.laps}
-    assert list(laps) == available_modes(ctx)
-    assert [laps[mode].objects for mode in ("off", "tree", "occlusion")] == [5, 4, 3]
-    assert [mode for mode, lap in laps.items() if lap.speedup is None] == ["sphere"]
-    assert laps["off"].speedup == 1
+    result = user.state.benchmark
+    assert list(result.samples) == fc.available_modes(ctx)
+    drawn = [result.summary(mode)["objects_drawn"] for mode in ("off", "tree", "occlusion")]
+    assert drawn == [5, 4, 3]
+    assert [mode for mode in result.samples if result.speedup(mode) is None] == ["sphere"]
+    assert result.speedup("off") == 1
     user.press("b")
-    assert not user.state.laps
+    assert not user.state.benchmark
     user.press("b", "escape")
-    assert user.state.comparing is None and not user.state.laps
+    assert user.state.comparing is None and not user.state.benchmark
 
 
-def test_the_hud_does_not_wait_for_decisions_between_refreshes(seat, yard, monkeypatch):
-    user, asked = seat(yard), []
+def test_the_hud_does_not_wait_for_decisions_between_refreshes(open_viewer, yard, monkeypatch):
+    user, asked = open_viewer(yard), []
     counts = user.viewer.frame.counts
-    monkeypatch.setattr(Frame, "recent_counts", counts)
-    decisions = Frame.decisions.func
-    monkeypatch.setattr(Frame, "decisions", property(lambda f: asked.append(f) or decisions(f)))
+    monkeypatch.setattr(fc.Frame, "recent_counts", counts)
+    decisions = fc.Frame.decisions.fget
+    monkeypatch.setattr(fc.Frame, "decisions", property(lambda f: asked.append(f) or decisions(f)))
     user.run(8)
     assert len(set(asked)) == 2
 
 
 @pytest.mark.parametrize("how", ["screenshot", "freeze", "render"])
-def test_a_picture_that_stays_shows_its_own_frames_counts(ctx, seat, yard, monkeypatch, how):
-    user, shown = seat(yard), []
-    monkeypatch.setattr(Frame, "recent_counts", replace(user.viewer.frame.counts, occluded=0))
+def test_a_picture_that_stays_shows_its_own_frames_counts(ctx, open_viewer, yard, monkeypatch, how):
+    user, shown = open_viewer(yard), []
+    monkeypatch.setattr(fc.Frame, "recent_counts", replace(user.viewer.frame.counts, occluded=0))
     monkeypatch.setattr(stats, "_totals", shown.append)
     if how == "screenshot":
         user.picture()
@@ -288,12 +284,12 @@ def test_a_picture_that_stays_shows_its_own_frames_counts(ctx, seat, yard, monke
         user.press("f")
     else:
         with fc.Renderer(ctx, yard) as renderer:
-            renderer.own(Photographer(renderer, user.size, overlay=True)).take(0)
+            renderer.own(TourPictures(renderer, user.size, overlay=True)).take(0)
     assert shown[-1].occluded == 1
 
 
-def test_screenshots_overwrite_nothing(seat, yard):
-    user = seat(yard)
+def test_screenshots_overwrite_nothing(open_viewer, yard):
+    user = open_viewer(yard)
     Path("frustumcull-1.png").write_text("mine")
     user.press("p")
     assert Path("frustumcull-1.png").read_text() == "mine"
@@ -302,17 +298,15 @@ def test_screenshots_overwrite_nothing(seat, yard):
     assert user.told == ["Saved frustumcull-2.png"]
 
 
-def test_a_screenshot_that_cannot_be_saved_says_so(seat, yard, tmp_path, monkeypatch):
-    user = seat(yard)
-    monkeypatch.setattr(
-        "frustumcull.demo.viewer.keeping.new_file", lambda *_: nullcontext(tmp_path / "gone/a.png")
-    )
+def test_a_screenshot_that_cannot_be_saved_says_so(open_viewer, yard, tmp_path, monkeypatch):
+    user = open_viewer(yard)
+    monkeypatch.setattr(fc, "new_file", lambda *_: nullcontext(tmp_path / "gone/a.png"))
     user.press("p")
     assert user.state.notices[-1].bad and "cannot write" in user.told[-1]
 
 
-def test_a_recorded_flight_replays_and_is_saved_even_on_quitting(seat, yard):
-    user = seat(yard)
+def test_a_recorded_flight_replays_and_is_saved_even_on_quitting(open_viewer, yard):
+    user = open_viewer(yard)
     user.press("r", "w", "left", "e")
     flown = user.state.camera
     user.press("r")
@@ -336,11 +330,11 @@ def test_a_fast_frame_rate_does_not_swell_a_recording(yard, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("keys", [("4", "a", "up"), ("0", "f", "s")])
-def test_the_copied_options_reproduce_the_view(ctx, seat, keys, monkeypatch):
-    monkeypatch.setattr("frustumcull.demo.commands.drawing.offscreen", lambda: nullcontext(ctx))
+def test_the_copied_options_reproduce_the_view(ctx, open_viewer, keys, monkeypatch):
+    monkeypatch.setattr("frustumcull.demo.cli.drawing.offscreen", lambda: nullcontext(ctx))
     # The command always smooths edges, which the viewer leaves to a GPU.
     monkeypatch.setattr(driver, "SOFTWARE", replace(driver.SOFTWARE, antialias=True))
-    user = seat(scenes.build("trio"), time=2.5)
+    user = open_viewer(scenes.build("trio"), time=2.5)
     user.press("o", *keys)
     user.send(Key("ctrl"), Key("c"))
     user.state.camera, user.state.frozen = user.state.culling_camera, None
@@ -351,8 +345,8 @@ def test_the_copied_options_reproduce_the_view(ctx, seat, keys, monkeypatch):
         assert np.array_equal(again, seen)
 
 
-def test_a_dropped_file_opens_in_the_same_mode(seat, yard):
-    user = seat(yard, mode="tree")
+def test_a_dropped_file_opens_in_the_same_mode(open_viewer, yard):
+    user = open_viewer(yard, mode="tree")
     user.state.picked = BENCH
     Path("boat.obj").write_text(TRIANGLE)
     user.send(Drop((Path("boat.obj"),)))
@@ -362,8 +356,8 @@ def test_a_dropped_file_opens_in_the_same_mode(seat, yard):
 
 
 @pytest.mark.parametrize("name", ["bad.obj", "missing.glb", "model.fbx"])
-def test_a_failed_drop_leaves_everything_as_it_was(seat, yard, name):
-    user = seat(yard)
+def test_a_failed_drop_leaves_everything_as_it_was(open_viewer, yard, name):
+    user = open_viewer(yard)
     user.state.picked = POST
     before = user.bare_picture()
     Path("bad.obj").write_text("v 0 0 0\nf 1 2 3\n")
@@ -374,14 +368,16 @@ def test_a_failed_drop_leaves_everything_as_it_was(seat, yard, name):
     assert name in user.state.notices[-1].text and user.state.notices[-1].bad
 
 
-def test_resizing_switching_and_opening_leak_nothing(ctx, alive, seat, yard):
-    user, after_each = seat(yard, (160, 90)), []
+def test_resizing_switching_and_opening_leak_nothing(ctx, alive, open_viewer, yard):
+    user, after_each = open_viewer(yard, (160, 90)), []
     Path("boat.obj").write_text(TRIANGLE)
     for _ in range(2):
         user.send(Drop((Path("boat.obj"),)))
         user.run()
         user.state.picked, user.state.checking, user.state.guides = 0, True, set(Guide)
-        for number, (mode, picture) in enumerate(zip(available_modes(ctx), Picture, strict=False)):
+        for number, (mode, picture) in enumerate(
+            zip(fc.available_modes(ctx), Picture, strict=False)
+        ):
             user.state.mode, user.state.picture, user.state.observed = mode, picture, number % 2 > 0
             user.viewer.picture((150 - number, 90))
         after_each.append(alive())
@@ -391,15 +387,17 @@ def test_resizing_switching_and_opening_leak_nothing(ctx, alive, seat, yard):
 
 
 @pytest.mark.parametrize("key", ["b", "l"])
-def test_a_scene_with_no_triangles_gets_no_verdict(seat, key):
-    user = seat(fc.Scene([], [], np.empty((0, 4, 4)), vectors="column"))
+def test_a_scene_with_no_triangles_gets_no_verdict(open_viewer, key):
+    user = open_viewer(fc.Scene([], [], np.empty((0, 4, 4)), vectors="column"))
     user.press(key)
     assert "nothing to draw" in user.state.notices[-1].text
-    assert (user.state.comparing, user.state.laps, user.viewer.findings.check) == (None, [], None)
+    assert (user.state.comparing, user.state.benchmark, user.viewer.diagnostics.check) == (
+        None,
+    ) * 3
 
 
-def test_the_hud_shows_the_frames_cost_apart_from_the_wait(seat, yard, monkeypatch):
-    user, shown = seat(yard), []
+def test_the_hud_shows_the_frames_cost_apart_from_the_wait(open_viewer, yard, monkeypatch):
+    user, shown = open_viewer(yard), []
     user.viewer._window = SimpleNamespace(scale=1, timer=SimpleNamespace(cost=0.004))
     user.state.vsync = True
     user.run(60, 0.02)

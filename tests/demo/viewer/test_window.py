@@ -2,8 +2,8 @@ import json
 import subprocess
 
 import pytest
-from frustumcull.demo.hud.layout import Layout
-from frustumcull.demo.window import has_display, open_window
+from frustumcull.demo.viewer.hud.layout import HudLayout
+from frustumcull.demo.viewer.window import has_display, open_window
 from PIL import Image
 
 from frustumcull import CapabilityError
@@ -12,8 +12,7 @@ from frustumcull import CapabilityError
 WATCHED = """
 import json, pathlib, sys
 from slimgui import imgui
-from frustumcull.demo.cli import main
-from frustumcull.demo.observer.picking import project
+from frustumcull.demo.cli.main import main
 from frustumcull.demo.viewer.viewer import Viewer
 
 draw, widgets = Viewer.draw, {}
@@ -29,16 +28,16 @@ imgui.button, imgui.slider_float = located(imgui.button), located(imgui.slider_f
 
 def watched(viewer, framebuffer, seconds):
     draw(viewer, framebuffer, seconds)
-    state, frame, report = viewer.state, viewer.frame, viewer.findings.report
+    state, frame, report = viewer.state, viewer.frame, viewer.diagnostics.report
     facts = {name: getattr(state, name) for name in ("touring", "speed", "observed", "fault")}
     facts.update(
         eye=state.camera.eye, forward=list(state.camera.forward), fov=frame.camera.fov,
         culled_from=frame.camera.eye, mode=frame.mode, size=frame.size, drawn=frame.counts.drawn,
         picked=report and [report.name, report.outcome.name, report.plane],
-        wrong=viewer.findings.check and viewer.findings.check.wrong_pixels,
+        wrong=viewer.diagnostics.check and viewer.diagnostics.check.wrong_pixels,
         vsync=viewer._window._native.vsync, cost=viewer._window.timer.cost,
         frozen=state.frozen is not None, widgets=widgets,
-        places=project(viewer.findings.view, viewer.scene.centers[:4]).clip(-9, 9).tolist(),
+        places=viewer.diagnostics.view.project(viewer.scene.centers[:4]).clip(-9e3, 9e3).tolist(),
     )
     pathlib.Path("facts.new").write_text(json.dumps(facts))
     pathlib.Path("facts.new").replace("facts.json")
@@ -123,8 +122,8 @@ def test_flying_the_city_with_keys_and_mouse(desktop, tmp_path):
 
 
 def test_freezing_picking_a_culled_object_and_breaking_the_test(desktop, tmp_path):
-    width, height = size = (800, 450)
-    assert Layout.of(size, 1).scale == 1
+    size = (800, 450)
+    assert HudLayout.of(size, 1).scale == 1
     camera = ("--eye=0,2.2,0", "--target=0,2.2,-10", "--size", "800x450")
     user = Session(desktop, tmp_path, "trio", "trio", *camera)
     desktop.xdotool("key", "o", "key", "f", "key", "u")
@@ -137,7 +136,7 @@ def test_freezing_picking_a_culled_object_and_breaking_the_test(desktop, tmp_pat
     assert still["culled_from"] == [0, 2.2, 0]
 
     x, y = still["places"][3]
-    user.point(x * width, y * height, "click", 1)
+    user.point(x, y, "click", 1)
     assert user.until(lambda f: f["picked"], "the pick")["picked"] == ["cone", "OUTSIDE", "left"]
 
     desktop.xdotool("key", "u", "key", "Tab", "key", "l")

@@ -1,0 +1,92 @@
+"""`view`: the viewer in a window or, with no display, a short tour offscreen."""
+
+import frustumcull as fc
+
+from ...ui.text import printable
+from ...viewer.window import has_display, open_window
+from .. import drawing
+from ..opening import open_scene
+from ..options import CameraOptions, DrawOptions, SceneOptions
+from ..outputs import save_picture
+from ..progress import working
+from ..terminal import note, print_json, say, warn
+from ..tour_pictures import TourPictures, frame_json, settled
+
+_TOUR_FRAMES = 8
+
+
+def run(
+    options: SceneOptions,
+    camera: CameraOptions,
+    draw: DrawOptions,
+    *,
+    mode: str | None,
+    vsync: bool,
+) -> int:
+    fault, size = draw.fault, draw.pixels
+    mode = drawing.chosen_mode(mode, fault)
+    scene = open_scene(options, camera)
+    if draw.as_json:
+        with (
+            drawing.offscreen() as ctx,
+            drawing.rendering(ctx, scene, mode, fault) as renderer,
+            working("Drawing"),
+        ):
+            document = frame_json(settled(renderer, camera.moment, size))
+        print_json(document | {"time": camera.moment, "fault": fault})
+        return 0
+    try:
+        window = open_window(f"frustumcull - {printable(scene.name)}", size, vsync=vsync)
+    except fc.CapabilityError as error:
+        if has_display():
+            warn(str(error))
+        return _tour_offscreen(scene, camera.moment, mode, fault, size)
+
+    from ...viewer.viewer import run_viewer
+
+    with window:
+        fc.check_mode(window.ctx, mode)
+        drawing.warm_up(window.ctx, scene)
+        still = scene.camera_at(camera.moment) if camera.pose else None
+        run_viewer(
+            window,
+            scene,
+            mode=mode,
+            fault=fault,
+            camera=still,
+            time=camera.moment,
+            up=options.up,
+            tell=say,
+        )
+    return 0
+
+
+def _tour_offscreen(
+    scene: fc.Scene, moment: float, mode: str, fault: str | None, size: tuple[int, int]
+) -> int:
+    from frustumcull.measure.bench import bench
+    from frustumcull.measure.verify import check_drawable
+
+    from .bench import show_benchmark
+
+    check_drawable(scene)
+    modes = ["off", fc.DEFAULT_MODE if mode == "off" else mode]
+    with drawing.offscreen() as ctx, drawing.rendering(ctx, scene, mode, fault) as renderer:
+        note("There is no display to open a window on, so here is a short tour, flown offscreen.")
+        with (
+            working("Drawing"),
+            TourPictures(renderer, size, overlay=True, fault=fault) as tour_pictures,
+        ):
+            _, picture = tour_pictures.take(moment)
+        with working("Flying the tour") as progress:
+            result = bench(renderer, modes, frames=_TOUR_FRAMES, size=size, progress=progress)
+    show_benchmark(scene.name, result)
+    say("")
+    try:
+        with fc.new_file("frustumcull", ".png") as path:
+            save_picture(path, picture)
+    except (fc.InputError, OSError) as error:
+        warn(f"no picture was saved: {error}")
+    else:
+        say(f"Saved a picture as {path}")
+    return 0 if result.ok else 1

@@ -1,0 +1,1 @@
+"""What the other packages share: the ImGui backend, input events, theme and debug drawing."""

@@ -1,0 +1,135 @@
+"""The changes that a key or a widget makes to the state. Nothing here needs OpenGL."""
+
+import math
+from dataclasses import replace
+
+import frustumcull as fc
+
+from .state import Guide, Picture, ViewerState
+
+# A flight at the starting speed crosses the view distance, or twice the scene, in this long.
+_CROSSING_SECONDS = 24.0
+
+
+def begin(
+    scene: fc.Scene,
+    *,
+    mode: str = fc.DEFAULT_MODE,
+    fault: str | None = None,
+    camera: fc.Camera | None = None,
+    time: float = 0.0,
+) -> ViewerState:
+    """The state in which a scene opens: on its tour, or still at `camera`."""
+    if camera is None:
+        time = max(time, scene.tour.start)
+    state = ViewerState(camera or scene.camera_at(time), time=time, touring=camera is None)
+    state.paused, state.observed = camera is not None, scene.observed
+    across = math.dist(*scene.focus)
+    state.speed = min(scene.lens.far, 2 * across or 1) / _CROSSING_SECONDS
+    set_mode(state, mode)
+    set_fault(state, fault)
+    return state
+
+
+def set_mode(state: ViewerState, mode: str) -> None:
+    if mode in state.unavailable:
+        state.say(f"Mode {mode} needs {state.unavailable[mode]}.", bad=True)
+        return
+    state.mode = mode
+    if mode != "off":
+        state.last_mode = mode
+
+
+def next_mode(state: ViewerState) -> None:
+    modes = [mode for mode in fc.MODES if mode not in state.unavailable]
+    set_mode(state, modes[(modes.index(state.mode) + 1) % len(modes)])
+
+
+def switch_culling(state: ViewerState) -> None:
+    set_mode(state, state.last_mode if state.mode == "off" else "off")
+
+
+def set_fault(state: ViewerState, fault: str | None) -> None:
+    """A fault is in `sphere` mode's test, so that mode is selected with it."""
+    state.fault = fault
+    if fault is not None:
+        set_mode(state, "sphere")
+
+
+def switch_freeze(state: ViewerState) -> None:
+    """On release the camera stays where it has flown to, with the lens that was culling."""
+    if state.frozen:
+        state.camera, state.frozen = state.frozen.moved(state.camera.eye, state.camera.target), None
+    else:
+        state.frozen, state.touring = state.camera, False
+
+
+def switch_tour(state: ViewerState, scene: fc.Scene) -> None:
+    """Going back to the tour also brings back its lens."""
+    state.touring = not state.touring
+    if state.touring:
+        state.camera = scene.camera_at(state.time)
+        state.frozen, state.paused, state.viewpoint = None, False, None
+        set_far(state, scene, state.camera.far)
+
+
+def switch_picture(state: ViewerState, picture: Picture) -> None:
+    state.picture = Picture.SHADED if state.picture is picture else picture
+
+
+def switch_guide(state: ViewerState, guide: Guide) -> None:
+    state.guides ^= {guide}
+
+
+def step_level(state: ViewerState, scene: fc.Scene, step: int) -> None:
+    """Through the pyramid's levels while that is shown, and otherwise the hierarchy's."""
+    if state.picture is Picture.PYRAMID:
+        state.pyramid_level = max(state.pyramid_level + step, 0)
+    else:
+        last = scene.culler.depth - 1
+        state.guides.add(Guide.HIERARCHY)
+        state.hierarchy_level = min(max(min(state.hierarchy_level, last) + step, 0), last)
+
+
+def set_lens(state: ViewerState, **changes: float | None) -> None:
+    """Change the culling camera's fov, near, far or ortho_height, frozen or not."""
+    changed = replace(state.culling_camera, **changes)  # type: ignore[arg-type]
+    if state.frozen:
+        state.frozen = changed
+    else:
+        state.camera = changed
+
+
+def set_far(state: ViewerState, scene: fc.Scene, far: float) -> None:
+    """A scene that has fog uses it to hide the far plane, so the fog moves too."""
+    set_lens(state, far=far)
+    if scene.sky.fog:
+        scene.sky = replace(scene.sky, fog=far)
+
+
+def switch_projection(state: ViewerState) -> None:
+    """What is at the target's distance, or a tenth of far if that is more, keeps its size."""
+    camera = state.culling_camera
+    distance = max(math.dist(camera.eye, camera.target), camera.far / 10)
+    set_lens(state, ortho_height=None if camera.ortho_height else 2 * camera.half_height(distance))
+
+
+def go_to_viewpoint(state: ViewerState, scene: fc.Scene, name: str) -> None:
+    # Levelled, because the camera's options and path files have no way to say roll.
+    state.camera = replace(scene.viewpoints[name], up=(0.0, 1.0, 0.0))
+    state.viewpoint, state.touring = name, False
+    state.say(f"Viewpoint: {name}")
+
+
+def next_viewpoint(state: ViewerState, scene: fc.Scene) -> None:
+    names = list(scene.viewpoints)
+    if not names:
+        state.say("This scene has no cameras of its own.")
+        return
+    after = names.index(state.viewpoint) + 1 if state.viewpoint in names else 0
+    go_to_viewpoint(state, scene, names[after % len(names)])
+
+
+def start_search(state: ViewerState) -> None:
+    state.show_hud = state.show_tools = state.wants_search = True
+    state.show_keys = False

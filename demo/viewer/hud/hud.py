@@ -1,0 +1,94 @@
+"""All the panels together."""
+
+from slimgui import imgui
+
+import frustumcull as fc
+
+from ...ui import palette
+from ...ui.gui import Gui
+from ..diagnostics import Diagnostics
+from ..state import Rect, ViewerState
+from .cards import Cards
+from .help import show_keys
+from .history import History
+from .inspector import show_inspector
+from .layout import INSPECTOR_WIDTH, MARGIN, STATS_WIDTH, HudLayout
+from .stats import show_stats
+from .tools import Tools
+from .widgets import SMALL, font, tag
+
+_CARD_WIDTH = 400
+_HINT_HEIGHT = 26
+# The inspector gives way to the cards, and scrolls, but keeps room for its verdict.
+_LEAST_INSPECTOR = 110
+
+
+class Hud:
+    """With `hints`, it says which keys to start with."""
+
+    def __init__(self, gui: Gui, scene: fc.Scene, *, hints: bool) -> None:
+        self._gui, self._scene, self._hints = gui, scene, hints
+        self._tools = Tools(scene)
+        self.history = History()
+
+    def show(
+        self,
+        layout: HudLayout,
+        state: ViewerState,
+        frame: fc.Frame,
+        diagnostics: Diagnostics,
+        *,
+        live: bool,
+    ) -> None:
+        """Unless it is `live`, with more frames to follow, it waits for this frame's own counts."""
+        if state.show_keys:
+            show_keys(self._gui, layout)
+        elif state.show_hud:
+            counts = frame.recent_counts if live else frame.counts
+            self._panels(layout, state, frame, counts, diagnostics)
+
+    def _panels(
+        self,
+        layout: HudLayout,
+        state: ViewerState,
+        frame: fc.Frame,
+        counts: fc.Counts,
+        diagnostics: Diagnostics,
+    ) -> None:
+        gui, inset = self._gui, layout.inset(state.observed)
+        # Short of height, the tools take the place of the counts.
+        top = MARGIN
+        if not (state.show_tools and layout.cramped):
+            top = show_stats(gui, layout, frame, counts, self.history, state.vsync) + 6
+        if state.show_tools:
+            self._tools.show(layout, state, top)
+
+        bottom = layout.height - MARGIN
+        left = 2 * MARGIN + STATS_WIDTH if state.show_tools else MARGIN
+        right = inset.x - MARGIN if state.show_inset else layout.width - MARGIN
+        if self._hints:
+            self._hint(state, left, right, bottom)
+            bottom -= _HINT_HEIGHT
+        width = min(max(right - left, 200), _CARD_WIDTH)
+        ceiling = MARGIN if state.show_tools else top
+        cards = Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state)
+        above_cards = cards.show(self._scene, diagnostics)
+
+        if diagnostics.report is not None:
+            floor = inset.y - 6
+            if left + width > layout.width - MARGIN - INSPECTOR_WIDTH:
+                floor = min(floor, max(above_cards, _LEAST_INSPECTOR))
+            show_inspector(gui, layout, state, diagnostics.report, floor - MARGIN)
+
+    def _hint(self, state: ViewerState, left: float, right: float, bottom: float) -> None:
+        hints = ["H keys", "Tab tools"]
+        if state.paused:
+            hints.append("paused: Space goes on")
+        if state.observed:
+            hints += ["O main view", "drag to orbit"]
+        else:
+            hints += ["W A S D take over" if state.touring else "drag to look", "click to pick"]
+        with font(size=SMALL):
+            while len(hints) > 1 and imgui.calc_text_size(" · ".join(hints))[0] > right - left - 12:
+                hints.pop()
+            tag(left, bottom - SMALL - 6, " · ".join(hints), palette.TEXT)

@@ -1,0 +1,97 @@
+"""The panel of counts and times."""
+
+from slimgui import imgui
+
+import frustumcull as fc
+
+from ...ui import palette
+from ...ui.gui import Gui
+from ...ui.palette import packed
+from .history import History, Times
+from .layout import MARGIN, STATS_WIDTH, HudLayout
+from .widgets import SMALL, count, fitted, flush_right, font, milliseconds, panel, swatch, write
+
+_LEFT, _RIGHT = 12.0, STATS_WIDTH - 12
+_COLUMN_EDGES = (_RIGHT - 132, _RIGHT - 66, _RIGHT)
+
+
+def show_stats(
+    gui: Gui,
+    layout: HudLayout,
+    frame: fc.Frame,
+    counts: fc.Counts,
+    history: History,
+    vsync: bool | None,
+) -> float:
+    """Returns where the panel ends, in points from the top. With no display, `vsync` is None."""
+    times = history.recent() if len(history) else None
+    cull_ms = times.cull_ms if times else frame.cull_ms
+    imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 5)
+    with panel("stats", (MARGIN, MARGIN), STATS_WIDTH, layout.height - 2 * MARGIN):
+        _title(gui, frame, times)
+        with font(size=SMALL + 0.5):
+            _totals(counts)
+            _verdicts(counts, culling=frame.mode != "off")
+            calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
+            write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
+            if times:
+                flush_right(milliseconds(times.frame_ms), palette.ACCENT, _RIGHT)
+                if vsync is not None:
+                    write(f"display wait, vsync {'on' if vsync else 'off'}", palette.MUTED)
+                    flush_right(milliseconds(times.wait_ms), palette.MUTED, _RIGHT)
+                history.graph(32 if layout.cramped else 46)
+        bottom = MARGIN + imgui.get_window_height()
+    imgui.pop_style_var()
+    return bottom
+
+
+def _title(gui: Gui, frame: fc.Frame, times: Times | None) -> None:
+    interval = times.frame_ms + times.wait_ms if times else 0
+    rate = f"{1000 / interval:,.{int(interval > 100)}f} fps" if interval else ""
+    with font(gui.bold):
+        if frame.mode == "off":
+            write("culling off", palette.WARNING)
+        else:
+            write(frame.mode, palette.ACCENT)
+        room = imgui.calc_text_size(rate)[0]
+    imgui.same_line()
+    name = fitted(frame.scene.name, _RIGHT - imgui.get_cursor_pos_x() - room - 8)
+    write(name, palette.MUTED)
+    with font(gui.bold):
+        flush_right(rate, edge=_RIGHT)
+
+
+def _totals(counts: fc.Counts) -> None:
+    drawn, total = counts.triangles_drawn, counts.triangles_total
+    for name, cells in (
+        ("", ("drawn", "culled", "total")),
+        ("objects", map(count, (counts.drawn, counts.culled, counts.total))),
+        ("triangles", map(count, (drawn, total - drawn, total))),
+    ):
+        write(name, palette.MUTED)
+        for cell, edge in zip(cells, _COLUMN_EDGES, strict=True):
+            flush_right(cell, palette.TEXT if name else palette.MUTED, edge)
+
+
+def _verdicts(counts: fc.Counts, *, culling: bool) -> None:
+    """A bar of the four verdicts' shares, and their legend."""
+    tally = {outcome: getattr(counts, outcome.name.lower()) for outcome in palette.VERDICTS}
+    (x, y), width = imgui.get_cursor_screen_pos(), _RIGHT - _LEFT
+    # A sliver each, so that the few survivors of a large scene still show.
+    shares = {outcome: n / counts.total + 0.008 for outcome, n in tally.items() if n}
+    for outcome, share in shares.items():
+        step, fill = width * share / sum(shares.values()), packed(palette.VERDICTS[outcome])
+        imgui.get_window_draw_list().add_rect_filled((x, y + 1), (x + step, y + 7), fill)
+        x += step
+    imgui.dummy((width, 8))
+    for number, (outcome, color) in enumerate(palette.VERDICTS.items()):
+        if number % 2:
+            imgui.same_line(STATS_WIDTH / 2 + 5)
+        swatch(color)
+        write(outcome.name.lower() if culling or number else "untested", palette.MUTED)
+        edge = _RIGHT if number % 2 else STATS_WIDTH / 2 - 5
+        flush_right(_short(tally[outcome]) if culling or not number else "–", edge=edge)
+
+
+def _short(number: int) -> str:
+    return count(number) if number < 100_000 or number >= 999_500 else f"{number / 1e3:.0f} k"

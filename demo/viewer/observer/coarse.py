@@ -1,0 +1,57 @@
+"""Coarse copies of large meshes, by merging the vertices in each cell of a grid.
+
+J. Rossignac and P. Borrel, "Multi-resolution 3D approximations for rendering complex scenes", 1993.
+Each triangle that survives is one of the mesh's own, moved a little, so it has a real verdict.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+import frustumcull as fc
+
+from ...ui.arrays import F32, F64, I32, I64, Mask
+
+_ATTEMPTS = 4
+
+
+class CoarseMesh(NamedTuple):
+    positions: F32  # (V, 3), relative to `origin`
+    triangles: I32  # (T, 3)
+    sources: I64  # (T,), ascending: which triangle of the geometry each was
+    origin: F64  # (3,), in the mesh's space
+
+    def among(self, ranges: I32) -> Mask:
+        """(T,): the triangles that one object's `ranges` draw."""
+        starts = np.searchsorted(self.sources, ranges[:, fc.Range.FIRST])
+        stops = np.searchsorted(self.sources, ranges[:, fc.Range.FIRST] + ranges[:, fc.Range.COUNT])
+        length = len(self.sources) + 1
+        changes = np.bincount(starts, minlength=length) - np.bincount(stops, minlength=length)
+        return changes.cumsum()[:-1] > 0
+
+
+def coarsen(scene: fc.Scene, mesh: int, wanted: int) -> CoarseMesh:
+    """About `wanted` of a mesh's triangles, or all of them if there are no more."""
+    positions, triangles, origin, first = scene.cull_data.mesh_geometry(mesh)
+    if len(triangles) <= wanted:
+        return CoarseMesh(positions, triangles, first + np.arange(len(triangles)), origin)
+
+    unit = (positions - positions.min(axis=0)) / (np.ptp(positions, axis=0).max() or 1)
+    cells = math.sqrt(wanted / 3)
+    for _ in range(_ATTEMPTS):
+        x, y, z = (unit * np.float32(cells)).astype(np.int64).T
+        keys = x << 40 | y << 20 | z
+        a, b, c = (keys.take(corner) for corner in triangles.T)
+        kept = np.flatnonzero((a != b) & (b != c) & (c != a))
+        if 0.6 * wanted <= len(kept) <= wanted:
+            break
+        cells = min(cells * math.sqrt(0.85 * wanted / max(len(kept), wanted / 16)), 2.0**19)
+
+    corners = triangles[kept].ravel()
+    merged = np.unique(keys[corners], return_inverse=True)[1]
+    sums = [np.bincount(merged, axis) for axis in positions[corners].T]
+    means = np.stack(sums, axis=1) / np.bincount(merged)[:, None]
+    return CoarseMesh(
+        means.astype(np.float32), merged.reshape(-1, 3).astype(np.int32), kept + first, origin
+    )

@@ -1,0 +1,106 @@
+"""Where the observer stands, so that it follows the culling camera and keeps it in view."""
+
+import math
+
+import numpy as np
+
+import frustumcull as fc
+
+from ...ui.arrays import F64, triple
+from ..state import Orbit
+
+# So few objects are all kept in view, but for any as large as the ground.
+FEW = 8
+FOV = 38.0
+_SLOPE = math.tan(math.radians(FOV) / 2)
+# The frustum is framed as far as this share of its depth past the scene's box.
+_OVERHANG = 0.2
+_MARGIN = 1.08
+
+
+def axes(watched: fc.Camera, orbit: Orbit) -> F64:
+    """(3, 3): the observer's right, up and backward directions, in world space."""
+    right = watched.rotation[0, :3]
+    bearing = math.atan2(-right[2], right[0]) + math.radians(orbit.bearing)
+    sin, cos = math.sin(bearing), math.cos(bearing)
+    rise, run = math.sin(math.radians(orbit.elevation)), math.cos(math.radians(orbit.elevation))
+    return np.array([(cos, 0, -sin), (-sin * rise, run, -cos * rise), (sin * run, rise, cos * run)])
+
+
+def screen_axes(view: fc.View) -> F64:
+    """(2, 3): the picture's right and up, as world-space unit vectors."""
+    rows = view.relative_matrix[:2, :3]
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+
+def filled_depth(scene: fc.Scene, watched: fc.Camera) -> float:
+    """How far ahead of the eye the frustum has scene in it: far, unless the scene ends sooner."""
+    low, high = scene.rough_extent
+    forward = watched.forward
+    beyond = ((low + high) / 2 - watched.eye) @ forward + (high - low) / 2 @ np.abs(forward)
+    return min(watched.far, max(float(beyond), math.dist(low, high) / 4, 1.2 * watched.near))
+
+
+def subjects(scene: fc.Scene, watched: fc.Camera, aspect: float) -> F64:
+    """(K, 3) points to keep in view: the eye, and as much of the frustum as has scene in it."""
+    low, high = scene.rough_extent
+    eye, (right, up, back) = np.array(watched.eye), watched.rotation[:3, :3]
+    depth = filled_depth(scene, watched)
+    signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * watched.half_height(depth)
+    corners = eye - back * depth + signs @ (right * aspect, up)
+    share = _smallness(scene, depth)
+    overhang = _OVERHANG * depth * (1 + 1.5 * share)
+    corners = corners.clip(low - overhang, high + overhang)
+    box = np.where(np.arange(8)[:, None] >> np.arange(3) & 1, high, low)
+    points = [eye[None], corners, eye + (box - eye) * share]
+    if len(scene) <= FEW:
+        points += list(scene.box_corners(np.flatnonzero(scene.radii < depth / 4).astype(np.int32)))
+    return np.vstack(points)
+
+
+def anchor_of(scene: fc.Scene, watched: fc.Camera, orbit: Orbit) -> F64:
+    """What zooming closes in on: the orbit's object, or the eye, or a small scene's middle."""
+    if orbit.anchor is not None:
+        return np.asarray(scene.centers[orbit.anchor])
+    share = _smallness(scene, filled_depth(scene, watched))
+    return np.asarray(watched.eye + (np.mean(scene.rough_extent, axis=0) - watched.eye) * share)
+
+
+def _smallness(scene: fc.Scene, depth: float) -> float:
+    """1 for a scene that is no larger than `depth`, and so is shown whole. It falls by degrees to
+    0, so that the picture never jumps."""
+    return min(max(2 - math.dist(*scene.rough_extent) / depth, 0), 1)
+
+
+def frame_points(
+    points: F64, anchor: F64, watched: fc.Camera, orbit: Orbit, aspect: float
+) -> fc.Camera:
+    """A camera that has all `points` in view, until the orbit pans or zooms in on `anchor`."""
+    basis = axes(watched, orbit)
+    local = (points - watched.eye) @ basis.T
+    # Each pair of side planes closes in on the points, which settles one coordinate of the eye
+    # and a least distance.
+    slopes = np.array([_SLOPE * aspect, _SLOPE]) / _MARGIN
+    upper = (local[:, :2] + local[:, 2:] * slopes).max(axis=0)
+    lower = (local[:, :2] - local[:, 2:] * slopes).min(axis=0)
+    middle = (local[:, 2].max() + local[:, 2].min()) / 2
+    distance = ((upper - lower) / (2 * slopes)).max() - middle
+    distance = max(distance, 0.65 * np.ptp(local[:, 2]), 0.01 * watched.far)
+    target = watched.eye + (*(upper + lower) / 2, middle) @ basis
+    target = (
+        anchor + (target - anchor) * min(orbit.zoom, 1) ** 1.25 + np.array(orbit.pan) * distance
+    )
+    away = distance * orbit.zoom
+    return fc.Camera(
+        triple(target + basis[2] * away),
+        triple(target),
+        FOV,
+        near=away / 50,
+        far=2.4 * away + 1.2 * min(distance, 8 * away),
+    )
+
+
+def panned(orbit: Orbit, watched: fc.Camera, right: float, down: float) -> F64:
+    """`orbit.pan` after the picture is dragged by those shares of its height."""
+    basis = axes(watched, orbit)
+    return np.asarray(orbit.pan + (basis[1] * down - basis[0] * right) * 2 * _SLOPE * orbit.zoom)

@@ -1,0 +1,167 @@
+"""Choosing a proxy for each object in a second view, within a fixed budget.
+
+The work follows the objects in the culling frustum and a bounded number around it, however many
+the scene has. Every outcome is the frame's own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import frustumcull as fc
+
+from ...ui.arrays import F64, I32, I64, U8, Mask
+
+# How an object is drawn: as it is, as a coarser copy, as its box, or as a dot.
+SHAPE, COARSE, BOX, DOT = range(4)
+
+# A mesh with more triangles than this is never drawn as it is.
+_HEAVY = 8192
+_MOST_COARSE = 24
+# The least radius on the screen, in pixels, at which each form is worth its cost.
+_SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 9.0, 14.0, 1.1
+# By `Outcome`: an object competes for a place as if it looked this many times as large.
+_WEIGHTS = np.array([1.0, 4.0, 4.0, 1.6])
+# A floor is no thicker than this share of its radius.
+_FLAT = 0.05
+
+
+class Budget(NamedTuple):
+    triangles: int
+    boxes: int
+    dots: int
+    leaves: int  # of the hierarchy, opened to find the culled objects around the frustum
+
+
+class Proxies(NamedTuple):
+    """The chosen objects, the most prominent first. Each array has a row for each."""
+
+    objects: I32
+    outcomes: U8
+    forms: U8
+    pixels: F64  # radius on the screen
+    floors: Mask  # flat and lying on the ground, so a background to the rest
+    # (B, 3): the middles of branches that are wholly outside, and too far off to open.
+    branches: F64
+
+    @property
+    def drawn(self) -> Mask:
+        return _drawn(self.outcomes)
+
+    def survivors(self) -> "Proxies":
+        """The objects that were drawn, each in its own shape."""
+        rows = self.drawn
+        forms = np.full(np.count_nonzero(rows), SHAPE, np.uint8)
+        return Proxies(
+            self.objects[rows],
+            self.outcomes[rows],
+            forms,
+            self.pixels[rows],
+            self.floors[rows],
+            self.branches[:0],
+        )
+
+
+class ProxySelector:
+    def __init__(self, scene: fc.Scene) -> None:
+        self._scene = scene
+        # All False between calls.
+        self._decided = np.zeros(len(scene), np.bool_)
+
+    def select(self, frame: fc.Frame, view: fc.View, focus: F64, budget: Budget) -> Proxies:
+        """What `view` should show of `frame`. Culled objects are sought around `focus` (3,)."""
+        scene, verdicts = self._scene, frame.decisions.verdicts
+        around, branches = self._around(frame, view, focus, budget.leaves)
+        self._decided[verdicts.objects] = True
+        around = around[~self._decided.take(around)]
+        self._decided[verdicts.objects] = False
+        objects = np.concatenate([verdicts.objects, around])
+        outcomes = np.concatenate(
+            [verdicts.outcomes, np.full(len(around), fc.Outcome.OUTSIDE, np.uint8)]
+        )
+
+        pixels, drawn = apparent_radii(scene, view, objects), _drawn(outcomes)
+        scores = pixels * _WEIGHTS.take(outcomes)
+        large = pixels >= _BOX_PIXELS
+        if scene.ground is None and len(objects) > budget.boxes:
+            # In a full volume, the culled things that look largest stand before the survivors.
+            large &= drawn | (pixels >= _SHAPE_PIXELS)
+        solid = _best(scores, large, budget.boxes)
+        solid = solid[np.argsort(-scores[solid], kind="stable")]
+        rest = pixels > 0
+        rest[solid] = False
+        dots = _best(pixels, rest & drawn, budget.dots)
+        # Among many solids, specks of what was culled would only be noise.
+        spare = int(budget.dots * max(0, 1 - 2 * np.count_nonzero(~drawn[solid]) / budget.boxes))
+        culled_dots = _best(scene.radii.take(objects), rest & ~drawn, spare)
+
+        rows = np.concatenate([solid, dots, culled_dots])
+        forms, floors = np.full(len(rows), DOT, np.uint8), np.zeros(len(rows), np.bool_)
+        floors[: len(solid)] = self._floors(objects[solid])
+        forms[: len(solid)] = self._forms(
+            objects[solid], pixels[solid], floors[: len(solid)], budget.triangles
+        )
+        return Proxies(objects[rows], outcomes[rows], forms, pixels[rows], floors, branches)
+
+    def _around(self, frame: fc.Frame, view: fc.View, focus: F64, most: int) -> tuple[I32, F64]:
+        closed = [np.empty((0, 3))]
+
+        def enter(mins: F64, maxs: F64) -> Mask:
+            opened = np.ones(len(mins), np.bool_)
+            if len(mins) > most:
+                gaps = focus.clip(mins, maxs) - focus
+                opened[np.argpartition(_squares(gaps), most)[most:]] = False
+                mins, maxs = mins[~opened], maxs[~opened]
+                outside = frame.view.padded_frustum.classify_boxes(mins, maxs) == fc.Outcome.OUTSIDE
+                closed.append((mins + maxs)[outside] / 2)
+            return opened
+
+        around = self._scene.culler.descend(enter, view.frustum)
+        # With culling off, or a broken test, a branch outside the frustum may have been drawn.
+        return around, closed[0] if frame.mode in ("off", "sphere") else np.concatenate(closed)
+
+    def _floors(self, objects: I32) -> Mask:
+        scene, floors = self._scene, np.zeros(len(objects), np.bool_)
+        if scene.ground is not None:
+            slack = _FLAT * scene.radii[objects]
+            low = np.flatnonzero(np.abs(scene.centers[objects, 1] - scene.ground) <= slack)
+            mins, maxs = scene.boxes(objects[low])
+            floors[low] = (maxs - mins)[:, 1] <= slack[low]
+        return floors
+
+    def _forms(self, objects: I32, pixels: F64, floors: Mask, triangles: int) -> U8:
+        counts = self._scene.mesh_triangles[self._scene.mesh_ids[objects]]
+        heavy = counts > _HEAVY
+        # A floor's box is as good as its shape, until it is large enough to show where it is cut.
+        wanted = ~heavy & (pixels >= _SHAPE_PIXELS * np.where(floors, 12, 1))
+        if counts.sum() <= triangles:
+            wanted = ~heavy
+        shaped = wanted & ((counts * wanted).cumsum() <= triangles)
+        coarse = ~shaped & (counts > _HEAVY // 8) & (pixels >= _COARSE_PIXELS)
+        coarse &= coarse.cumsum() <= _MOST_COARSE
+        return np.select([shaped, coarse], [SHAPE, COARSE], BOX).astype(np.uint8)
+
+
+def apparent_radii(scene: fc.Scene, view: fc.View, objects: I32) -> F64:
+    """The radii of those objects' spheres in pixels, or 0 for one that is not in `view`."""
+    centers, radii = scene.centers.take(objects, axis=0), scene.radii.take(objects)
+    pixels = radii * (view.frustum.classify_spheres(centers, radii) != fc.Outcome.OUTSIDE)
+    if view.perspective:
+        pixels /= np.sqrt(_squares(centers - view.eye)) + view.near
+    return np.asarray(pixels * (view.size[1] / 2 * np.linalg.norm(view.relative_matrix[1, :3])))
+
+
+def _squares(vectors: F64) -> F64:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _drawn(outcomes: U8) -> Mask:
+    return np.asarray((outcomes == fc.Outcome.INSIDE) | (outcomes == fc.Outcome.PARTIAL))
+
+
+def _best(scores: F64, among: Mask, count: int) -> I64:
+    """The rows of at most `count` of the highest scores, in any order."""
+    rows = np.flatnonzero(among) if count else np.empty(0, np.int64)
+    if len(rows) > count:
+        rows = rows[np.argpartition(scores[rows], -count)[-count:]]
+    return rows

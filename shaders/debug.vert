@@ -1,0 +1,21 @@
+#version 330 core
+#include "view.glsl"
+
+uniform mat4 model;  // to a point relative to the eye
+uniform float dot_size;
+layout(location = 0) in vec3 position;
+#ifdef ONE_COLOR
+uniform vec4 color;
+#else
+in vec4 color;  // linear
+#endif
+out vec3 place;  // relative to the eye, scaled by view.place_scale
+flat out vec4 tint;
+
+void main() {
+    vec4 point = model * vec4(position, 1.0);
+    gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
+    gl_PointSize = dot_size;
+    place = point.xyz * view.place_scale;
+    tint = color;
+}
