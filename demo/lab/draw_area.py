@@ -69,7 +69,9 @@ class DrawArea:
     def ring(self, center: ArrayLike, radius: float, color: Color, width: float = 2) -> None:
         self._list.add_circle(_xy(center), radius, packed(color), 0, width)
 
-    def marks(self, centers: Iterable[ArrayLike], visible: bool, size: float, alpha: float) -> None:
+    def markers(
+        self, centers: Iterable[ArrayLike], visible: bool, size: float, alpha: float
+    ) -> None:
         """Green dots for what is visible, or red crosses for what is culled."""
         color = packed(palette.GOOD if visible else palette.BAD, alpha)
         for x, y in map(_xy, centers):
@@ -118,7 +120,7 @@ class DrawArea:
         shown = np.clip(center, self.low + 12, self.high - 12)
         self.disc(shown, 10, palette.PANEL, 0.8)
         self.ring(shown, 10, palette.TEXT)
-        self.marks([shown], visible, 4.5 if visible else 4, 1)
+        self.markers([shown], visible, 4.5 if visible else 4, 1)
         if math.dist(shown, center) > 12:
             inward = 1 if shown[1] < self.middle[1] else -1
             self.label(shown + np.array([0, 22 * inward]), "beyond the picture", palette.TEXT)

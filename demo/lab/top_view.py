@@ -59,8 +59,8 @@ class TopView:
             spots = _grid(_SAMPLE_STEP)[:-1].reshape(-1, 2) + _SAMPLE_SHIFT
             visible = _kept(spots, height, 0, state.fault)
             size = min(self._zoom / 17, 3.2)
-            area.marks(self.at(spots[~visible]), False, size * 0.9, 0.5)
-            area.marks(self.at(spots[visible]), True, size * 1.1, 0.95)
+            area.markers(self.at(spots[~visible]), False, size * 0.9, 0.5)
+            area.markers(self.at(spots[visible]), True, size * 1.1, 0.95)
             self._planes(reading)
             self._measure(reading)
             area.subject(self.at(reading.point[::2]), reading.radius * self._zoom, reading.visible)
@@ -111,7 +111,7 @@ class TopView:
         box = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float64)
         area.fill(area.high - box * (area.size[0], _LEGEND_HEIGHT - 3), palette.PANEL, 1)
         for visible, text in ((True, "visible point"), (False, "culled point")):
-            area.marks([(x, y)], visible, 3.4 if visible else 3, 1)
+            area.markers([(x, y)], visible, 3.4 if visible else 3, 1)
             x += area.label((x + 9, y), text, anchor=(0, 0.5), backed=False) + 26
         area.arrow(np.array([x - 6, y]), np.array([x + 10, y]), palette.ACCENT)
         x += area.label((x + 15, y), "normal", anchor=(0, 0.5), backed=False) + 32

@@ -187,14 +187,10 @@ class Gui(fc.ResourceOwner):
         ctx.blend_func = (*OVER, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA)  # type: ignore[assignment]
         self._program["display_size"] = self.io.display_size
         for part in data.commands_lists:
-            upload(
-                self._vertices,
-                ctypes.string_at(part.vtx_buffer_data, part.vtx_buffer_size * imgui.VERTEX_SIZE),
-            )
-            upload(
-                self._indices,
-                ctypes.string_at(part.idx_buffer_data, part.idx_buffer_size * imgui.INDEX_SIZE),
-            )
+            vertex_bytes = part.vtx_buffer_size * imgui.VERTEX_SIZE
+            index_bytes = part.idx_buffer_size * imgui.INDEX_SIZE
+            upload(self._vertices, ctypes.string_at(part.vtx_buffer_data, vertex_bytes))
+            upload(self._indices, ctypes.string_at(part.idx_buffer_data, index_bytes))
             for command in part.commands:
                 x0, y0, x1, y1 = (round(edge * self.scale) for edge in command.clip_rect)
                 if command.elem_count and x1 > x0 and y1 > y0:

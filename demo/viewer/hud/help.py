@@ -1,4 +1,4 @@
-"""The sheet of all the keys."""
+"""The panel that lists all the keys."""
 
 from slimgui import imgui
 

@@ -24,6 +24,7 @@ _CROWD = 40
 _COVER, _FLOOR_COVER = 0.95, 0.98
 _SHOWING_THROUGH = 0.3
 _KEPT_COPIES = 64
+_DRAWN = (fc.Outcome.INSIDE, fc.Outcome.PARTIAL)
 
 
 def neutral_light(sky: fc.Sky, view: fc.View) -> fc.Sky:
@@ -96,14 +97,9 @@ class ProxyPass:
         split = shaped & proxies.drawn & self._lost_triangles(proxies.objects, kept, shaped)
         for floor, colors in enumerate(table):
             here = shaped & (proxies.floors == floor)
-            for outcome in (
-                fc.Outcome.INSIDE,
-                fc.Outcome.PARTIAL,
-                fc.Outcome.OCCLUDED,
-                fc.Outcome.OUTSIDE,
-            ):
+            for outcome in (*_DRAWN, fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE):
                 objects = proxies.objects[here & (proxies.outcomes == outcome)]
-                if outcome in (fc.Outcome.INSIDE, fc.Outcome.PARTIAL):
+                if outcome in _DRAWN:
                     ranges = kept[np.isin(kept[:, fc.Range.OBJECT], objects, kind="sort")]
                 elif outcome == fc.Outcome.OCCLUDED:
                     whole = scene.draw_ranges(objects)
@@ -143,7 +139,7 @@ class ProxyPass:
             matrix[:, 3] += matrix[:, :3] @ copy.origin
             colors = table[int(proxies.floors[row])].tolist()
             outcomes = np.full(len(copy.sources), outcome)
-            if outcome in (fc.Outcome.INSIDE, fc.Outcome.PARTIAL):
+            if outcome in _DRAWN:
                 dropped = np.where(
                     copy.among(self._hidden(frame, which)), fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE
                 )
@@ -151,7 +147,7 @@ class ProxyPass:
             for each in np.flatnonzero(np.bincount(outcomes)):
                 part = copy.positions, copy.triangles.compress(outcomes == each, axis=0), matrix
                 self._debug.surface(*part, tuple(colors[each]))
-                if each in (fc.Outcome.INSIDE, fc.Outcome.PARTIAL) and len(part[1]) < len(outcomes):
+                if each in _DRAWN and len(part[1]) < len(outcomes):
                     survivors.append((part, (*colors[each][:3], _SHOWING_THROUGH)))
         # A level's culled roof would otherwise hide all that was kept under it.
         for part, color in survivors:

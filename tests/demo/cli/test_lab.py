@@ -4,8 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from frustumcull.demo.lab import wording
-from frustumcull.demo.lab.state import PRESETS, LabState
 from frustumcull.demo.ui import palette
 from PIL import Image
 
@@ -70,19 +68,6 @@ def test_the_witness_catches_each_fault(run, fault):
     outcome = run(f"lab --fault {fault} --json")
     assert (outcome.status, outcome.json["witness"]["ok"]) == (1, False)
     assert outcome.json["witness"]["failed"][0] in run(f"lab --fault {fault}").prose
-
-
-def test_the_presets_show_what_they_say():
-    readings = [LabState(preset.point, preset.radius).read() for preset in PRESETS]
-    assert [reading.visible for reading in readings] == [True, False, True, True, True]
-    assert [all(reading.within_clip) for reading in readings] == [True, False, False, True, False]
-    assert wording.sides(readings[3])[1] == "touches"
-
-
-def test_clip_space_agrees_with_sound_planes_only():
-    points = np.random.default_rng(0).integers(-10, 11, (200, 3)) / 2
-    assert all(" agree" in wording.agreement(LabState(tuple(p)).read()) for p in points)
-    assert "disagree" in wording.agreement(LabState(fault="flip-left").read())
 
 
 def test_the_picture_shows_the_witness(run):

@@ -112,21 +112,19 @@ def test_no_opengl(run, monkeypatch):
     assert run("info trio").status == run("lab --json").status == 0
 
 
+NEEDS = "OpenGL 4.3 (compute shaders and indirect draws), and this driver has 4.1"
+
+
 @pytest.fixture
-def old_driver(monkeypatch):
-    """A last mode that this machine cannot run, as `gpu` is below OpenGL 4.3."""
-
-    class Beyond(fc.MODES["off"]):
-        lacks = staticmethod(lambda ctx: "OpenGL 4.3")
-
-    monkeypatch.setitem(fc.MODES, "gpu", Beyond)
+def old_driver(ctx, monkeypatch):
+    monkeypatch.setattr(type(ctx), "version_code", property(lambda _: 410), raising=False)
 
 
 @pytest.mark.parametrize(
     "line", ["view", "render -o a.png", "explain --object 0", "bench", "verify"]
 )
 def test_a_mode_that_cannot_run_is_refused(run, old_driver, line):
-    assert run(f"{line} trio --mode gpu") == (2, "", "error: mode gpu needs OpenGL 4.3\n")
+    assert run(f"{line} trio --mode gpu") == (2, "", f"error: mode gpu needs {NEEDS}\n")
 
 
 @pytest.mark.parametrize("command", ["bench", "verify"])
@@ -135,4 +133,4 @@ def test_a_mode_that_cannot_run_is_left_out_by_default(run, old_driver, command)
     assert outcome.status == 0
     assert "gpu" not in outcome.json["modes"] and "occlusion" in outcome.json["modes"]
     assert "gpu is left out: it needs OpenGL 4.3" in outcome.err
-    assert run("info --json").json["unavailable"] == {"gpu": "OpenGL 4.3"}
+    assert run("info --json").json["unavailable"] == {"gpu": NEEDS}

@@ -1,5 +1,7 @@
 """`info`, and how the scene and camera options reach a scene."""
 
+import json
+
 import numpy as np
 import pytest
 from frustumcull.demo.cli.opening import open_scene
@@ -81,3 +83,35 @@ def test_a_scene_with_no_triangles_gets_no_verdict(run, tmp_path, command):
     assert (status, out) == (2, "")
     assert err.endswith("error: there is nothing to draw: wire.obj has no triangles\n")
     assert [path.name for path in tmp_path.iterdir()] == ["wire.obj"]
+
+
+HUGE_WORLD = {"wall": (0, -2, 0.5), "poster": (0, -1.999, 0.2), "hills": (0, -3e5, 2e5)}
+
+
+def test_a_room_in_a_huge_world_is_not_cut_away_by_the_near_plane(run, panes):
+    line = f"explain {panes(squares=HUGE_WORLD)} --eye=0,0,0 --target=0,0,-1 --size 64x36 --json"
+    wall, poster, hills = (run(line, "--object", name).json for name in HUGE_WORLD)
+    assert wall["pixels"] and hills["pixels"]
+    assert poster["pixels"] == 8 * 8, "a millimetre from the wall is enough to show"
+    assert 0.1 < -wall["planes"]["near"][3] < 1.999 and wall["planes"]["far"][3] > 3e5
+
+
+def test_each_key_of_a_path_has_its_own_near_and_far(run, panes, tmp_path):
+    distances = (0.01, 10, 1e6)
+    keys = [
+        {"time": time, "eye": [0, 0, distance - 5], "target": [0, 0, -6]}
+        for time, distance in enumerate(distances)
+    ]
+    (tmp_path / "path.json").write_text(json.dumps({"version": 1, "keys": keys}))
+    line = f"explain {panes()} --path path.json --object wall --size 32x18 --json"
+    for time, distance in enumerate(distances):
+        wall = run(line, "--time", time).json
+        assert wall["verdict"] in ("inside", "partial")
+        assert 0 < wall["distances"]["near"] < 0.8 * distance and wall["distances"]["far"] > 0
+
+
+def test_explain_says_why_an_object_shows_in_no_pixel(run, panes):
+    line = f"explain {panes()} --mode tree --target=0,0,-5 --size 64x36 --json"
+    assert run(line, "--eye=0,0,0", "--object", "wall").json["unseen"] is None
+    assert run(line, "--eye=0,0,0", "--object", "safe").json["unseen"] == "hidden"
+    assert run(line, "--eye=0,0,9999", "--object", "wall").json["unseen"] == "too_small"

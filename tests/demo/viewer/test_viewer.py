@@ -404,3 +404,40 @@ def test_the_hud_shows_the_frames_cost_apart_from_the_wait(open_viewer, yard, mo
     monkeypatch.setattr(stats, "flush_right", lambda text, *_, **__: shown.append(text))
     user.run(1, 0.02)
     assert [shown[0], *shown[-2:]] == ["50 fps", stats.milliseconds(4), stats.milliseconds(16)]
+
+
+def test_the_copied_options_leave_out_a_plane_until_it_is_fixed(open_viewer):
+    Path("boat.obj").write_text(TRIANGLE)
+    user = open_viewer(fc.load("boat.obj"))
+    user.send(Key("ctrl"), Key("c"))
+    assert "--fov" in user.told[-1] and not {"--near", "--far"} & set(user.told[-1].split())
+    actions.set_far(user.state, user.viewer.scene, 50.0)
+    user.send(Key("c"))
+    assert "--far 50 " in user.told[-1] and "--near" not in user.told[-1]
+
+
+def test_flying_out_of_a_frozen_frame_of_a_file_shows_the_whole_frustum(open_viewer):
+    Path("boat.obj").write_text(TRIANGLE)
+    user = open_viewer(fc.load("boat.obj"))
+    user.press("f")
+    frame = user.viewer.frame
+    points = np.vstack([frame.camera.corners(frame.view.aspect), frame.camera.eye])
+    middle = points.mean(axis=0)
+    for direction in (*np.eye(3), *-np.eye(3)):
+        user.state.camera = user.state.camera.moved(middle + 3 * frame.view.far * direction, middle)
+        user.run()
+        assert user.viewer.frame.camera == frame.camera
+        assert user.viewer.diagnostics.view.frustum.signed_distances(points).min() > 0
+
+
+def test_a_comparison_that_is_stopped_leaks_nothing_and_leaves_a_freeze_whole(
+    alive, open_viewer, yard
+):
+    user, after_each = open_viewer(yard, (160, 90)), []
+    user.press("f")
+    before = user.bare_picture()
+    for _ in range(2):
+        user.press("b", "escape")
+        after_each.append(alive())
+    assert after_each[0] == after_each[1]
+    assert np.array_equal(user.picture(), before)

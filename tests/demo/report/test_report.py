@@ -1,0 +1,81 @@
+"""The findings, the figures and the CSV, of made-up benchmarks."""
+
+import csv
+
+import numpy as np
+import pytest
+from frustumcull.demo.report.figures import percent, rows, short_count
+from frustumcull.demo.report.findings import findings
+from frustumcull.demo.report.spreadsheet import spreadsheet
+
+from frustumcull.measure.bench import SAMPLE, Benchmark
+
+
+def made_up(wrong=None, **modes):
+    """A benchmark of 1,000 triangles. Each mode is (frame ms, cull ms, triangles, overlay ms)."""
+    samples = {
+        name: np.array([(frame, cull, sum(overlay), 1, triangles, 1)] * 2, SAMPLE)
+        for name, (frame, cull, triangles, *overlay) in modes.items()
+    }
+    pixels = {name: 7 * (name == wrong) for name in modes if name not in ("off", "limit")}
+    return Benchmark("driver", (4, 3), 10, 1000, np.arange(2.0), samples, pixels)
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@x", " =1", "\t=1", "\r=1"])
+def test_no_csv_cell_starts_a_formula(name):
+    data = spreadsheet(name, [made_up(off=(1, 0, 1), limit=(1, 0, 1))]).decode()
+    assert list(csv.reader(data.splitlines()))[1][0][0] in "'\\"
+
+
+@pytest.mark.parametrize(
+    ("result", "phrases"),
+    [
+        (
+            made_up(off=(100, 0, 1000), tree=(50, 1, 200), occlusion=(10, 2, 20), limit=(5, 0, 9)),
+            [
+                "occlusion is 10× as fast",
+                "2.0% of",
+                "drops 80% of them, for 2.0×",
+                "90% of the rest",
+            ],
+        ),
+        (
+            made_up(off=(10, 0, 1000), tree=(10, 1, 990), limit=(10, 0, 990)),
+            ["did not help", "keeps 99% of the triangles"],
+        ),
+        (
+            made_up(off=(10, 0, 1000), tree=(11, 6, 300), limit=(5, 0, 300)),
+            ["did not help", "deciding that takes 6.00 ms"],
+        ),
+        (
+            made_up(off=(10, 0, 1000), tree=(10, 0.1, 300), limit=(10, 0, 300)),
+            ["did not help", "pixels"],
+        ),
+        (
+            made_up(off=(10, 0, 1000), tree=(5, 0, 1000), limit=(5, 0, 9)),
+            ["not from what was culled"],
+        ),
+        (made_up(tree=(5, 0, 100), limit=(5, 0, 9)), ["Add off"]),
+        (made_up(off=(5, 0, 1000), limit=(5, 0, 9)), ["No culling mode"]),
+        (
+            made_up(off=(12, 0, 1000, 2), tree=(6, 0, 9, 2), limit=(4, 0, 9)),
+            ["20% to off", "50% to tree"],
+        ),
+        (
+            made_up("sphere", off=(9, 0, 1000), sphere=(1, 0, 1), tree=(3, 0, 9), limit=(3, 0, 9)),
+            ["sphere drew 7 wrong pixels", "tree is 3.0× as fast"],
+        ),
+    ],
+)
+def test_findings_follow_the_figures(result, phrases):
+    text = " ".join(findings(result))
+    assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+def test_figures_never_round_to_something_untrue():
+    shares = [percent(share) for share in (0, 1e-5, 0.012, 0.5, 0.996, 0.99999, 1)]
+    assert shares == ["0%", "under 0.1%", "1.2%", "50%", "99.6%", "over 99.9%", "100%"]
+    counts = [short_count(count) for count in (0, 9999, 12_345, 999_999, 1.2e9)]
+    assert counts == ["0", "9,999", "12.3k", "1.00M", "1200M"]
+    wrong = made_up("tree", off=(9, 0, 1000), tree=(1, 0, 1), limit=(3, 0, 9))
+    assert rows(wrong)[1][-2:] == ["WRONG", ""]
