@@ -11,7 +11,7 @@ import numpy as np
 
 from frustumcull.errors import InputError, LoadError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
-from frustumcull.loaders.source import Batch, Source
+from frustumcull.loaders.source import LoadCache, Source
 from frustumcull.loaders.unseen import report_unseen
 from frustumcull.scene import compose
 from frustumcull.scene.scene import Scene
@@ -64,10 +64,10 @@ def load(
 
     scenes, placed, stored = [], 0, 0
     unit: float | None = None
-    with Batch() as batch:
-        for path in _model_files(given, batch):
+    with LoadCache() as cache:
+        for path in _model_files(given, cache):
             with _blaming(str(path)):
-                model = Source(path, batch)
+                model = Source(path, cache)
                 scene = _read(model)
                 placed, stored = placed + len(scene), stored + int(scene.mesh_triangles.sum())
                 check_limit(placed, MAX_OBJECTS, "objects, with the files before it,")
@@ -81,7 +81,7 @@ def load(
         else:
             scene = compose.merge(scenes)
     scene.name = (given[0].name.strip(".") or given[0].resolve().name) + more
-    scene.warnings, scene.files = batch.warnings(), list(batch.files)
+    scene.warnings, scene.files = cache.warnings(), list(cache.files)
     if objects is None and compose.piled_up(scenes):
         scene.warnings.append(
             f"The {len(scenes)} models overlap at the origin, where their files put them. "
@@ -114,24 +114,24 @@ def _blaming(culprit: str) -> Iterator[None]:
         raise LoadError(f"{culprit}: there is not enough memory to open it") from error
 
 
-def _model_files(given: list[Path], batch: Batch) -> list[Path]:
+def _model_files(given: list[Path], cache: LoadCache) -> list[Path]:
     files = []
     for path in given:
         with _blaming(str(path)):
-            files += _folder_models(path, batch) if path.is_dir() else [path]
+            files += _folder_models(path, cache) if path.is_dir() else [path]
     return files
 
 
-def _folder_models(folder: Path, batch: Batch) -> list[Path]:
+def _folder_models(folder: Path, cache: LoadCache) -> list[Path]:
     found = []
-    walk = os.walk(folder, onerror=lambda e: batch.leave_out("unreadable folders", str(e.filename)))
+    walk = os.walk(folder, onerror=lambda e: cache.leave_out("unreadable folders", str(e.filename)))
     for parent, folders, names in walk:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in _READERS:
                 found.append(path)
             elif path.suffix.lower() in _EXPORT_FIRST:
-                batch.leave_out("files to export as glTF first", path.name)
+                cache.leave_out("files to export as glTF first", path.name)
     if not found:
         raise InputError(
             f"the folder has no {', '.join(SUFFIXES)} file; export other formats as glTF"

@@ -50,7 +50,7 @@ def image_from_file(source: Source, reference: str, folder: Path | None = None) 
         source.leave_out(kind, name)
         return None
     try:
-        data = source.batch.read(path)
+        data = source.cache.read(path)
     except (InputError, OSError):
         source.leave_out("unreadable textures", name)
         return None
@@ -59,7 +59,7 @@ def image_from_file(source: Source, reference: str, folder: Path | None = None) 
 
 def image_from_bytes(source: Source, data: bytes, name: str) -> U8 | None:
     """The (height, width, 4) pixels of an encoded image. Equal files give the same array."""
-    batch = source.batch
+    batch = source.cache
     key = hashlib.sha256(data).digest()
     if key in batch.images:
         return batch.images[key]
@@ -87,7 +87,7 @@ def image_from_bytes(source: Source, data: bytes, name: str) -> U8 | None:
 
 def derived(source: Source, key: Hashable, like: U8, make: Callable[[], U8]) -> U8 | None:
     """The image that `make` gives, as large as `like`. It is made once for each `key`."""
-    batch = source.batch
+    batch = source.cache
     if key not in batch.images:
         if batch.pixel_count + like.size // 4 > MAX_SCENE_PIXELS:
             source.leave_out("textures past the size limit")
@@ -123,7 +123,7 @@ def texture(
 ) -> Texture:
     """The one `Texture` of this load with those pixels and that sampling."""
     key = (id(pixels), wrap, smooth)
-    return source.batch.textures.setdefault(key, Texture(pixels, wrap, smooth))
+    return source.cache.textures.setdefault(key, Texture(pixels, wrap, smooth))
 
 
 def _without_metadata(data: bytes) -> bytes:

@@ -77,7 +77,7 @@ class Library:
 
     def _read(self, path: Path | None, reference: str) -> None:
         try:
-            lines = Lines(self._source.batch.read(path)) if path else None
+            lines = Lines(self._source.cache.read(path)) if path else None
         except (InputError, OSError):
             lines = None
         if path is None or lines is None:

@@ -41,7 +41,7 @@ def is_garbled(name: str) -> bool:
     return _UNDECODED.search(name) is not None
 
 
-class Batch(ExitStack):
+class LoadCache(ExitStack):
     """What the files opened together share, so that a kit's one texture is decoded once."""
 
     def __init__(self) -> None:
@@ -96,9 +96,9 @@ class Source:
     to the vertical axis and `unit` to the length of one unit in metres, and `load` converts.
     """
 
-    def __init__(self, path: Path, batch: Batch) -> None:
+    def __init__(self, path: Path, cache: LoadCache) -> None:
         self.path = path
-        self.batch = batch
+        self.cache = cache
         self.size = file_size(path)
         self.incomplete = False
         self.up: Axis = "y"
@@ -106,12 +106,12 @@ class Source:
 
     def read(self, most: int = MAX_FILE_BYTES) -> bytes:
         """The file, or its first `most` bytes."""
-        return self.batch.read(self.path, most)
+        return self.cache.read(self.path, most)
 
     def leave_out(self, kind: str, name: str = "") -> None:
         """Record something that will not be drawn, under `name` or else this file's name."""
         self.incomplete = True
-        self.batch.leave_out(kind, name or self.path.name)
+        self.cache.leave_out(kind, name or self.path.name)
 
     def find(self, reference: str, folder: Path | None = None) -> Path | None:
         """The local file that `reference` means, seen from `folder` or else from the model.
@@ -126,7 +126,7 @@ class Source:
         for route in (steps, steps[-1:], ("textures", *steps[-1:])):
             place: Path | None = folder or self.path.parent
             for step in route:
-                place = place and self.batch.entry(place, step)
+                place = place and self.cache.entry(place, step)
             if place is not None:
                 return place
         return None

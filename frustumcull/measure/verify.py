@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -124,7 +124,10 @@ def check_view(
             frames = range(1 + settling * mode_named(mode).settling)
             draws = (viewport.draw(reference.frame.view, mode=mode) for _ in frames)
             looks = [compare(reference, Capture(frame)) for frame in draws]
-            yield mode, max(reversed(looks), key=lambda look: look.wrong_pixels)
+            yield (
+                mode,
+                replace(max(looks, key=lambda look: look.wrong_pixels), frame=looks[-1].frame),
+            )
 
 
 @dataclass

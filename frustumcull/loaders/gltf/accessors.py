@@ -153,7 +153,7 @@ class Accessors:
                 raise InputError("its name is not UTF-8; save the model as UTF-8")
             raise InputError("there is no such file; it must be copied along with the model")
         self._spend(buffer.byte_length)
-        return self._source.batch.read(path, buffer.byte_length)
+        return self._source.cache.read(path, buffer.byte_length)
 
     def _unpacked(self, data: memoryview, packed: schema.Meshopt) -> memoryview:
         import meshopt

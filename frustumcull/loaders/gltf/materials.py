@@ -37,7 +37,7 @@ class _Map:
         return np.asarray(turned + self.transform.offset)
 
 
-class Materials:
+class MaterialReader:
     """The materials of one document. An image is decoded only if something drawn shows it."""
 
     def __init__(self, source: Source, document: schema.Document, accessors: Accessors) -> None:

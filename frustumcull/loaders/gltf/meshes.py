@@ -14,7 +14,7 @@ from frustumcull.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.loaders.gltf import schema
 from frustumcull.loaders.gltf.accessors import Accessors, Rows, Values, decoded_values
 from frustumcull.loaders.gltf.draco import DracoDecoder
-from frustumcull.loaders.gltf.materials import Materials
+from frustumcull.loaders.gltf.materials import MaterialReader
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
 from frustumcull.loaders.surfaces import make_part, vertex_numbers
@@ -42,7 +42,7 @@ class Meshes:
 
     def __init__(self, source: Source, document: schema.Document, accessors: Accessors) -> None:
         self._source, self._document, self._accessors = source, document, accessors
-        self._materials = Materials(source, document, accessors)
+        self._materials = MaterialReader(source, document, accessors)
 
     def check_size(self, poses: Iterable[Pose]) -> None:
         """Refuse poses that would together be past the limits, going by their declared counts."""
@@ -116,7 +116,7 @@ class Meshes:
     def _unpack(
         self, primitive: schema.Primitive, draco: schema.Draco
     ) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
-        batch = self._source.batch
+        batch = self._source.cache
         data = bytes(self._accessors.view(draco.buffer_view))
         if batch.draco is None:
             batch.draco = DracoDecoder()

@@ -98,7 +98,7 @@ class Group:
     mixed: list[int] = field(default_factory=list)
 
 
-class Model:
+class ModelPart:
     """The objects, property groups, textures and build items of the part called `name`."""
 
     def __init__(self, package: Package, name: str) -> None:

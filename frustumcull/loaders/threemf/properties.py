@@ -8,7 +8,7 @@ from frustumcull.arrays import F64, I64, U8
 from frustumcull.errors import InputError
 from frustumcull.loaders import surfaces
 from frustumcull.loaders.source import Source
-from frustumcull.loaders.threemf.model import Group, Model
+from frustumcull.loaders.threemf.model import Group, ModelPart
 from frustumcull.loaders.threemf.package import Package, part_name
 from frustumcull.scene.material import Texture, Wrap, srgb_to_linear
 
@@ -28,7 +28,7 @@ class Paint:
 class Properties:
     """The property groups of one model part."""
 
-    def __init__(self, source: Source, package: Package, model: Model) -> None:
+    def __init__(self, source: Source, package: Package, model: ModelPart) -> None:
         self._source, self._package, self._model = source, package, model
         self._images: dict[str, U8 | None] = {}
         self._tables: dict[tuple[int, int], F64] = {}

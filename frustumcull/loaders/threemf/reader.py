@@ -12,7 +12,7 @@ from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.loaders import surfaces
 from frustumcull.loaders.source import Source
-from frustumcull.loaders.threemf.model import NO_PROPERTY, Key, Model, Object, Placement
+from frustumcull.loaders.threemf.model import NO_PROPERTY, Key, ModelPart, Object, Placement
 from frustumcull.loaders.threemf.package import Package, unzipping
 from frustumcull.loaders.threemf.properties import Properties
 from frustumcull.loaders.threemf.slicers import MODIFIERS, drop_modifiers
@@ -34,7 +34,7 @@ def read(source: Source) -> Scene:
 class _Reader:
     def __init__(self, source: Source, package: Package) -> None:
         self._source, self._package = source, package
-        self._models: dict[str, Model] = {}
+        self._models: dict[str, ModelPart] = {}
         self._properties: dict[str, Properties] = {}
 
     def scene(self) -> Scene:
@@ -75,9 +75,9 @@ class _Reader:
         names = Names(len(ids), lambda i: meshes[ids[i]].name if copies[ids[i]] == 1 else "")
         return Scene(meshes, ids, matrices, vectors="column", names=names)
 
-    def _model(self, name: str) -> Model:
+    def _model(self, name: str) -> ModelPart:
         if name not in self._models:
-            model = self._models[name] = Model(self._package, name)
+            model = self._models[name] = ModelPart(self._package, name)
             self._properties[name] = Properties(self._source, self._package, model)
             for kind in model.left_out:
                 self._source.leave_out(kind)

@@ -11,7 +11,7 @@ import numpy as np
 
 from frustumcull.errors import InputError
 from frustumcull.loaders.source import Source
-from frustumcull.loaders.threemf.model import Model, Object
+from frustumcull.loaders.threemf.model import ModelPart, Object
 from frustumcull.loaders.threemf.package import Attributes, Package
 
 _SETTINGS = ("metadata/slic3r_pe_model.config", "metadata/model_settings.config")
@@ -34,7 +34,7 @@ class _Volume:
     name: str = ""
 
 
-def drop_modifiers(source: Source, package: Package, root: Model) -> None:
+def drop_modifiers(source: Source, package: Package, root: ModelPart) -> None:
     """Take every volume that is not solid out of the objects of `root`, and name it."""
     for name in filter(package.__contains__, _SETTINGS):
         try:
