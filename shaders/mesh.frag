@@ -64,12 +64,30 @@ vec3 light() {
     // A little comes from one side, so that walls in the shade still differ from each other.
     float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
     vec3 ambient = LIGHT_FROM_BELOW + (LIGHT_FROM_ABOVE - LIGHT_FROM_BELOW) * upward;
-    return ambient + SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
+    vec3 daylight = ambient + SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
+#ifdef EYE_LIGHT
+#ifndef OWN_PLACE
+    vec3 place = shape.xyz;
+#endif
+    float away = length(place);
+    vec3 to_eye = view.orthographic > 0.0 ? -view.forward.xyz : -place / away;
+    float strength = 1.0 / (1.0 + away * view.eye_light_falloff);
+    // Two walls can meet the lamp at one angle, so each direction also has a tone of its own.
+    float tone = 0.72 + dot(normal, vec3(0.26, 0.12, -0.1));
+    float lamp = strength * tone * (0.12 + 0.88 * abs(dot(normal, to_eye)));
+    // Daylight comes back only far beyond the lamp, as when the whole scene is seen from outside.
+    return daylight * mix(0.42, 0.98, smoothstep(6.0, 16.0, away * view.eye_light_falloff)) + lamp * vec3(0.92, 0.85, 0.72);
+#else
+    return daylight;
+#endif
 #endif
 }
 
 #if defined(WRITE_IDENTITY)
 out vec2 result;  // the object's number plus one, which float32 holds exactly
+#elif defined(WRITE_TRIANGLE)
+uniform int first_triangle;
+out vec2 result;  // the same, and the bits of the triangle's number
 #elif defined(WRITE_FRAGMENT_COUNT)
 out vec2 result;  // added up over a pixel: how many fragments, and a checksum of their objects
 #else
@@ -80,6 +98,8 @@ void main() {
     vec4 color = surface();
 #if defined(WRITE_IDENTITY)
     result = vec2(object + 1u, 0.0);
+#elif defined(WRITE_TRIANGLE)
+    result = vec2(object + 1u, intBitsToFloat(TRIANGLE_BIAS + first_triangle + gl_PrimitiveID));
 #elif defined(WRITE_FRAGMENT_COUNT)
     result = vec2(1.0, float((object * 2654435761u) >> 22));
 #else
@@ -97,6 +117,10 @@ void main() {
 #ifndef OWN_FOG
     // The sky's pass mixes the fog in by this alpha, and only where there is any.
     result = vec4(color.rgb, 1.0 - fog);
+#if defined(UNLIT) || defined(EMISSIVE)
+    // With no fog, alpha is free to say that present.frag should leave the colour alone.
+    if (view.fog_density == 0.0) result.a = 0.0;
+#endif
 #else
     vec3 direction = view.orthographic > 0.0 ? view.forward.xyz : unit(place);
     result = vec4(mix(color.rgb, sky(direction), fog), 1.0);

@@ -31,7 +31,7 @@ void main() {
 #endif
 
     shape = vec4(point.xyz * view.place_scale, (ahead * view.fog_density - 1.0) / FOG_DEPTH + 1.0);
-#ifdef OWN_FOG
+#ifdef OWN_PLACE
     place = shape.xyz;
 #endif
     uint code = uint(abs(instance.code)) - 1u;
@@ -52,7 +52,7 @@ void main() {
     uint hash = (bits.x ^ (bits.y >> 3) ^ (bits.z >> 7)) + owner;
     dither_offset = float(((hash ^ (hash >> 15)) * 2654435761u) >> 24) / 256.0;
 #endif
-#if defined(WRITE_IDENTITY) || defined(WRITE_FRAGMENT_COUNT)
+#if defined(WRITE_IDENTITY) || defined(WRITE_TRIANGLE) || defined(WRITE_FRAGMENT_COUNT)
     object = owner;
 #endif
 }

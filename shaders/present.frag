@@ -32,11 +32,36 @@ vec3 smoothed() {
 }
 #endif
 
+#ifdef OUTLINE
+uniform sampler2D depth_image;
+
+// How sharply the surface folds or breaks along `step`. Stored depth is linear across a plane.
+float fold(float here, vec2 step) {
+    float before = textureLod(depth_image, screen_uv - step, 0.0).r;
+    float after = textureLod(depth_image, screen_uv + step, 0.0).r;
+    // A fold of one radian changes the slope by about this much, and rounding by the constant.
+    float scale = here * 1.5 / float(textureSize(depth_image, 0).y) + 2e-6;
+    return abs(before + after - 2.0 * here) / (0.5 * abs(after - before) + scale);
+}
+
+// Darkens corners and silhouettes. The sky has no depth, and unlit surfaces have no alpha.
+float outline() {
+    vec2 pixel = 1.0 / vec2(textureSize(depth_image, 0));
+    float here = textureLod(depth_image, screen_uv, 0.0).r;
+    float sharpest = max(fold(here, vec2(pixel.x, 0.0)), fold(here, vec2(0.0, pixel.y)));
+    bool inner = all(greaterThan(min(screen_uv, 1.0 - screen_uv), pixel)) && here > 0.0;
+    return inner ? 1.0 - 0.45 * smoothstep(0.1, 0.9, sharpest) * textureLod(image, screen_uv, 0.0).a : 1.0;
+}
+#endif
+
 void main() {
 #ifdef ANTIALIAS
     vec3 linear = smoothed();
 #else
     vec3 linear = at(screen_uv);
+#endif
+#ifdef OUTLINE
+    linear *= outline();
 #endif
     vec3 curve = 1.055 * pow(linear, vec3(1.0 / 2.4)) - 0.055;
     result = vec4(mix(curve, linear * 12.92, lessThan(linear, vec3(0.0031308))), 1.0);

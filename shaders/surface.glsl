@@ -8,7 +8,8 @@
 VARYING vec4 albedo;
 // xyz is the normal if SMOOTH, and otherwise the place. w is 0 where fog starts, and 1 where it is whole.
 VARYING vec4 shape;
-#ifdef OWN_FOG
+#if defined(OWN_FOG) || (defined(EYE_LIGHT) && defined(SMOOTH))
+#define OWN_PLACE
 VARYING vec3 place;  // from the eye, scaled so that its derivatives can be multiplied and squared
 #endif
 #if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
@@ -17,6 +18,6 @@ VARYING vec2 texture_uv;
 #if defined(TEXTURED) && defined(MASKED)
 flat VARYING float dither_offset;  // so that one layer's holes do not line up with the next one's
 #endif
-#if defined(WRITE_IDENTITY) || defined(WRITE_FRAGMENT_COUNT)
+#if defined(WRITE_IDENTITY) || defined(WRITE_TRIANGLE) || defined(WRITE_FRAGMENT_COUNT)
 flat VARYING uint object;
 #endif

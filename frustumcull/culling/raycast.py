@@ -14,10 +14,10 @@ from frustumcull.culling.ranges import Objects, node_range
 
 def first_hit(
     objects: Objects, geometry: Geometry, indices: I32, start: F64, step: F64
-) -> tuple[int, int, float]:
-    """The object and triangle that `start + t·step` meets at the least t ≥ 0, and that t.
+) -> tuple[int, int]:
+    """The object and triangle that `start + t·step` meets at the least t ≥ 0.
 
-    Triangles count from both sides. With no hit it is (−1, −1, inf).
+    Triangles count from both sides. With no hit it is (−1, −1).
     """
     # In a space where the ray is the z axis, a hit is a triangle that holds the origin.
     side = np.cross(step, np.eye(3)[np.abs(step).argmin()])
@@ -35,7 +35,7 @@ def _row(local: F64, row: int, points: F32, at: int) -> float:
 @kernel
 def _first_hit(
     objects: Objects, geometry: Geometry, indices: I32, to_ray: F64, local: F64
-) -> tuple[int, int, float]:
+) -> tuple[int, int]:
     positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
     best_object, best_triangle, best = -1, -1, np.inf
     x, y, z = wide(0), wide(1), wide(2)
@@ -63,4 +63,4 @@ def _first_hit(
                 along = (along + w * _row(local, z, positions, c)) / (u + v + w)
                 if 0 <= along < best:
                     best_object, best_triangle, best = index, t, along
-    return best_object, best_triangle, best
+    return best_object, best_triangle

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from frustumcull.arrays import F64
+from frustumcull.measure.shown import shown_clusters, shown_triangles
 from frustumcull.measure.verify import check_drawable, check_view
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.driver import driver_name
@@ -49,6 +50,8 @@ class Benchmark:
     times: F64
     samples: dict[str, np.ndarray]
     wrong_pixels: dict[str, int]
+    # The mean number that give colour to a pixel, found along with the limit.
+    triangles_shown: float | None = None
 
     @property
     def ok(self) -> bool:
@@ -90,6 +93,7 @@ class Benchmark:
             "frames": len(self.times),
             "objects": self.objects,
             "triangles": self.triangles,
+            "triangles_shown": self.triangles_shown,
             "modes": {mode: self.summary(mode) for mode in self.samples if mode != LIMIT},
             "limit": self.summary(LIMIT) if LIMIT in self.samples else None,
         }
@@ -102,10 +106,11 @@ class Stopwatch(ResourceOwner):
     """Draws and times single moments of the tour, or one fixed `camera`, in any mode.
 
     `LIMIT` is drawn in the viewport `spare`, so that no timed mode learns from finding it.
-    `frame` is the last one drawn in the other.
+    `frame` is the last one drawn in the other, and `triangles_shown` is of the last limit.
     """
 
     frame: Frame
+    triangles_shown = 0
 
     def __init__(
         self,
@@ -138,7 +143,8 @@ class Stopwatch(ResourceOwner):
             )
             return row
         found = spare.draw(self.camera_at(moment), size, mode="occlusion")
-        ranges = spare.scene.draw_ranges(found.pixels.contributors())
+        shown = shown_triangles(found)
+        ranges, self.triangles_shown = shown_clusters(found, shown), len(shown.triangles)
         spare.draw_only(ranges, found.view)
         return self._timed(lambda: spare.draw_only(ranges, found.view), None)[1]
 
@@ -212,15 +218,24 @@ def bench_frames(
             frames = min(max(fit, _FEWEST_FRAMES), _MOST_FRAMES)
         times = scene.tour.sample_times(frames)
         samples = {mode: np.zeros(frames, SAMPLE) for mode in names}
+        shown = 0
         for turn, moment in enumerate(times):
             order = names[turn % len(names) :] + names[: turn % len(names)]
             for done, mode in enumerate(order, turn * len(names) + 1):
                 samples[mode][turn] = watch.sample(mode, moment)
                 if mode != LIMIT:
                     yield watch.frame, _CHECKING + (1 - _CHECKING) * done / (frames * len(names))
+            shown += watch.triangles_shown
     driver = driver_name(viewport.ctx)
     return Benchmark(
-        driver, size, len(scene), scene.triangle_count, np.array(times), samples, wrong
+        driver,
+        size,
+        len(scene),
+        scene.triangle_count,
+        np.array(times),
+        samples,
+        wrong,
+        shown / frames if limit else None,
     )
 
 

@@ -8,8 +8,9 @@ from frustumcull.render.batching import COPIED, INSTANCED, DrawList
 from frustumcull.render.context import ResourceOwner, refill
 from frustumcull.render.geometry_buffer import vertex_array
 from frustumcull.render.gpu_scene import GpuScene
-from frustumcull.render.layout import OWNER
-from frustumcull.render.materials import Style
+from frustumcull.render.layout import LISTED_TRIANGLE, OWNER
+from frustumcull.render.materials import Output, Style
+from frustumcull.render.programs import set_uniforms
 
 
 class Drawable(Protocol):
@@ -49,6 +50,10 @@ class Batch(ResourceOwner):
                     applied = (state, mirrored)
                     program = gpu_scene.materials.apply(state, bool(mirrored), style)
                 array = self._arrays.get((program.glo, kind)) or self._new_array(program, kind)
+                if style.output is Output.TRIANGLE:
+                    set_uniforms(
+                        program, first_triangle=first + LISTED_TRIANGLE * (kind != INSTANCED)
+                    )
                 step = -(-flush_every // count) if flush_every else instances
                 for start in range(0, instances, step):
                     copies = min(step, instances - start)

@@ -46,9 +46,20 @@ class DrawList(NamedTuple):
     ids: I32  # the objects that INSTANCED draws step through
     indices: I32  # (T, 3), for GATHERED and COPIED draws
     vertices: U32  # (V, words of a vertex), for COPIED draws
+    ranges: I32  # what is drawn
+    targets: I32  # the draw that each range is in
+
+    def sources(self) -> I32:
+        """Which of the geometry's triangles each row of `indices` is."""
+        order = np.argsort(self.targets, kind="stable")
+        listed = self.ranges[order[self.rows[self.targets[order], KIND] != INSTANCED]]
+        counts = listed[:, RANGE_COUNT]
+        shifts = listed[:, RANGE_FIRST] - (counts.cumsum() - counts)
+        return np.asarray(shifts.repeat(counts) + np.arange(len(self.indices)), np.int32)
 
 
-_NO_DRAWS = DrawList(*(np.empty((0, 7), np.int32),) * 3, np.empty((0, _WORDS), np.uint32))
+_NONE = np.empty((0, 7), np.int32)
+_NO_DRAWS = DrawList(_NONE, _NONE, _NONE, _NONE.view(np.uint32), _NONE, _NONE)
 
 
 def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
@@ -91,7 +102,9 @@ def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
         indices,
         vertices,
     )
-    return DrawList(draws, ranges[:, RANGE_OBJECT].copy(), indices, vertices[:used])
+    return DrawList(
+        draws, ranges[:, RANGE_OBJECT].copy(), indices, vertices[:used], ranges, targets
+    )
 
 
 @kernel

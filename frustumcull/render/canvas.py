@@ -110,12 +110,19 @@ class Canvas(ResourceOwner):
         self.programs.fill(fragment, **uniforms)
         self.ctx.enable_only(moderngl.NOTHING)
 
-    def present(self, framebuffer: moderngl.Framebuffer, *, antialias: bool = False) -> None:
-        """Stretch the picture over the viewport of `framebuffer`, as sRGB, and leave it bound."""
+    def present(
+        self, framebuffer: moderngl.Framebuffer, *, antialias: bool = False, outline: bool = False
+    ) -> None:
+        """Stretch the picture over the viewport of `framebuffer`, as sRGB, and leave it bound.
+
+        `outline` darkens the corners and silhouettes that the depth shows.
+        """
         framebuffer.use()
         reset_state(self.ctx)
         self.color.use(layout.IMAGE_UNIT)
-        self.programs.fill("present.frag", *(["ANTIALIAS"] if antialias else []))
+        if outline:
+            self.depth.use(layout.EMISSION_UNIT)
+        self.programs.fill("present.frag", *["ANTIALIAS"] * antialias, *["OUTLINE"] * outline)
 
     def picture(self) -> U8:
         """(height, width, 3) sRGB bytes, top row first."""

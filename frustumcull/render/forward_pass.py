@@ -80,7 +80,8 @@ class ForwardPass(ResourceOwner):
         gpu_scene = self.gpu_scene
         with canvas.drawing(view, sky):
             gpu_scene.instances.bind()
-            yield Style(Output.COLOR, view.mirrored, gpu_scene.materials.has_first_light(sky))
+            first_light = gpu_scene.materials.has_first_light(sky)
+            yield Style(Output.COLOR, view.mirrored, first_light, sky.eye_light is not None)
 
     @contextmanager
     def in_opengl(self) -> Iterator[None]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.culling.objects import INSIDE, OCCLUDED, PARTIAL, Outcome
-from frustumcull.culling.ranges import triangles_in
+from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in
 from frustumcull.errors import InputError
 from frustumcull.render.pixels import Pixels
 from frustumcull.scene.camera import Camera
-from frustumcull.scene.scene import Scene
+from frustumcull.scene.scene import Hit, Scene
 from frustumcull.scene.view import View
 from frustumcull.visibility.decisions import Decisions
 
@@ -99,6 +99,14 @@ class Frame:
         """As `counts`, but in `gpu` mode those of two frames ago, which the GPU has finished."""
         recent = self._decisions.recent_tally() if isinstance(self._decisions, Pending) else None
         return self.counts if recent is None else self._counts(recent)
+
+    def hit(self, x: int, y: int) -> Hit | None:
+        """The nearest triangle, blended or not, in that pixel from the top left."""
+        if (index := self.pixels.pick(x, y)) is None:
+            return None
+        scene, ranges, x, y = self.scene, self.decisions.ranges, int(x), int(y)
+        triangle = int(self.pixels.triangles(ranges[ranges[:, RANGE_OBJECT] == index])[1][y, x])
+        return scene.hit(index, triangle, *self.view.ray(x + 0.5, y + 0.5))
 
     def _counts(self, tally: Tally) -> Counts:
         total, triangles = self._totals

@@ -43,7 +43,7 @@ VIEW = np.dtype(
         ("fog_density", "f4"),  # 1 over the fog's distance, or 0
         ("orthographic", "f4"),  # 1 or 0
         ("place_scale", "f4"),  # see `place` in surface.glsl
-        ("unused", "f4"),
+        ("eye_light_falloff", "f4"),  # 1 over its reach, in the units of `place`
     ]
 )
 
@@ -92,6 +92,10 @@ VIEW_BINDING, CULL_BINDING = 0, 1
 IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT = range(3)
 # Fog thickens over this last share of its distance.
 FOG_DEPTH = 0.45
+
+# Added to a triangle's number, so that its bits are an ordinary float's. A triangle of a draw's own
+# index list has `LISTED_TRIANGLE` added too.
+TRIANGLE_BIAS, LISTED_TRIANGLE = 1 << 23, 1 << 29
 
 # The format of colour textures, which OpenGL decodes and encodes.
 SRGB8_ALPHA8 = 0x8C43
@@ -149,6 +153,7 @@ _CONSTANTS: dict[str, float | str] = {
     "ROUNDING": pyramid.ROUNDING,
     "DEPTH_MARGIN": pyramid.DEPTH_MARGIN,
     "PIXEL_MARGIN": pyramid.PIXEL_MARGIN,
+    "TRIANGLE_BIAS": TRIANGLE_BIAS,
     "FOG_DEPTH": FOG_DEPTH,
 }
 

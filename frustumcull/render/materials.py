@@ -34,6 +34,7 @@ class Output(Enum):
     COLOR = "WRITE_COLOR"
     PAINT = "WRITE_PAINT"
     IDENTITY = "WRITE_IDENTITY"
+    TRIANGLE = "WRITE_TRIANGLE"
     FRAGMENT_COUNT = "WRITE_FRAGMENT_COUNT"
 
 
@@ -44,6 +45,7 @@ class Style(NamedTuple):
     mirrored_view: bool = False
     # Whether the sky has the light that the scene started with, which may be compiled in.
     first_light: bool = False
+    eye_light: bool = False
     paint: Paint = (0.0, 0.0, 0.0, 0.0)
     # These overrule the materials, to find out why something does not show.
     solid: bool = False
@@ -84,7 +86,7 @@ class Materials(ResourceOwner):
     def apply(self, number: int, mirrored: bool, style: Style) -> moderngl.Program:
         """Set OpenGL up for one of the scene's draw states, and return the program to draw with."""
         ctx, state = self._programs.ctx, self._states[number]
-        key = number, style.output, style.mirrored_view, style.first_light, style.solid
+        key = number, *style[:4], style.solid
         if key not in self._variants:
             self._variants[key] = self._programs.get(
                 "mesh.vert", "mesh.frag", *self._defines(state, style)
@@ -108,6 +110,7 @@ class Materials(ResourceOwner):
             "TEXTURED": state.texture is not None and (shaded or alpha != "opaque"),
             "MIRRORED_TEXTURE": any(_mirrored_axes(state)),
             "MIRRORED_VIEW": style.mirrored_view and shaded,
+            "EYE_LIGHT": style.eye_light and output is Output.COLOR and not state.unlit,
             "EMISSIVE": any(state.emissive) and output is Output.COLOR,
             "EMISSIVE_TEXTURE": state.emissive_texture is not None and output is Output.COLOR,
             "STEADY_FACING": self._driver.steady_facing and not state.double_sided,

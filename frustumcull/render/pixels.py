@@ -16,6 +16,7 @@ from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.forward_pass import ForwardPass
 from frustumcull.render.gpu_scene import GpuScene
+from frustumcull.render.layout import LISTED_TRIANGLE, TRIANGLE_BIAS
 from frustumcull.render.materials import Output, Style
 from frustumcull.scene.material import Sky
 from frustumcull.scene.view import Size, View
@@ -46,7 +47,9 @@ class IdBuffer(ResourceOwner):
 
     def nearest(self, batches: Iterable[Drawable], style: Style) -> None:
         """Start afresh, and keep the nearest object in each pixel."""
-        self._draw(batches, style._replace(output=Output.IDENTITY), Canvas.NEARER, fresh=True)
+        if style.output is not Output.TRIANGLE:
+            style = style._replace(output=Output.IDENTITY)
+        self._draw(batches, style, Canvas.NEARER, fresh=True)
 
     def against_depth(self, batches: Iterable[Drawable], style: Style, test: str) -> None:
         """Clear the values but keep the depth, and draw against it."""
@@ -162,6 +165,20 @@ class Pixels:
                 [self._batch(ranges)], style._replace(solid=solid, two_sided=two_sided)
             )
             return np.asarray(self._ids.objects() != NOTHING)
+
+    def triangles(self, ranges: I32) -> tuple[I32, I32]:
+        """Were `ranges` drawn alone and solid where they blend: each pixel's nearest object, and
+        its triangle as draw ranges number them. Both are −1 where there is none."""
+        with self._drawing(Output.TRIANGLE) as (forward, style):
+            draws = opaque_draws(forward.gpu_scene, ranges, forward.view)
+            self._ids.scratch.load(draws)
+            self._ids.nearest([self._ids.scratch], style)
+            values = self._ids.values()
+        objects = values[..., 0].astype(np.int32) - 1
+        triangles = np.where(objects < 0, NOTHING, values[..., 1].view(np.int32) - TRIANGLE_BIAS)
+        listed = triangles >= LISTED_TRIANGLE
+        triangles[listed] = draws.sources()[triangles[listed] - LISTED_TRIANGLE]
+        return objects, triangles
 
     def unhidden(self, ranges: I32) -> Mask:
         """Where the blended ones among `ranges` lie in front of the frame's opaque surfaces."""

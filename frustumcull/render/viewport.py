@@ -31,13 +31,15 @@ from frustumcull.visibility.visibility import Visibility, untested
 
 
 class Viewport(ResourceOwner):
-    """`Renderer.viewport` makes one. `mode`, `antialias` and `fault` can be set at any time."""
+    """`Renderer.viewport` makes one. `mode`, `antialias`, `outline` and `fault` can be set at any
+    time."""
 
     def __init__(self, gpu_scene: GpuScene, mode: str, antialias: bool | None) -> None:
         super().__init__()
         self._gpu_scene, self.mode = gpu_scene, mode
         self.antialias = gpu_scene.driver.antialias if antialias is None else antialias
         self.fault: str | None = None
+        self.outline = False
         self._visibility = Visibility(gpu_scene.scene)
         with self.building():
             self.canvas = self.own(Canvas(gpu_scene.ctx))
@@ -99,8 +101,12 @@ class Viewport(ResourceOwner):
         if output is None:
             raise InputError("no framebuffer is bound: pass one, or use draw() and picture()")
         frame = self.draw(camera, None if isinstance(camera, View) else output.viewport[2:])
-        self.canvas.present(output, antialias=self.antialias)
+        self.present(output)
         return frame
+
+    def present(self, framebuffer: moderngl.Framebuffer) -> None:
+        """Hand over the last picture, as `render` does."""
+        self.canvas.present(framebuffer, antialias=self.antialias, outline=self.outline)
 
     def settle(
         self, camera: Camera | View, size: Size | None = None, *, mode: str | None = None

@@ -178,8 +178,9 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
     scattered.tour = _lane_tour(side, cell, height)
     far = cell * min(max(side, 10), _VIEW_DISTANCE)
     scattered.lens = Camera((0, 0, 1), (0, 0, 0), near=cell / 40, far=far).fitting()
-    if side > _VIEW_DISTANCE:
-        scattered.lens, scattered.sky = scattered.lens.clipped(far=far), Sky(fog=far)
+    scattered.sky = Sky(fog=far if side > _VIEW_DISTANCE else None)
+    if scattered.sky.fog:
+        scattered.lens = scattered.lens.clipped(far=far)
     return scattered
 
 

@@ -92,6 +92,8 @@ class Sky:
     """The background and the light, in linear RGB.
 
     With `fog`, things fade into the sky behind them, from 55% of that distance to all of it.
+    With `eye_light`, a lamp at the camera shows the shape of rooms. It is half as bright at that
+    distance, and the sun and the sky are dimmed to make room for it.
     """
 
     zenith: Triple = (0.12, 0.28, 0.66)
@@ -102,10 +104,11 @@ class Sky:
     light_from_above: Triple = (0.28, 0.33, 0.41)
     light_from_below: Triple = (0.17, 0.15, 0.14)
     fog: float | None = None
+    eye_light: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name != "fog":
+            if name not in ("fog", "eye_light"):
                 object.__setattr__(self, name, tuple(real_array(value, name, (3,)).tolist()))
-        if self.fog is not None and not 1e-30 < real_array(self.fog, "fog", ()) < 1e30:
-            raise InputError(f"fog must be a distance above 0, or None, not {self.fog:g}")
+            elif value is not None and not 1e-30 < real_array(value, name, ()) < 1e30:
+                raise InputError(f"{name} must be a distance above 0, or None, not {value:g}")

@@ -1,5 +1,6 @@
 """A scene: meshes, and the objects that place them in the world."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -31,6 +32,8 @@ from frustumcull.scene.view import Size, View, check_size
 
 # Shaders square lengths in float32, which overflows not far above this.
 _LARGEST_COORDINATE = 1e18
+# The default lamp is half as bright this share of the way across the scene.
+_EYE_LIGHT_SHARE = 0.08
 # Farther than any camera is from any object.
 _BEYOND = 1e40
 # Placed vertices that `extent` holds at a time.
@@ -45,6 +48,7 @@ class Hit(NamedTuple):
     part: int
     triangle: int
     distance: float
+    ordered: int  # the triangle as draw ranges number it
 
 
 class Scene:
@@ -111,7 +115,6 @@ class Scene:
         self._culler: tuple[Culler, int] | None = None
 
         self.animation: Callable[[Scene, float], None] | None = None
-        self.sky = Sky()
         self.ground: float | None = None
         self.viewpoints: dict[str, Camera] = {}
         self.observed = False
@@ -182,6 +185,10 @@ class Scene:
         return framing.orbit(*self.focus)
 
     @cached_property
+    def sky(self) -> Sky:
+        return Sky(eye_light=_EYE_LIGHT_SHARE * max(math.dist(*self.focus), 1e-20))
+
+    @cached_property
     def lens(self) -> Camera:
         return framing.lens_for(*self.rough_extent)
 
@@ -241,12 +248,18 @@ class Scene:
             normals = np.array([along, along, side, -side, *np.cross([along, -along], side)])
             among = self.culler.cull(Frustum(np.pad(normals, ((0, 0), (0, 1)))).translated(origin))
         indices, data = index_array(among, "among", (None,), len(self)), self.cull_data
-        index, triangle, distance = first_hit(
-            self.objects, data.geometry, indices.copy(), origin, along
-        )
-        if index < 0:
-            return None
-        return Hit(index, *data.source_of(triangle, self.meshes[self.mesh_ids[index]]), distance)
+        index, triangle = first_hit(self.objects, data.geometry, indices.copy(), origin, along)
+        return None if index < 0 else self.hit(index, triangle, origin, along)
+
+    def hit(self, index: int, ordered: int, start: F64, step: F64) -> Hit:
+        """Where a ray meets the plane of an object's triangle, numbered as in draw ranges."""
+        mesh, matrix = self.meshes[self.mesh_ids[index]], self._matrices[index]
+        part, triangle = self.cull_data.source_of(ordered, mesh)
+        corners = mesh.parts[part].positions[mesh.parts[part].triangles[triangle]]
+        a, b, c = corners @ matrix[:, :3].T + (matrix[:, 3] - start)
+        normal = np.cross(b - a, c - a)
+        distance = normal @ a / (normal @ step) if normal @ step else a @ step / (step @ step)
+        return Hit(index, part, triangle, float(distance), ordered)
 
     def boxes(self, indices: I32) -> tuple[F64, F64]:
         """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""

@@ -212,3 +212,20 @@ def test_emission_is_added_to_a_black_surface(picture):
     image = texture([[WHITE, GREEN]], wrap=("mirror", "repeat"))
     mesh = sheet(uv_scale=2, emissive=(1, 1, 0), emissive_texture=image, **black)
     assert picture(wall(mesh))[48, 12::24, 0].tolist() == [255, 0, 0, 255]
+
+
+def test_a_room_shows_its_corners_and_its_depth(ctx, renderer_of):
+    mesh = cube(double_sided=True)
+    scene = arrange(("room", mesh, (0, 0, -4), (8, 6, 12)), ("box", mesh, (0, 0, -4), 2))
+    renderer, window = renderer_of(scene, antialias=False), fc.Canvas(ctx, SIZE, encoded=True)
+    renderer.outline = True
+    renderer.render(CAMERA, renderer.own(window).framebuffer)
+    plain, outlined = (
+        canvas.picture()[48, :, 1].astype(int) for canvas in (renderer.canvas, window)
+    )
+    assert plain[48] > plain[66] + 5  # The box and the wall behind it face the same way.
+    assert plain[95] > plain[75] + 5
+    darkened = np.flatnonzero(plain - outlined > 10)
+    corners = np.array([28.8, 32, 64, 67.2])
+    assert np.abs(darkened[:, None] + 0.5 - corners).min(axis=0).max() < 1
+    assert np.abs(darkened[:, None] + 0.5 - corners).min(axis=1).max() < 1

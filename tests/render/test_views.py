@@ -24,6 +24,7 @@ def view_of(camera, projection=None, turn=None, size=SIZE, **options):
 def picture(renderer_of, culling_modes):
     """Of the jumble, which every mode must draw alike."""
     renderer = renderer_of(jumble(count=60))
+    renderer.scene.sky = fc.Sky()  # A lamp would follow an orthographic eye along its axis.
 
     def draw(view):
         for renderer.mode in culling_modes:
