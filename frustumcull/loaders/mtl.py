@@ -107,7 +107,7 @@ class Library:
                 look = self._defined(definition, colored, has_uvs)
             elif self._complete and name.lower() not in _NO_MATERIAL:
                 self._source.leave_out("undefined materials", as_text(name))
-            self._looks[key] = look
+            self._looks[key] = replace(look, material=replace(look.material, name=as_text(name)))
         return self._looks[key]
 
     def _defined(self, definition: _Definition, colored: bool, has_uvs: bool) -> Look:

@@ -1,6 +1,6 @@
 """What a surface looks like, and the light it stands in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
@@ -64,6 +64,7 @@ class Material:
 
     With `alpha="mask"`, whatever has an alpha below `cutoff` is a hole. `emissive` is linear RGB,
     multiplied by `emissive_texture` and added after lighting. Both textures use the part's uvs.
+    `name` is only for people: materials that differ in nothing else are equal, and share draws.
     """
 
     color: tuple[float, float, float, float] = (0.8, 0.8, 0.8, 1.0)
@@ -74,6 +75,7 @@ class Material:
     unlit: bool = False
     emissive: Triple = (0.0, 0.0, 0.0)
     emissive_texture: Texture | None = None
+    name: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "color", tuple(linear_colors(self.color, "color", (4,)).tolist()))
@@ -82,6 +84,8 @@ class Material:
         for name in ("texture", "emissive_texture"):
             if not isinstance(getattr(self, name), Texture | None):
                 raise InputError(f"{name} must be a Texture, as in Texture(pixels), or None")
+        if not isinstance(self.name, str):
+            raise InputError(f"name must be a string, not {type(self.name).__name__}")
         real_array(self.cutoff, "cutoff", ())
         if self.alpha not in get_args(Alpha):
             raise InputError(f"alpha must be one of {get_args(Alpha)}, not {self.alpha!r}")

@@ -94,6 +94,7 @@ class MaterialReader:
             unlit=bool(declared.extensions and declared.extensions.unlit),
             emissive=(0, 0, 0) if lost else _emission(declared),
             emissive_texture=textures.get("emissive"),
+            name=declared.name or "",
         )
         if share := glass.transmission(declared)[0]:
             return glass.as_glass(self._source, material, share, textures.get("transmission"))

@@ -258,6 +258,7 @@ class MaterialExtensions(Base):
 
 
 class Material(Base):
+    name: str | None = None
     pbr_metallic_roughness: MetallicRoughness | None = None
     alpha_mode: str = "OPAQUE"
     alpha_cutoff: float = 0.5

@@ -91,6 +91,7 @@ class Group:
     kind: str = ""
     given: Attributes = field(default_factory=dict)
     colors: bytearray = field(default_factory=bytearray)
+    names: list[str] = field(default_factory=list)  # of base materials
     rows: list[list[float]] = field(default_factory=list)
     # The ids of the groups that it is made from, or of its texture.
     sources: list[int] = field(default_factory=list)
@@ -175,6 +176,8 @@ class ModelPart:
                 if not (color := _COLOR.fullmatch(text.strip())):
                     raise InputError(f"{text!r} is not a colour such as #RRGGBB")
                 self._group.colors += bytes.fromhex(color[1] + (color[2] or "ff"))
+                if tag == "base":
+                    self._group.names.append(given.get("name", ""))
             case "tex2coord":
                 self._group.rows.append([float(given["u"]), float(given["v"])])
             case "composite" | "multi":

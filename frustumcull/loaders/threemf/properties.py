@@ -13,6 +13,8 @@ from frustumcull.loaders.threemf.package import Package, part_name
 from frustumcull.scene.material import Texture, Wrap, srgb_to_linear
 
 _WRAPS: dict[str, Wrap] = {"mirror": "mirror", "clamp": "clamp", "none": "clamp"}
+# Past this, a group is a palette, and a part for each entry would cost more than it tells.
+_MOST_NAMES = 256
 _LAYERS = "some layers of multiproperties"
 
 
@@ -49,6 +51,14 @@ class Properties:
                 if self._model.groups[layer].kind.endswith("materials"):
                     methods[1] = "mix"
         return paint
+
+    def by_name(self, number: int, entries: I64) -> list[tuple[str, I64]]:
+        """Each base material's name, and its rows among (N,) `entries` of group `number`."""
+        names = self._model.groups.get(number, Group()).names
+        if not 0 < len(names) <= _MOST_NAMES:
+            return [("", np.arange(len(entries)))]
+        firsts = _rows_at(np.array([names.index(name) for name in names]), entries)
+        return [(names[first], np.flatnonzero(firsts == first)) for first in np.unique(firsts)]
 
     def _layer(self, number: int, entries: I64, is_base: bool) -> Paint | None:
         group = self._model.groups.get(number, Group())

@@ -111,7 +111,9 @@ class _Reader:
         parts = []
         for number, rows in zip(numbers.tolist(), np.split(order, starts[1:]), strict=False):
             triangles, entries = corners.reshape(-1, 3)[rows], properties[rows, 1:]
-            parts.append(self._part(key, number, positions, triangles, entries))
+            for name, own in self._properties[key[0]].by_name(number, entries[:, 0]):
+                parts.append(self._part(key, number, positions, triangles[own], entries[own]))
+                parts[-1].material = replace(parts[-1].material, name=name)
         return Mesh(parts, name=found.name)
 
     def _part(self, key: Key, group: int, positions: F64, triangles: I64, entries: I64) -> Part:
