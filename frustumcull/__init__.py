@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from frustumcull.scene.material import Material, Sky, Texture, srgb_to_linear
     from frustumcull.scene.mesh import Mesh, Part
     from frustumcull.scene.path import CameraPath
-    from frustumcull.scene.scene import Scene
-    from frustumcull.scene.search import find_object, matching_objects
+    from frustumcull.scene.scene import Hit, Scene
+    from frustumcull.scene.search import find_object, matching_objects, search_objects
     from frustumcull.scene.transform import quaternions, transforms
     from frustumcull.scene.view import View
     from frustumcull.visibility.decisions import Decisions
@@ -65,8 +65,8 @@ _MODULES = {
     "scene.material": ("Material", "Sky", "Texture", "srgb_to_linear"),
     "scene.mesh": ("Mesh", "Part"),
     "scene.path": ("CameraPath",),
-    "scene.scene": ("Scene",),
-    "scene.search": ("find_object", "matching_objects"),
+    "scene.scene": ("Hit", "Scene"),
+    "scene.search": ("find_object", "matching_objects", "search_objects"),
     "scene.transform": ("quaternions", "transforms"),
     "scene.view": ("View",),
     "visibility.decisions": ("Decisions",),
@@ -94,6 +94,7 @@ __all__ = [
     "Decisions",
     "Frame",
     "Frustum",
+    "Hit",
     "InputError",
     "LoadError",
     "Material",
@@ -126,6 +127,7 @@ __all__ = [
     "mode_named",
     "new_file",
     "quaternions",
+    "search_objects",
     "srgb_to_linear",
     "transform_spheres",
     "transforms",

@@ -10,6 +10,7 @@ import numpy as np
 from frustumcull.arrays import F64, I32
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
+from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.camera import Camera, triple
 from frustumcull.scene.material import Sky
 from frustumcull.scene.mesh import Mesh
@@ -69,6 +70,7 @@ def stand_up(scene: Scene, up: Axis = "z", scale: float = 1.0) -> Scene:
         colors=_colors(scene),
         name=scene.name,
     )
+    turned.ancestry = scene.ancestry
     for name, camera in scene.viewpoints.items():
         turned.viewpoints[name] = replace(
             camera,
@@ -105,6 +107,7 @@ def merge(scenes: Sequence[Scene]) -> Scene:
         names=Names(starts[-1], name_of),
         colors=np.concatenate([_colors(scene) for scene in scenes]),
     )
+    merged.ancestry = Ancestry.joined([(s.ancestry, len(s)) for s in scenes], len(merged))
     for scene in scenes:
         merged.viewpoints |= {f"{scene.name}/{name}": at for name, at in scene.viewpoints.items()}
     return merged
@@ -172,6 +175,7 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
         names=Names(total, name_of),
         colors=None if (colors == 1).all() else np.resize(colors, (total, 3)),
     )
+    scattered.ancestry = Ancestry.joined([(s.ancestry, len(s)) for s in scenes], total)
     scattered.ground = 0.0
     # Level with the tops of equal models, the camera would see nothing but a wall.
     height = min(max(1.5 * float(np.median(sizes[:, 1])), 0.4 * cell), 1.5 * cell)

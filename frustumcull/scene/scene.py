@@ -22,6 +22,7 @@ from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.scene import framing
+from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.camera import Camera, Fitted
 from frustumcull.scene.changes import ChangeLog
 from frustumcull.scene.cull_data import CullData
@@ -69,6 +70,7 @@ class Scene:
     - `animation`, a function of the scene and the time in seconds that calls `move`.
     - `sky`; `ground`, the height of the ground if there is one; `viewpoints`, named cameras.
     - `observed`: whether a viewer should open on the second camera's view.
+    - `ancestry`: the named groups that objects are in, by which a search finds them too.
     - `warnings`: what a loader found and left out; `files`: every file that it read.
     """
 
@@ -118,6 +120,7 @@ class Scene:
         self.ground: float | None = None
         self.viewpoints: dict[str, Camera] = {}
         self.observed = False
+        self.ancestry: Ancestry | None = None
         self.warnings: list[str] = []
         self.files: list[Path] = []
 
@@ -128,6 +131,10 @@ class Scene:
         """The object's name. One that was given none is called after its mesh and its number."""
         given = str(self._names[index]) if self._names is not None else ""
         return given or f"{self.meshes[self.mesh_ids[index]].name or 'object'} {index}"
+
+    def parents_of(self, index: int) -> list[str]:
+        """The names of the groups that the object is in, outermost first."""
+        return self.ancestry.above(index) if self.ancestry else []
 
     @cached_property
     def names(self) -> list[str]:

@@ -20,6 +20,7 @@ from frustumcull.loaders.gltf.nodes import (
 )
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
+from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.compose import Names
 from frustumcull.scene.scene import Scene
 
@@ -83,6 +84,8 @@ def read(source: Source) -> Scene:
         vectors="column",
         names=_names([nodes[index].name or "" for index in placed], starts, copies),
     )
+    own_nodes = np.repeat(np.array(placed, np.int64), copies)
+    scene.ancestry = Ancestry.of_nodes(parents, own_nodes, lambda index: nodes[index].name or "")
     # Hiding a node hides its mesh. Its camera still sees.
     members = shown if len(shown) == len(nodes) else depth_first(nodes, roots, hidden=True)
     _add_viewpoints(source, document, scene, members, world)
