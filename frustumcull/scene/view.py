@@ -130,6 +130,21 @@ class View:
     def __repr__(self) -> str:
         return f"View(eye={self.eye.tolist()}, forward={self.forward.tolist()}, size={self.size})"
 
+    def cut(self, plane: ArrayLike) -> "View":
+        """This view with any world-space `plane` in place of its far one, to paint a cutaway.
+
+        What is kept has `plane · (x, y, z, 1) ≥ 0`, and is nearer than twice `far`.
+        """
+        given = real_array(plane, "plane", (4,))
+        if not (length := math.hypot(*given[:3])):
+            raise InputError("a plane needs a normal other than (0, 0, 0)")
+        planes = self.relative_planes.copy()
+        planes[1] = np.append(given[:3], given @ (*self.eye, 1)) / length
+        view = View.__new__(View)
+        vars(view).update({name: getattr(self, name) for name in View.__annotations__})
+        vars(view).update(relative_planes=read_only(planes), to_clip=self.to_clip)
+        return view
+
     @property
     def aspect(self) -> float:
         return self.size[0] / self.size[1]
