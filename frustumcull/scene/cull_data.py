@@ -95,6 +95,25 @@ class CullData:
         number = int(np.searchsorted(self._part_starts, joined, side="right")) - 1
         return mesh.parts.index(self.parts[number]), joined - int(self._part_starts[number])
 
+    def part_ranges(self, index: int, part: Part, mesh: int) -> I32:
+        """The ranges that draw one `part` of an object, whose mesh has the number `mesh`."""
+        number = self.parts.index(part, int(np.searchsorted(self.part_meshes, mesh)))
+        low, high = self._part_starts[number : number + 2]
+        submesh = np.searchsorted(self._submesh_starts, low, side="right") - 1
+        first, stop = self._submesh_starts[submesh : submesh + 2]
+        sources = self._triangle_sources[first:stop]
+        own = (sources >= low) & (sources < high)
+        starts, stops = np.flatnonzero(np.diff(own, prepend=False, append=False)).reshape(-1, 2).T
+        columns = np.broadcast_arrays(index, submesh, first + starts, stops - starts)
+        return np.stack(columns, axis=1).astype(np.int32)
+
+    def cluster_range(self, index: int, triangle: int) -> I32:
+        """(1, 4): the range of the cluster that holds one of an object's triangles."""
+        submesh = np.searchsorted(self._submesh_starts, triangle, side="right") - 1
+        start, stop = self._submesh_starts[submesh : submesh + 2]
+        first = triangle - (triangle - start) % CLUSTER_SIZE
+        return np.array([(index, submesh, first, min(CLUSTER_SIZE, stop - first))], np.int32)
+
     def mesh_geometry(self, mesh: int) -> tuple[F32, I32, F64, int]:
         """A placed mesh's positions and triangles in cluster order, the origin that the positions
         are measured from, and the number that draw ranges give its first triangle."""

@@ -1,0 +1,75 @@
+"""What became of a frame's triangles, for scenes whose objects are too large to tell by."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32, I64
+from frustumcull.culling.objects import Outcome
+from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, triangles_in
+from frustumcull.render.frame import Frame
+from frustumcull.scene.scene import Scene
+from frustumcull.visibility.modes import MODES
+
+
+class TriangleCounts(NamedTuple):
+    drawn: int
+    outside: int
+    occluded: int
+
+
+def triangle_counts(frame: Frame) -> TriangleCounts:
+    """Occluded are those of occluded objects, and those that a drawn object lost although they
+    are in the frustum. Only the objects that lost any are walked, before the scene moves on."""
+    scene, decisions = frame.scene, frame.decisions
+    ranges, occluded = decisions.ranges, 0
+    if MODES[frame.mode].occlusion:
+        drawn = decisions.drawn
+        rows = np.searchsorted(drawn, ranges[:, RANGE_OBJECT])
+        kept = np.bincount(rows, ranges[:, RANGE_COUNT], len(drawn))
+        split = kept < scene.mesh_triangles[scene.mesh_ids[drawn]]
+        in_view = scene.draw_ranges(drawn[split], frame.view.padded_frustum)
+        occluded = triangles_in(divide(in_view, ranges[split[rows]])[1])
+        hidden = scene.mesh_ids[decisions.having(Outcome.OCCLUDED)]
+        occluded += int(scene.mesh_triangles[hidden].sum())
+    count = triangles_in(ranges)
+    return TriangleCounts(count, scene.triangle_count - count - occluded, occluded)
+
+
+def divide(ranges: I32, others: I32) -> tuple[I32, I32]:
+    """The triangles of `ranges` that are among `others`, and those that are not, both as ranges.
+    Neither list may hold a triangle twice."""
+    if not (len(ranges) and len(others)):
+        return ranges[:0], ranges
+    (ranges, starts, stops), (_, other_starts, other_stops) = _spans(ranges), _spans(others)
+    edges = np.sort(np.concatenate([starts, stops, other_starts, other_stops]))
+    edges, lengths = edges[:-1], np.diff(edges)
+    rows = np.searchsorted(starts, edges, side="right") - 1
+    own = (rows >= 0) & (edges < stops[rows]) & (lengths > 0)
+    pieces, edges = ranges[rows[own]], edges[own]
+    pieces[:, RANGE_FIRST], pieces[:, RANGE_COUNT] = edges & 0xFFFFFFFF, lengths[own]
+    rows = np.searchsorted(other_starts, edges, side="right") - 1
+    shared = (rows >= 0) & (edges < other_stops[rows])
+    return pieces[shared], pieces[~shared]
+
+
+def _spans(ranges: I32) -> tuple[I32, I64, I64]:
+    """The ranges in order, and where each starts and stops on one line through all objects."""
+    starts = ranges[:, RANGE_OBJECT].astype(np.int64) << 32 | ranges[:, RANGE_FIRST]
+    order = np.argsort(starts)
+    return ranges[order], starts[order], starts[order] + ranges[order, RANGE_COUNT]
+
+
+def numbers_in(ranges: I32) -> I64:
+    """Every triangle of `ranges`, as draw ranges number them."""
+    counts = ranges[:, RANGE_COUNT]
+    offsets = np.repeat(ranges[:, RANGE_FIRST] - (counts.cumsum() - counts), counts)
+    return np.asarray(offsets + np.arange(len(offsets)))
+
+
+def corners_of(scene: Scene, index: int, numbers: I64) -> F64:
+    """(T, 3, 3) world-space corners of an object's triangles, numbered as in draw ranges."""
+    geometry, matrix = scene.cull_data.geometry, scene.matrices[index]
+    points = geometry.positions.take(geometry.triangles[numbers].ravel(), axis=0)
+    points = points + geometry.mesh_origins[scene.mesh_ids[index]]
+    return np.asarray(points @ matrix[:, :3].T + matrix[:, 3]).reshape(-1, 3, 3)
