@@ -190,16 +190,20 @@ def explain(
     scene: SceneOptions,
     camera: CameraOptions,
     which: Annotated[
-        str, Option("--object", metavar="NAME", help="The object's name, or its number.")
-    ],
+        str | None,
+        Option("--object", metavar="NAME", help="The object's name, a parent's, or its number."),
+    ] = None,
+    pixel: Annotated[
+        str | None, Option(metavar="X,Y", help="Explain what is in this pixel, from the top left.")
+    ] = None,
     mode: ModeOption = None,
     *,
     draw: DrawOptions,
 ) -> int:
-    """Say why one object was drawn or culled."""
+    """Say why one object was drawn or culled, or what is in one pixel."""
     from .commands.explain import run
 
-    return run(scene, camera, draw, which=which, mode=mode)
+    return run(scene, camera, draw, which=which, pixel=pixel, mode=mode)
 
 
 @app.command()

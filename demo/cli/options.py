@@ -139,6 +139,19 @@ def parse_point(option: str, text: str) -> tuple[float, float, float]:
     return x, y, z
 
 
+def parse_pixel(text: str, size: tuple[int, int]) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(-?[0-9]{1,20})\s*,\s*(-?[0-9]{1,20})\s*", text)
+    if match is None:
+        raise fc.InputError(f"--pixel takes two whole numbers, as in --pixel 640,360, not {text!r}")
+    (x, y), (width, height) = map(int, match.groups()), size
+    if not (0 <= x < width and 0 <= y < height):
+        raise fc.InputError(
+            f"pixel {x},{y} is outside the {width}x{height} picture, which runs from 0,0 at the "
+            f"top left to {width - 1},{height - 1}; --size sets another"
+        )
+    return x, y
+
+
 def _parse_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*([0-9]{1,20})[xX×]([0-9]{1,20})\s*", text)
     if match is None:

@@ -20,6 +20,7 @@ class TourPictures(fc.ResourceOwner):
     ) -> None:
         super().__init__()
         self._renderer, self._size = renderer, size
+        renderer.outline = renderer.scene.sky.eye_light is not None
         self._canvas = self.own(fc.Canvas(renderer.ctx, size, encoded=True))
         self._overlay = None
         if overlay:
@@ -39,8 +40,8 @@ class TourPictures(fc.ResourceOwner):
         return self._picture(self._renderer.draw(scene.camera_at(moment), self._size))
 
     def _picture(self, frame: fc.Frame) -> Image.Image:
-        renderer, framebuffer = self._renderer, self._canvas.framebuffer
-        renderer.canvas.present(framebuffer, antialias=renderer.antialias)
+        framebuffer = self._canvas.framebuffer
+        self._renderer.present(framebuffer)
         if self._overlay is not None:
             self._overlay.draw(frame, framebuffer, live=False)
         return Image.fromarray(self._canvas.picture())

@@ -42,13 +42,23 @@ def coverage_of(frame: Frame, index: int) -> Coverage:
     covered, shown = pixels.coverage(ranges), pixels.objects()
     seen = (shown == index) | pixels.unhidden(ranges)
     region = covered if covered.any() else _footprint(frame, index)
-    objects, counts = np.unique(shown[region & ~seen & (shown != NOTHING)], return_counts=True)
-    occluders = objects[np.argsort(-counts, kind="stable")[:_MOST_OCCLUDERS]].tolist()
     unseen = None
     if not seen.any():
         unseen = Unseen.HIDDEN if covered.any() else _why_no_pixel(frame, index, ranges)
-    names = tuple(map(frame.scene.name_of, occluders))
+    names = _commonest(frame, shown[region & ~seen])
     return Coverage(int(covered.sum()), int(seen.sum()), names, unseen)
+
+
+def in_front_of(frame: Frame, ranges: I32) -> tuple[str, ...]:
+    """What shows where those hidden ranges would be, the one that hides most first."""
+    covered = frame.pixels.coverage(ranges, solid=True, two_sided=True)
+    return _commonest(frame, frame.pixels.objects()[covered])
+
+
+def _commonest(frame: Frame, shown: I32) -> tuple[str, ...]:
+    objects, counts = np.unique(shown[shown != NOTHING], return_counts=True)
+    most = objects[np.argsort(-counts, kind="stable")[:_MOST_OCCLUDERS]]
+    return tuple(map(frame.scene.name_of, most.tolist()))
 
 
 def _why_no_pixel(frame: Frame, index: int, ranges: I32) -> Unseen:

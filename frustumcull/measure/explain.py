@@ -1,4 +1,4 @@
-"""Why one object was drawn or culled, told from what the frame really decided."""
+"""Why one object, or one cluster of it, was drawn or culled, told from the frame's decisions."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,19 +6,52 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from frustumcull.arrays import F64
+from frustumcull.arrays import F64, I32
 from frustumcull.culling.frustum import PLANE_NAMES
 from frustumcull.culling.objects import Bound, Outcome, box_spans
 from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in
-from frustumcull.measure.coverage import Coverage, Unseen, coverage_of
+from frustumcull.measure.coverage import Coverage, Unseen, coverage_of, in_front_of
+from frustumcull.measure.triangles import corners_of, divide, numbers_in
 from frustumcull.render.context import in_own_context
 from frustumcull.render.frame import Frame
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
-from frustumcull.scene.scene import Scene
+from frustumcull.scene.scene import Hit, Scene
 from frustumcull.scene.search import find_object
 from frustumcull.scene.view import Size, View
-from frustumcull.visibility.modes import DEFAULT_MODE
+from frustumcull.visibility.modes import DEFAULT_MODE, MODES
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceReport:
+    """One triangle in one frame, and what became of the cluster that it is in."""
+
+    part: int
+    parts: int  # in the object's mesh
+    material: str  # empty if it has no name
+    triangle: int  # within the part, in the file's order
+    corners: F64  # (3, 3), in world space
+    cluster: I32  # (1, 4): a draw range
+    cluster_corners: F64  # (T, 3, 3)
+    kept: int  # of the cluster's triangles
+    outcome: Outcome  # the triangle's. If it was drawn, that is its object's
+    plane: str | None  # one that the triangle is wholly outside, if that is why it was culled
+    occluders: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        count = len(self.cluster_corners)
+        cluster = f"cluster of {count} triangle{'s' * (count != 1)}"
+        if self.outcome is Outcome.OCCLUDED:
+            behind = _listed(self.occluders) or "nearer surfaces"
+            return f"This {cluster} was culled: it is hidden behind {behind}."
+        if self.outcome is not Outcome.OUTSIDE:
+            some = f"{self.kept} of its" if self.kept < count else "the whole"
+            return f"This triangle was drawn, with {some} {cluster}."
+        where = f"the {self.plane} plane" if self.plane else "the frustum"
+        if self.kept:
+            return f"This triangle is outside {where}, but {self.kept} of its {cluster} were kept."
+        return f"This {cluster} was culled: here it is outside {where}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +74,8 @@ class ObjectReport:
     triangles: int
     triangles_drawn: int
     pixels: Coverage | None
+    parents: tuple[str, ...] = ()
+    surface: SurfaceReport | None = None  # if it was chosen by one of its triangles
 
     @property
     def occluders(self) -> tuple[str, ...]:
@@ -100,8 +135,10 @@ class ObjectReport:
         def by_plane(values: F64) -> dict[str, Any]:
             return dict(zip(PLANE_NAMES, values.tolist(), strict=True))
 
+        surface = self.surface
         return {
             "object": self.name,
+            "parents": list(self.parents),
             "index": self.index,
             "mode": self.mode,
             "verdict": self.outcome.name.lower(),
@@ -117,6 +154,9 @@ class ObjectReport:
             "pixels": self.pixels and self.pixels.seen,
             "unseen": self.pixels and self.pixels.unseen and self.pixels.unseen.name.lower(),
             "reason": self.sentence,
+            "part": surface and surface.part,
+            "material": (surface and surface.material) or None,
+            "triangle": surface and surface.triangle,
         }
 
 
@@ -125,10 +165,11 @@ def _listed(words: tuple[str, ...] | list[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def report(frame: Frame, index: int, *, look: bool = True) -> ObjectReport:
+def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = None) -> ObjectReport:
     """Explain one object of a frame, before the scene moves on.
 
-    `look` also finds what covers the object's pixels, which costs about one more frame.
+    `look` also finds what covers the object's pixels, which costs about one more frame. A `hit`
+    on the object, from this frame or any other, has its triangle and cluster explained too.
     """
     scene, decisions = frame.scene, frame.decisions
     outcome, bound, deciding = decisions.reason(index)
@@ -156,6 +197,52 @@ def report(frame: Frame, index: int, *, look: bool = True) -> ObjectReport:
         int(scene.mesh_triangles[scene.mesh_ids[index]]),
         triangles_in(decisions.ranges[decisions.ranges[:, RANGE_OBJECT] == index]),
         coverage_of(frame, index) if look and not outside else None,
+        tuple(scene.parents_of(index)),
+        hit and _surface_report(frame, hit, outcome, look),
+    )
+
+
+def report_pixel(frame: Frame, x: int, y: int) -> ObjectReport | None:
+    """Explain what is nearest in that pixel from the top left, or None if only the sky is."""
+    hit = frame.hit(x, y)
+    return hit and report(frame, hit.object, hit=hit)
+
+
+def _surface_report(frame: Frame, hit: Hit, outcome: Outcome, look: bool) -> SurfaceReport:
+    """`outcome` is the object's. What a drawn object lost is missing from the frame's ranges."""
+    scene, index, ranges = frame.scene, hit.object, frame.decisions.ranges
+    mesh, own = scene.meshes[scene.mesh_ids[index]], ranges[ranges[:, RANGE_OBJECT] == index]
+    cluster = scene.cull_data.cluster_range(index, hit.ordered)
+    numbers = numbers_in(cluster)
+    corners = corners_of(scene, index, numbers)
+    triangle = corners[hit.ordered - numbers[0]]
+    alone = np.array([(*cluster[0, :2], hit.ordered, 1)], np.int32)
+
+    planes = (frame.decisions.fault or frame.view.padded_frustum).planes
+    beyond = (triangle @ planes[:, :3].T + planes[:, 3] < 0).all(axis=0)
+    names = [name for name, out in zip(PLANE_NAMES, beyond, strict=True) if out]
+    if outcome in (Outcome.INSIDE, Outcome.PARTIAL) and len(divide(alone, own)[1]):
+        hidden = MODES[frame.mode].occlusion and not names
+        outcome = Outcome.OCCLUDED if hidden else Outcome.OUTSIDE
+    plane = None
+    if outcome is Outcome.OUTSIDE and names:
+        ahead = ((triangle - frame.view.eye) @ frame.view.forward).max() > 0
+        fitted = frame.view.camera.fitted if frame.view.camera and ahead else ()
+        plane = min(names, key=lambda name: name in fitted)
+    occluders = in_front_of(frame, cluster) if look and outcome is Outcome.OCCLUDED else ()
+    name = scene.name_of(index)
+    return SurfaceReport(
+        hit.part,
+        len(mesh.parts),
+        mesh.parts[hit.part].material.name,
+        hit.triangle,
+        triangle,
+        cluster,
+        corners,
+        triangles_in(divide(cluster, own)[0]),
+        outcome,
+        plane,
+        tuple(f"the rest of {name}" if other == name else other for other in occluders),
     )
 
 

@@ -1,4 +1,4 @@
-"""`explain`: why one object was drawn or culled."""
+"""`explain`: why one object was drawn or culled, or what is in one pixel."""
 
 import math
 
@@ -6,36 +6,54 @@ from rich.table import Table
 from rich.text import Text
 
 import frustumcull as fc
-from frustumcull.measure.explain import ObjectReport, report
+from frustumcull.measure.explain import ObjectReport, report, report_pixel
 
 from ...ui.text import counted, point_text
 from .. import drawing
 from ..opening import open_scene
-from ..options import CameraOptions, DrawOptions, SceneOptions
+from ..options import CameraOptions, DrawOptions, SceneOptions, parse_pixel
 from ..progress import working
-from ..terminal import facts, print_json, show, styled, table
+from ..terminal import facts, print_json, say, show, styled, table
 from ..tour_pictures import settled
 
 # The project's colours for the verdicts, from the terminal's own palette so that they suit it.
 _STYLES = {"inside": "blue", "partial": "green", "outside": "yellow", "occluded": "bright_black"}
 _MOST_DECIMALS = 9
+_SKY_FIELDS = ("object", "index", "verdict", "part", "material", "triangle")
 
 
 def run(
-    options: SceneOptions, camera: CameraOptions, draw: DrawOptions, *, which: str, mode: str | None
+    options: SceneOptions,
+    camera: CameraOptions,
+    draw: DrawOptions,
+    *,
+    which: str | None,
+    pixel: str | None,
+    mode: str | None,
 ) -> int:
+    if (which is None) == (pixel is None):
+        raise fc.InputError("say what to explain with either --object NAME or --pixel X,Y")
     fault, size = draw.fault, draw.pixels
+    place = None if pixel is None else parse_pixel(pixel, size)
     mode = drawing.chosen_mode(mode, fault)
     scene = open_scene(options, camera)
-    index = fc.find_object(scene, which)
+    index = 0 if which is None else fc.find_object(scene, which)
     with (
         drawing.offscreen() as ctx,
         drawing.rendering(ctx, scene, mode, fault) as renderer,
         working("Drawing"),
     ):
-        found = report(settled(renderer, camera.moment, size), index)
-    if draw.as_json:
-        print_json(found.to_json() | {"fault": fault})
+        frame = settled(renderer, camera.moment, size)
+        found = report_pixel(frame, *place) if place else report(frame, index)
+    asked = {"mode": mode, "fault": fault, "pixel": place}
+    if found is None:
+        reason = f"Only the sky is in pixel {pixel}: no triangle that was drawn covers its middle."
+        if draw.as_json:
+            print_json(dict.fromkeys(_SKY_FIELDS) | asked | {"reason": reason})
+        else:
+            say(reason)
+    elif draw.as_json:
+        print_json(found.to_json() | asked)
     else:
         show(_title(found), found.sentence, _facts(found), *_planes(found))
     return 0
@@ -52,7 +70,14 @@ def _title(found: ObjectReport) -> Text:
 
 
 def _facts(found: ObjectReport) -> Table:
-    rows = [
+    rows = [("under", " / ".join(found.parents))] if found.parents else []
+    if (surface := found.surface) is not None:
+        rows += [
+            ("part", f"{surface.part} of 0 to {surface.parts - 1}"),
+            ("material", surface.material or "has no name"),
+            ("triangle", f"{surface.triangle} of that part"),
+        ]
+    rows += [
         ("centre", point_text(found.center)),
         ("radius", f"{found.radius:.6g}"),
         ("triangles", f"{found.triangles_drawn:,} drawn of {found.triangles:,}"),

@@ -67,3 +67,26 @@ def test_explain_names_what_hides_an_object(run, panes):
 def test_explain_tells_what_a_faulty_test_did(run, panes):
     found = run(f"explain {panes()} --object safe {AHEAD} --fault flip-left --json").json
     assert (found["verdict"], found["plane"]) == ("outside", "left")
+
+
+def test_explain_tells_the_part_material_and_triangle_in_a_pixel(run, panes):
+    line = f"explain {panes(head='usemtl oak')} --eye=0,0,0 --target=0,0,-1 --size 64x64 --pixel"
+    upper, lower = (run(line, pixel, "--json").json for pixel in ("20,20", "44,44"))
+    assert (upper["object"], upper["part"], upper["material"]) == ("wall", 0, "oak")
+    assert (lower["triangle"], upper["triangle"], upper["pixel"]) == (0, 1, [20, 20])
+    assert "material oak" in run(line, "20,20").prose
+
+
+def test_explain_says_when_a_pixel_holds_only_sky(run, panes):
+    line = f"explain {panes()} --eye=0,0,0 --target=0,0,1 --size 64x64 --pixel 3,4"
+    assert "Only the sky is in pixel 3,4" in run(line).prose
+    status, facts = (result := run(line, "--json")).status, result.json
+    assert (status, facts["object"], facts["triangle"]) == (0, None, None)
+
+
+def test_explain_wants_one_object_or_one_pixel_of_the_picture(refused):
+    assert "outside the 1280x720 picture" in refused("explain trio --pixel 1280,0")
+    assert "outside the 1280x720 picture" in refused("explain trio --pixel=-1,0")
+    assert "two whole numbers" in refused("explain trio --pixel 0.5,1")
+    assert "either --object" in refused("explain trio")
+    assert "either --object" in refused("explain trio --pixel 1,1 --object cone")
