@@ -18,6 +18,8 @@ _BOX_QUADS = np.array(
 )
 _BOX_TRIANGLES = _BOX_QUADS[:, [0, 1, 2, 0, 2, 3]].ravel()
 _LINE_CORNERS = np.array([(0, -0.5), (0, 0.5), (1, -0.5), (1, 0.5)], np.float32)
+_CLIP_DISTANCE0 = 0x3000
+_LIFT = 0.002
 _IDENTITY = tuple(np.eye(4).ravel())
 
 
@@ -61,7 +63,7 @@ class DebugDraw(fc.ResourceOwner):
         upload(self._indices, indices.tobytes())
         self._begin(moderngl.DEPTH_TEST | moderngl.CULL_FACE, solid=True)
         self._ctx.front_face = "ccw"
-        self._boxes.render(moderngl.TRIANGLES, indices.size)
+        self._render_cut(self._boxes, indices.size)
 
     def surface(
         self, positions: F32, triangles: I32, matrix: F64, color: ArrayLike, *, hidden: bool = False
@@ -81,7 +83,7 @@ class DebugDraw(fc.ResourceOwner):
             solid=not hidden,
             depth=fc.Canvas.FARTHER if hidden else fc.Canvas.NEARER,
         )
-        self._surface.render(moderngl.TRIANGLES, triangles.size)
+        self._render_cut(self._surface, triangles.size)
 
     def dots(self, points: F64, colors: ArrayLike, size: float, *, through: bool = False) -> None:
         """Squares at (K, 3) points. With `through`, nothing hides them."""
@@ -93,11 +95,13 @@ class DebugDraw(fc.ResourceOwner):
             self._flat.render(moderngl.POINTS, len(points))
 
     def translucent(self, triangles: F64, colors: ArrayLike) -> None:
-        """Translucent (K, 3, 3) triangles."""
+        """Translucent (K, 3, 3) triangles. They show on a surface that they lie in."""
         if len(triangles):
             self._load(triangles, colors, 3)
             self._begin(moderngl.DEPTH_TEST)
+            self._flat.program["lift"] = _LIFT
             self._flat.render(moderngl.TRIANGLES, 3 * len(triangles))
+            self._flat.program["lift"] = 0.0
 
     def lines(
         self, segments: F64, colors: ArrayLike, width: float = 1.0, *, hidden: float = 0.0
@@ -113,6 +117,12 @@ class DebugDraw(fc.ResourceOwner):
                 program["opacity"] = opacity
                 self._begin(moderngl.DEPTH_TEST, depth=depth)
                 self._lines.render(moderngl.TRIANGLE_STRIP, 4, instances=len(segments))
+
+    def _render_cut(self, array: moderngl.VertexArray, vertices: int) -> None:
+        """Solids end at the view's far plane, as the scene's meshes do. A cutaway moves that."""
+        self._ctx.enable_direct(_CLIP_DISTANCE0)
+        array.render(moderngl.TRIANGLES, vertices)
+        self._ctx.disable_direct(_CLIP_DISTANCE0)
 
     def _array(
         self,

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import frustumcull as fc
 
-from .state import Guide, Picture, ViewerState
+from .picked import object_of
+from .state import Guide, Picture, Request, ViewerState
 
 # A flight at the starting speed crosses the view distance, or twice the scene, in this long.
 _CROSSING_SECONDS = 24.0
@@ -69,7 +70,7 @@ def switch_tour(state: ViewerState, scene: fc.Scene) -> None:
     state.touring = not state.touring
     if state.touring:
         state.camera = scene.camera_at(state.time)
-        state.frozen, state.paused, state.viewpoint = None, False, None
+        state.frozen, state.paused, state.viewpoint, state.visit = None, False, None, None
         set_far(state, scene, state.camera.far)
 
 
@@ -117,7 +118,7 @@ def switch_projection(state: ViewerState) -> None:
 def go_to_viewpoint(state: ViewerState, scene: fc.Scene, name: str) -> None:
     # Levelled, because the camera's options and path files have no way to say roll.
     state.camera = replace(scene.viewpoints[name], up=(0.0, 1.0, 0.0))
-    state.viewpoint, state.touring = name, False
+    state.viewpoint, state.touring, state.visit = name, False, None
     state.say(f"Viewpoint: {name}")
 
 
@@ -128,6 +129,36 @@ def next_viewpoint(state: ViewerState, scene: fc.Scene) -> None:
         return
     after = names.index(state.viewpoint) + 1 if state.viewpoint in names else 0
     go_to_viewpoint(state, scene, names[after % len(names)])
+
+
+def pick(state: ViewerState, found: fc.Hit | int | None) -> None:
+    """Pick an object, a triangle of one, or nothing, which also ends isolation and an orbit."""
+    state.picked, state.hit = object_of(found), found if isinstance(found, fc.Hit) else None
+    state.picked_from = state.culling_camera.eye
+    if found is None:
+        state.isolated, state.visit = False, None
+
+
+def fly_to(state: ViewerState) -> None:
+    if _has_pick(state):
+        state.requests.append(Request.FLY_TO)
+
+
+def switch_orbit(state: ViewerState) -> None:
+    if state.orbiting:
+        state.visit = None
+    elif _has_pick(state):
+        state.requests.append(Request.ORBIT)
+
+
+def switch_isolation(state: ViewerState) -> None:
+    state.isolated = not state.isolated and _has_pick(state)
+
+
+def _has_pick(state: ViewerState) -> bool:
+    if state.picked is None:
+        state.say("Pick something first: click on it, or press / to find it by name.")
+    return state.picked is not None
 
 
 def start_search(state: ViewerState) -> None:

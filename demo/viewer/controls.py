@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import frustumcull as fc
+from frustumcull.measure.triangles import corners_of
 
-from ..ui.arrays import triple
+from ..ui.arrays import Triple, triple
 from ..ui.events import Blur, Button, Drop, Event, Key, Motion, Wheel
 from .hud.layout import HudLayout
 from .hud.widgets import measure
@@ -94,7 +95,14 @@ class Controls:
             self._fly(np.sum(move, axis=0) * seconds * (_HURRY if "shift" in keys else 1))
         if turn := [_TURNS[key] for key in keys if key in _TURNS]:
             right, up = (np.sum(turn, axis=0) * _TURN_DEGREES_A_SECOND * seconds).tolist()
-            (self._orbit if state.observed else self._look)(right, up)
+            if state.observed:
+                self._orbit(right, up)
+            else:
+                (state.visit.turn if state.visit and state.orbiting else self._look)(right, up)
+        if visit := state.visit:
+            visit.seconds += seconds
+            state.camera = state.camera.moved(*visit.pose(self.scene))
+            state.visit = None if visit.over else visit
         if state.touring:
             if state.time > tour.end > tour.start:
                 state.time = tour.start + (state.time - tour.start) % (tour.end - tour.start)
@@ -124,7 +132,9 @@ class Controls:
         if not drag.moved and math.hypot(right, down) < _SLOP:
             return
         drag.x, drag.y, drag.moved = x, y, True
-        if not drag.in_observer:
+        if not drag.in_observer and state.visit and state.orbiting:
+            state.visit.turn(-right * _ORBIT_DEGREES_A_POINT, down * _ORBIT_DEGREES_A_POINT)
+        elif not drag.in_observer:
             degrees = 1.5 * state.camera.fov / layout.height
             self._look(right * degrees, -down * degrees)
         elif drag.button == "left" and "shift" not in self._held:
@@ -139,11 +149,22 @@ class Controls:
         if in_observer:
             # Changing the anchor any closer in would make the picture jump.
             if state.orbit.zoom >= 1:
-                state.orbit = replace(state.orbit, anchor=state.picked)
+                state.orbit = replace(
+                    state.orbit, anchor=state.picked, offset=self._picked_offset()
+                )
             state.orbit = replace(state.orbit, zoom=_within(state.orbit.zoom / factor, *_ZOOMS))
+        elif state.visit and state.orbiting:
+            state.visit.zoom(factor)
         else:
             state.speed = _within(state.speed * factor, *_SPEEDS)
             state.say(f"Speed: {measure(state.speed, 3)} units a second")
+
+    def _picked_offset(self) -> Triple:
+        """From the picked object's centre to the triangle by which it was picked."""
+        if (hit := self.state.hit) is None:
+            return 0.0, 0.0, 0.0
+        corners = corners_of(self.scene, hit.object, np.array([hit.ordered]))[0]
+        return triple(corners.mean(axis=0) - self.scene.centers[hit.object])
 
     def _orbit(self, right: float, up: float) -> None:
         orbit = self.state.orbit
@@ -168,6 +189,7 @@ class Controls:
 
     def _take_over(self, camera: fc.Camera) -> None:
         self.state.camera, self.state.touring, self.state.viewpoint = camera, False, None
+        self.state.visit = None
 
 
 def _aimed(camera: fc.Camera, eye: np.ndarray, forward: np.ndarray) -> fc.Camera:

@@ -7,6 +7,7 @@ import frustumcull as fc
 from frustumcull.measure.explain import ObjectReport
 
 from .observer.annotations import Label
+from .picked import Selection
 
 
 class LiveCheck(NamedTuple):
@@ -30,11 +31,17 @@ class PyramidLevel(NamedTuple):
 class Diagnostics:
     """Each is None while its tool is off. `labels` go on the main picture, which `view` took."""
 
-    report: ObjectReport | None = None
+    selection: Selection | None = None
     check: LiveCheck | None = None
     overdraw: float | None = None  # fragments to a pixel
     pyramid: PyramidLevel | None = None
     # Whether the picture is about the culling camera's pixels, and so stays with it when frozen.
     in_place: bool = False
     view: fc.View | None = None
+    # Where the main picture is, if not in the renderer's own canvas.
+    viewport: fc.Viewport | None = None
     labels: list[Label] = field(default_factory=list)
+
+    @property
+    def report(self) -> ObjectReport | None:
+        return self.selection and self.selection.report

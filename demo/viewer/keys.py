@@ -68,7 +68,7 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
     "Compare": (
         _key("C", "Culling on or off", _call(actions.switch_culling)),
         _key("M", "Next mode", _call(actions.next_mode)),
-        Binding("1 to 6", "Choose a mode", _MODE_KEYS),
+        Binding(f"1 to {len(fc.MODES)}", "Choose a mode", _MODE_KEYS),
         _key("B", "Time every mode from here", _ask(Request.COMPARE)),
         _key("L", "Live check against no culling", _flip("checking")),
     ),
@@ -77,15 +77,20 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
         _key("R", "Start or stop recording a path", _ask(Request.RECORD)),
         _key("Ctrl+C", "Copy the camera as options", _ask(Request.COPY_CAMERA)),
     ),
-    "Debug": (
-        _key("F", "Freeze the culling camera", _call(actions.switch_freeze)),
+    "Pick": (
         Binding("Click", "Pick an object, in either view", {}),
         Binding(
             "/ or Ctrl+F",
             "Find an object by name",
             dict.fromkeys(("slash", "ctrl+f"), _call(actions.start_search)),
         ),
-        _key("Backspace", "Let go of the picked object", _set("picked", None)),
+        _key("F2", "Fly to it", _call(actions.fly_to)),
+        _key("F3", "Orbit it", _call(actions.switch_orbit)),
+        _key("F4", "Isolate it", _call(actions.switch_isolation)),
+        _key("Backspace", "Let go of it", _call(actions.pick, None)),
+    ),
+    "Debug": (
+        _key("F", "Freeze the culling camera", _call(actions.switch_freeze)),
         _key("V", "Verdict colours", _call(actions.switch_picture, Picture.VERDICTS)),
         _key("K", "Clusters", _call(actions.switch_picture, Picture.CLUSTERS)),
         _key("X", "Overdraw heat map", _call(actions.switch_picture, Picture.OVERDRAW)),

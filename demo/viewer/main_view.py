@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.measure.explain import ObjectReport, report
+from frustumcull.measure.explain import report
 from frustumcull.measure.verify import Comparison, check_view
 
 from .actions import set_lens
@@ -18,6 +18,7 @@ from .observer.annotations import Annotations
 from .observer.observer import FULL, Observer
 from .observer.proxies import DOT, Proxies
 from .observer.proxy_pass import neutral_light
+from .picked import Selection, object_of, select
 from .state import Guide, Picture, ViewerState
 
 # Finding what covers the picked object costs a frame, so it is done once in this many.
@@ -28,7 +29,8 @@ _FROZEN_REACH = 4.0
 
 
 class MainView(fc.ResourceOwner):
-    """Draws into the renderer's own canvas, with the `observer`'s debug drawing and proxies."""
+    """Draws into the renderer's own canvas, with the `observer`'s debug drawing and proxies.
+    What is isolated is drawn in a second viewport, so that the frame's verdicts stay true."""
 
     frame: fc.Frame
 
@@ -37,40 +39,50 @@ class MainView(fc.ResourceOwner):
         self._renderer, self._observer = renderer, observer
         self._heatmaps = self.own(Heatmaps(renderer.canvas))
         self._frozen_as: object = None
-        self._looked: ObjectReport | None = None
+        self._looked: Selection | None = None
         self._looked_at: object = None
+        self._looked_for: object = None
         self._frames_since_look = 0
         self._outside: fc.View | None = None
+        self._isolated: fc.Frame | None = None
 
     @cached_property
     def _unculled(self) -> fc.Viewport:
         """Where the live check draws its reference."""
         return self.own(self._renderer.viewport())
 
+    @cached_property
+    def _alone(self) -> fc.Viewport:
+        return self.own(self._renderer.viewport())
+
     def draw(self, state: ViewerState, size: tuple[int, int], scale: float) -> Diagnostics:
         diagnostics = Diagnostics()
         comparison = self._cull(state, size)
         if state.picked is not None:
-            diagnostics.report = self._explain(state, state.picked)
+            diagnostics.selection = self._explain(state, state.picked)
         diagnostics.view = self._repaint(state, diagnostics)
         if comparison is not None:
             diagnostics.check = self._show_check(comparison)
         self._annotate(state, diagnostics, diagnostics.view, scale)
+        # Darkened corners would falsify a picture whose colours are its data.
+        shaded = state.picture is Picture.SHADED and not (comparison and comparison.wrong_pixels)
+        outline = self.frame.scene.sky.eye_light is not None and bool(shaded or self._isolated)
+        (diagnostics.viewport or self._renderer).outline = outline
         return diagnostics
 
-    def pick(self, x: float, y: float, scale: float) -> int | None:
-        """The object at those shares of the last picture, from its top left."""
-        scene, frame, view = self._renderer.scene, self.frame, self._outside
-        if view is None:
+    def pick(self, x: float, y: float, scale: float) -> fc.Hit | int | None:
+        """The triangle, or else the object, at those shares of the picture from its top left."""
+        scene, frame, view = self._renderer.scene, self._isolated or self.frame, self._outside
+        if view is None or self._isolated:
             column, row = np.multiply((x, y), frame.size).clip(0, np.subtract(frame.size, 1))
-            return frame.pixels.pick(int(column), int(row))
+            return frame.hit(int(column), int(row))
         # What was kept is solid and comes first. Failing that, the click is on an outline.
         proxies = self._select(view)
         solid = proxies.survivors()
         found = picking.pick(scene, solid, view, x, y, scale)
-        if found is None or solid.floors[solid.objects == found].any():
+        if found is None or solid.floors[solid.objects == object_of(found)].any():
             return picking.pick(scene, proxies, view, x, y, scale)
-        return int(found)
+        return found
 
     def _cull(self, state: ViewerState, size: tuple[int, int]) -> Comparison | None:
         renderer, mode = self._renderer, state.mode
@@ -88,19 +100,29 @@ class MainView(fc.ResourceOwner):
             self.frame = renderer.settle(camera, size, mode=mode)
         return None
 
-    def _explain(self, state: ViewerState, index: int) -> ObjectReport:
+    def _explain(self, state: ViewerState, index: int) -> Selection:
         frame, looked = self.frame, self._looked
-        fresh = report(frame, index, look=False)
+        hit = state.hit if object_of(state.hit) == index else None
+        fresh = report(frame, index, look=False, hit=hit)
+        wanted = index, hit, fresh.mode, fresh.outcome, fresh.surface and fresh.surface.outcome
         seen_as = frame.camera, frame.size, state.time
         self._frames_since_look += 1
         if (
             looked is None
-            or (looked.index, looked.mode, looked.outcome) != (index, fresh.mode, fresh.outcome)
+            or wanted != self._looked_for
             or (seen_as != self._looked_at and self._frames_since_look >= _LOOK_EVERY)
         ):
-            self._looked = looked = report(frame, index)
-            self._looked_at, self._frames_since_look = seen_as, 0
-        return replace(fresh, pixels=looked.pixels)
+            self._looked = looked = select(
+                frame.scene, report(frame, index, hit=hit), state.picked_from
+            )
+            self._looked_for, self._looked_at, self._frames_since_look = wanted, seen_as, 0
+        surface, seen = fresh.surface, looked.report
+        if surface and seen.surface:
+            surface = replace(surface, occluders=seen.surface.occluders)
+        return looked._replace(
+            report=replace(fresh, pixels=seen.pixels, surface=surface),
+            center=looked.center + fresh.center - seen.center,
+        )
 
     def _repaint(self, state: ViewerState, diagnostics: Diagnostics) -> fc.View:
         """Replace the shaded picture with the one asked for, and return the view that it is of."""
@@ -116,7 +138,11 @@ class MainView(fc.ResourceOwner):
             view, sky = _free_view(frame, state)
             self._outside = view
 
-        if picture in (Picture.VERDICTS, Picture.CLUSTERS):
+        self._isolated = None
+        if state.isolated and diagnostics.selection and not diagnostics.in_place:
+            self._isolated = self._alone.draw_only(diagnostics.selection.ranges, view)
+            diagnostics.viewport = self._alone
+        elif picture in (Picture.VERDICTS, Picture.CLUSTERS):
             painted = picture is Picture.VERDICTS
             layers = by_verdict(frame) if painted else by_cluster(frame, view.eye)
             renderer.paint(layers, view, canvas, sky=neutral_light(sky, view))
@@ -145,7 +171,7 @@ class MainView(fc.ResourceOwner):
         # Seen from its own eye, a frustum is only the picture's border.
         apart = outside and view.camera != state.frozen
         guides = state.guides - (set() if apart else {Guide.NORMALS})
-        if not (apart or guides or diagnostics.report):
+        if self._isolated or not (apart or guides or diagnostics.selection):
             return
         annotations = Annotations(debug, self.frame, view, bright=True)
         with debug.on(self._renderer.canvas, view, self.frame.scene.sky, scale):
@@ -154,8 +180,8 @@ class MainView(fc.ResourceOwner):
             if apart:
                 annotations.dropped(proxies)
                 annotations.frustum()
-            if diagnostics.report is not None:
-                annotations.picked(diagnostics.report, with_plane=apart)
+            if diagnostics.selection is not None:
+                annotations.picked(diagnostics.selection, with_plane=apart)
             if guides:
                 solid = (proxies.forms != DOT) & ~proxies.floors
                 annotations.guides(

@@ -108,22 +108,37 @@ class Overlay(fc.ResourceOwner):
         self._inset.resize(size)
         self._inset.color.filter = (moderngl.NEAREST, moderngl.NEAREST)
         # What the user changes shows at once. Only motion waits.
-        shown = layout, state.observed, state.show_inset, state.orbit, state.picked, {*state.guides}
+        shown = (
+            layout,
+            state.observed,
+            state.show_inset,
+            state.orbit,
+            state.picked,
+            state.hit,
+            {*state.guides},
+            observer.may_cast,
+        )
         due = still or shown != self._shown or not self._calls[frame.mode] % self._refresh_every
+        # After a cut, the inset would otherwise show the last place for a few frames.
+        due = due or observer.left_behind(frame.camera)
         self._shown = shown
         self._calls[frame.mode] += 1
 
         if state.observed:
-            self._inset.fill("shrink.frag", renderer.canvas.color)
-            observer.draw(frame, state, diagnostics.report, framebuffer.viewport[2:], layout.scale)
-            observer.canvas.present(framebuffer, antialias=renderer.antialias)
+            self._inset.fill("shrink.frag", (diagnostics.viewport or renderer).canvas.color)
+            observer.draw(
+                frame, state, diagnostics.selection, framebuffer.viewport[2:], layout.scale
+            )
+            observer.canvas.present(
+                framebuffer, antialias=renderer.antialias, outline=bool(observer.room)
+            )
         elif state.show_inset and due and self._supersample and renderer.antialias:
             doubled = 2 * size[0], 2 * size[1]
-            observer.draw(frame, state, diagnostics.report, doubled, 2 * layout.scale)
+            observer.draw(frame, state, diagnostics.selection, doubled, 2 * layout.scale)
             self._inset.fill("shrink.frag", observer.canvas.color)
         elif state.show_inset and due:
-            observer.draw(frame, state, diagnostics.report, size, layout.scale)
-            observer.canvas.present(self._inset.framebuffer)
+            observer.draw(frame, state, diagnostics.selection, size, layout.scale)
+            observer.canvas.present(self._inset.framebuffer, outline=bool(observer.room))
 
     def _captions(self, state: ViewerState, diagnostics: Diagnostics, layout: HudLayout) -> None:
         """The labels of the large view, then the inset and its own."""

@@ -9,6 +9,7 @@ import frustumcull as fc
 from frustumcull.measure.bench import Benchmark
 
 from ..ui.arrays import Triple
+from .visit import Visit
 
 
 class Picture(Enum):
@@ -37,6 +38,8 @@ class Request(Enum):
     COPY_CAMERA = auto()
     COMPARE = auto()
     RECORD = auto()
+    FLY_TO = auto()
+    ORBIT = auto()
     QUIT = auto()
 
 
@@ -71,7 +74,7 @@ class Orbit:
 
     `bearing` is in degrees from straight behind the culling camera, and `elevation` from level.
     `zoom` multiplies the distance that frames the frustum, and `pan` is in units of that distance.
-    Zooming closes in on the object `anchor`, if there is one.
+    Zooming closes in on the point at `offset` from the centre of object `anchor`, if there is one.
     """
 
     bearing: float = -9.0
@@ -79,6 +82,7 @@ class Orbit:
     zoom: float = 1.0
     pan: Triple = (0.0, 0.0, 0.0)
     anchor: int | None = None
+    offset: Triple = (0.0, 0.0, 0.0)
 
 
 @dataclass
@@ -117,6 +121,11 @@ class ViewerState:
     checking: bool = False
 
     picked: int | None = None
+    # The triangle by which it was picked, if it was clicked on, and the culling eye at that time.
+    hit: fc.Hit | None = None
+    picked_from: Triple = (0.0, 0.0, 0.0)
+    isolated: bool = False
+    visit: Visit | None = None
     search: str = ""
     wants_search: bool = False
 
@@ -137,6 +146,10 @@ class ViewerState:
     @property
     def culling_camera(self) -> fc.Camera:
         return self.frozen or self.camera
+
+    @property
+    def orbiting(self) -> bool:
+        return self.visit is not None and self.visit.orbiting
 
     def say(self, text: str, *, bad: bool = False) -> None:
         """Show a line for about as long as it takes to read. Only the last few are kept."""

@@ -1,12 +1,15 @@
 """The viewer's frame, and the work that input requests. It needs no window."""
 
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from pathlib import Path
+from threading import Thread
 
 import moderngl
 
 import frustumcull as fc
 from frustumcull.measure.bench import Benchmark, bench_frames
+from frustumcull.measure.explain import report
 from frustumcull.measure.verify import check_drawable
 
 from ..ui.arrays import U8
@@ -18,8 +21,11 @@ from .diagnostics import Diagnostics
 from .export import Recording, camera_options, lens_options, save_picture
 from .hud.layout import HudLayout
 from .main_view import MainView
+from .observer.rooms import prepare_rays
 from .overlay import Overlay
+from .picked import select
 from .state import Open, Pick, Request, ViewerState
+from .visit import plan_visit
 from .window import Window
 
 # About how long the comparison of the modes takes.
@@ -69,6 +75,7 @@ class Viewer(fc.ResourceOwner):
         self._recording: Recording | None = None
         self._opening: Open | None = None
         self._begun = False
+        self._rays: Thread | None = None
         self.diagnostics = Diagnostics()
         self._switch_to(_OpenScene(gui, scene), state)
         # The command line has printed these, but the terminal is behind the window by now.
@@ -98,6 +105,8 @@ class Viewer(fc.ResourceOwner):
         if self._recording is not None:
             self._recording.add(self.state.camera, seconds)
             self.state.recorded_seconds = self._recording.seconds
+        if self._window is not None:
+            self._opened.overlay.observer.may_cast = self._rays_ready()
         self._compose(framebuffer, seconds)
         self._begun = True
 
@@ -116,6 +125,12 @@ class Viewer(fc.ResourceOwner):
             self._attempt(self._record)
         self._end_comparison()
         super().release()
+
+    def _rays_ready(self) -> bool:
+        """The first frame does not wait for the ray kernel, and no later one does."""
+        if self._begun and self._rays is None:
+            self._rays = prepare_rays()
+        return self._rays is not None and not self._rays.is_alive()
 
     def _note_time(self, seconds: float) -> None:
         """Of the `seconds` since the last frame began, all but its own cost was a wait."""
@@ -140,7 +155,7 @@ class Viewer(fc.ResourceOwner):
             self.diagnostics = opened.main.draw(state, size, layout.scale)
             self.frame = opened.main.frame
         if not state.observed:
-            opened.renderer.canvas.present(framebuffer, antialias=opened.renderer.antialias)
+            (self.diagnostics.viewport or opened.renderer).present(framebuffer)
         opened.overlay.show(self.frame, state, self.diagnostics, framebuffer, layout, seconds)
 
     def _step_comparison(self) -> bool:
@@ -161,6 +176,9 @@ class Viewer(fc.ResourceOwner):
         requests, self.state.requests = self.state.requests, []
         opening, self._opening = self._opening, None
         for request in requests:
+            if self._rays is not None and self._rays.is_alive() and _needs_rays(request):
+                self.state.requests.append(request)
+                continue
             self._attempt(self._run, request, size)
         if opening is not None:
             self._attempt(self._open, opening.paths)
@@ -182,9 +200,14 @@ class Viewer(fc.ResourceOwner):
         state, opened = self.state, self._opened
         match request:
             case Pick(True, x, y):
-                state.picked = opened.overlay.observer.pick(x, y)
+                actions.pick(state, opened.overlay.observer.pick(x, y))
             case Pick(False, x, y) if self._comparison is None:
-                state.picked = opened.main.pick(x, y, self._controls.layout.scale)
+                found = opened.main.pick(x, y, self._controls.layout.scale)
+                # With one thing in the picture, a stray click should not bring all the rest back.
+                if found is not None or not state.isolated:
+                    actions.pick(state, found)
+            case Request.FLY_TO | Request.ORBIT:
+                self._visit(orbiting=request is Request.ORBIT)
             case Open(paths) if paths:
                 # The notice gets one frame to appear before the loading holds everything up.
                 state.say(f"Opening {paths[0].name}…")
@@ -204,6 +227,19 @@ class Viewer(fc.ResourceOwner):
                 self._compare(size)
             case Request.QUIT if self._window is not None:
                 self._window.close()
+
+    def _visit(self, *, orbiting: bool) -> None:
+        state, scene = self.state, self.scene
+        if state.picked is None or self._comparison is not None:
+            return
+        found = report(self.frame, state.picked, look=False, hit=state.hit)
+        selection = select(scene, found, state.picked_from)
+        if state.camera.ortho_height:
+            state.camera = replace(state.camera, ortho_height=2.4 * selection.radius or 1.0)
+        state.visit = plan_visit(
+            scene, selection, state.camera, orbiting=orbiting, alone=state.isolated
+        )
+        state.touring, state.viewpoint, state.observed = False, None, False
 
     def _record(self) -> None:
         state, recording = self.state, self._recording
@@ -254,6 +290,12 @@ class Viewer(fc.ResourceOwner):
         self._switch_to(opened, state)
         for warning in scene.warnings:
             self._report(warning, bad=True)
+
+
+def _needs_rays(request: Request | Pick | Open) -> bool:
+    if isinstance(request, Pick):
+        return request.in_observer
+    return request in (Request.FLY_TO, Request.ORBIT)
 
 
 def run_viewer(

@@ -68,6 +68,10 @@ class Cards:
                 else:
                     note("Fly out to see what it kept. Outlines mark what it dropped.")
                 note("F releases it.")
+        if diagnostics.viewport is not None and diagnostics.selection is not None:
+            with self._card("isolated", palette.PICKED):
+                heading(self._gui, f"Isolated: {diagnostics.selection.name}", palette.PICKED)
+                note("The counts are still the whole scene's. F4 brings it back.")
         self._legend(diagnostics)
         if Guide.HIERARCHY in state.guides:
             last = scene.culler.depth - 1
@@ -159,7 +163,8 @@ class Cards:
             self._pyramid(diagnostics.pyramid)
         elif picture is Picture.PYRAMID:
             with self._card("no pyramid", palette.WARNING):
-                wrapped(f"Mode {self._state.mode} has no depth pyramid. 5 selects occlusion.")
+                keys = (f"{n} for {m}" for n, m in enumerate(fc.MODES, 1) if fc.MODES[m].occlusion)
+                wrapped(f"Mode {self._state.mode} has no depth pyramid. Press {', '.join(keys)}.")
         elif picture is Picture.CLUSTERS:
             with self._card("clusters", palette.ACCENT):
                 heading(self._gui, "Clusters")

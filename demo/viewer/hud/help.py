@@ -9,7 +9,7 @@ from ..keys import GROUPS
 from .layout import MARGIN, HudLayout
 from .widgets import SMALL, font, panel, write
 
-_COLUMNS = (("Fly", "Compare", "Keep"), ("Debug", "Window"))
+_COLUMNS = (("Fly", "Pick", "Compare"), ("Debug", "Keep", "Window"))
 
 
 def show_keys(gui: Gui, layout: HudLayout) -> None:

@@ -13,6 +13,7 @@ from .help import show_keys
 from .history import History
 from .inspector import show_inspector
 from .layout import INSPECTOR_WIDTH, MARGIN, STATS_WIDTH, HudLayout
+from .lead import Lead, Reading
 from .stats import show_stats
 from .tools import Tools
 from .widgets import SMALL, font, tag
@@ -29,7 +30,7 @@ class Hud:
     def __init__(self, gui: Gui, scene: fc.Scene, *, hints: bool) -> None:
         self._gui, self._scene, self._hints = gui, scene, hints
         self._tools = Tools(scene)
-        self.history = History()
+        self.history, self.lead = History(), Lead()
 
     def show(
         self,
@@ -44,22 +45,21 @@ class Hud:
         if state.show_keys:
             show_keys(self._gui, layout)
         elif state.show_hud:
-            counts = frame.recent_counts if live else frame.counts
-            self._panels(layout, state, frame, counts, diagnostics)
+            self._panels(layout, state, frame, self.lead.read(frame, live=live), diagnostics)
 
     def _panels(
         self,
         layout: HudLayout,
         state: ViewerState,
         frame: fc.Frame,
-        counts: fc.Counts,
+        reading: Reading,
         diagnostics: Diagnostics,
     ) -> None:
         gui, inset = self._gui, layout.inset(state.observed)
         # Short of height, the tools take the place of the counts.
         top = MARGIN
         if not (state.show_tools and layout.cramped):
-            top = show_stats(gui, layout, frame, counts, self.history, state.vsync) + 6
+            top = show_stats(gui, layout, frame, reading, self.history, state.vsync) + 6
         if state.show_tools:
             self._tools.show(layout, state, top)
 
@@ -74,11 +74,11 @@ class Hud:
         cards = Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state)
         above_cards = cards.show(self._scene, diagnostics)
 
-        if diagnostics.report is not None:
+        if diagnostics.selection is not None:
             floor = inset.y - 6
             if left + width > layout.width - MARGIN - INSPECTOR_WIDTH:
                 floor = min(floor, max(above_cards, _LEAST_INSPECTOR))
-            show_inspector(gui, layout, state, diagnostics.report, floor - MARGIN)
+            show_inspector(gui, layout, state, diagnostics.selection, floor - MARGIN)
 
     def _hint(self, state: ViewerState, left: float, right: float, bottom: float) -> None:
         hints = ["H keys", "Tab tools"]
@@ -86,6 +86,8 @@ class Hud:
             hints.append("paused: Space goes on")
         if state.observed:
             hints += ["O main view", "drag to orbit"]
+        elif state.orbiting:
+            hints += ["drag to orbit", "wheel to zoom", "W A S D fly on"]
         else:
             hints += ["W A S D take over" if state.touring else "drag to look", "click to pick"]
         with font(size=SMALL):

@@ -4,14 +4,27 @@ import numpy as np
 from slimgui import imgui
 
 import frustumcull as fc
-from frustumcull.measure.explain import ObjectReport
+from frustumcull.measure.explain import ObjectReport, SurfaceReport
 
 from ...ui import palette
 from ...ui.arrays import F64
 from ...ui.gui import Gui
+from .. import actions
+from ..picked import Selection
 from ..state import ViewerState
 from .layout import INSPECTOR_WIDTH, MARGIN, HudLayout
-from .widgets import SMALL, fitted, flush_right, font, measure, panel, swatch, wrapped, write
+from .widgets import (
+    SMALL,
+    buttons,
+    fitted,
+    flush_right,
+    font,
+    measure,
+    panel,
+    swatch,
+    wrapped,
+    write,
+)
 
 _BOUNDS = {
     fc.Bound.SPHERE: "its sphere",
@@ -21,8 +34,9 @@ _BOUNDS = {
 
 
 def show_inspector(
-    gui: Gui, layout: HudLayout, state: ViewerState, report: ObjectReport, room: float
+    gui: Gui, layout: HudLayout, state: ViewerState, selection: Selection, room: float
 ) -> None:
+    report = selection.report
     with panel("inspector", (layout.width - MARGIN, MARGIN), INSPECTOR_WIDTH, room, (1, 0)):
         width, number = imgui.get_content_region_avail()[0], f"#{report.index}"
         with font(gui.bold):
@@ -31,7 +45,11 @@ def show_inspector(
         write(number, palette.MUTED)
         imgui.same_line(width - 12)
         if imgui.small_button("×"):
-            state.picked = None
+            actions.pick(state, None)
+        _visiting(state)
+        if selection.piece and report.surface:
+            _surface(gui, report, report.surface)
+            return
 
         if report.mode != "off":
             swatch(palette.VERDICTS[report.outcome])
@@ -40,12 +58,52 @@ def show_inspector(
             imgui.same_line()
             write(f"decided by {_BOUNDS[report.bound]}", palette.MUTED)
         wrapped(report.sentence)
+        if report.surface and report.surface.outcome is not report.outcome:
+            wrapped(report.surface.sentence, palette.readable(report.surface.outcome))
         with font(size=SMALL):
             _planes(report)
-            for name, value in _facts(report):
-                write(name, palette.MUTED)
-                imgui.same_line(84)
-                wrapped(value)
+            _rows(_facts(report))
+
+
+def _visiting(state: ViewerState) -> None:
+    switches = {
+        "fly to  F2": (False, actions.fly_to),
+        "orbit  F3": (state.orbiting, actions.switch_orbit),
+        "isolate  F4": (state.isolated, actions.switch_isolation),
+    }
+    with font(size=SMALL):
+        if chosen := buttons(switches, [name for name, (on, _) in switches.items() if on]):
+            switches[chosen][1](state)
+
+
+def _surface(gui: Gui, report: ObjectReport, surface: SurfaceReport) -> None:
+    """A level's own bounds explain nothing, so a piece of one gets its cluster's verdict."""
+    if report.mode != "off":
+        culled = surface.outcome in (fc.Outcome.OUTSIDE, fc.Outcome.OCCLUDED)
+        swatch(palette.VERDICTS[surface.outcome])
+        with font(gui.bold):
+            verdict = surface.outcome.name.lower() if culled else "drawn"
+            write(verdict, palette.readable(surface.outcome))
+    wrapped(surface.sentence)
+    kept = f"{report.triangles_drawn:,} of its {report.triangles:,} triangles kept"
+    with font(size=SMALL):
+        _rows([*_origin(report), ("object", kept)])
+
+
+def _origin(report: ObjectReport) -> list[tuple[str, str]]:
+    """Where to find it in its file."""
+    rows = [("under", " / ".join(report.parents))] if report.parents else []
+    if (surface := report.surface) is not None:
+        rows.append(("triangle", f"{surface.triangle:,} of part {surface.part}"))
+        rows += [("material", surface.material)] if surface.material else []
+    return rows
+
+
+def _rows(facts: list[tuple[str, str]]) -> None:
+    for name, value in facts:
+        write(name, palette.MUTED)
+        imgui.same_line(84)
+        wrapped(value)
 
 
 def _planes(report: ObjectReport) -> None:
@@ -96,6 +154,7 @@ def _row(cells: list[str], color: palette.Color) -> None:
 def _facts(report: ObjectReport) -> list[tuple[str, str]]:
     sides = np.linalg.norm(report.box_corners[[1, 2, 4]] - report.box_corners[0], axis=1)
     facts = [
+        *_origin(report),
         ("sphere", f"r = {measure(report.radius)} at {_joined(report.center, ', ')}"),
         ("box", _joined(sides, " × ")),
         ("triangles", f"{report.triangles_drawn:,} kept of {report.triangles:,}"),

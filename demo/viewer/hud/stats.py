@@ -1,14 +1,18 @@
 """The panel of counts and times."""
 
+from collections.abc import Iterable
+
 from slimgui import imgui
 
 import frustumcull as fc
+from frustumcull.measure.triangles import TriangleCounts
 
 from ...ui import palette
 from ...ui.gui import Gui
 from ...ui.palette import packed
 from .history import History, Times
 from .layout import MARGIN, STATS_WIDTH, HudLayout
+from .lead import Reading
 from .widgets import SMALL, count, fitted, flush_right, font, milliseconds, panel, swatch, write
 
 _LEFT, _RIGHT = 12.0, STATS_WIDTH - 12
@@ -19,19 +23,23 @@ def show_stats(
     gui: Gui,
     layout: HudLayout,
     frame: fc.Frame,
-    counts: fc.Counts,
+    reading: Reading,
     history: History,
     vsync: bool | None,
 ) -> float:
     """Returns where the panel ends, in points from the top. With no display, `vsync` is None."""
+    counts, triangles = reading
     times = history.recent() if len(history) else None
     cull_ms = times.cull_ms if times else frame.cull_ms
     imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 5)
     with panel("stats", (MARGIN, MARGIN), STATS_WIDTH, layout.height - 2 * MARGIN):
         _title(gui, frame, times)
         with font(size=SMALL + 0.5):
-            _totals(counts)
-            _verdicts(counts, culling=frame.mode != "off")
+            _totals(counts, triangles_first=triangles is not None)
+            if triangles is None:
+                _verdicts(counts, culling=frame.mode != "off")
+            else:
+                _triangles(triangles)
             calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
             write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
             if times:
@@ -61,36 +69,64 @@ def _title(gui: Gui, frame: fc.Frame, times: Times | None) -> None:
         flush_right(rate, edge=_RIGHT)
 
 
-def _totals(counts: fc.Counts) -> None:
+def _totals(counts: fc.Counts, *, triangles_first: bool) -> None:
     drawn, total = counts.triangles_drawn, counts.triangles_total
-    for name, cells in (
-        ("", ("drawn", "culled", "total")),
+    rows = [
         ("objects", map(count, (counts.drawn, counts.culled, counts.total))),
         ("triangles", map(count, (drawn, total - drawn, total))),
-    ):
+    ]
+    for name, cells in (("", ("drawn", "culled", "total")), *rows[:: -1 if triangles_first else 1]):
         write(name, palette.MUTED)
         for cell, edge in zip(cells, _COLUMN_EDGES, strict=True):
             flush_right(cell, palette.TEXT if name else palette.MUTED, edge)
 
 
 def _verdicts(counts: fc.Counts, *, culling: bool) -> None:
-    """A bar of the four verdicts' shares, and their legend."""
+    """A bar of the four verdicts' shares of the objects, and their legend."""
     tally = {outcome: getattr(counts, outcome.name.lower()) for outcome in palette.VERDICTS}
+    _bar(list(zip(palette.VERDICTS.values(), tally.values(), strict=True)))
+    _legend(
+        (color, outcome.name.lower(), _short(tally[outcome]) if culling else "–")
+        if culling or outcome is not fc.Outcome.INSIDE
+        else (color, "untested", _short(tally[outcome]))
+        for outcome, color in palette.VERDICTS.items()
+    )
+
+
+def _triangles(triangles: TriangleCounts) -> None:
+    """The same for what became of the triangles."""
+    colors = palette.PARTIAL, palette.OUTSIDE, palette.OCCLUDED
+    _bar(list(zip(colors, triangles, strict=True)))
+    shares = [_percent(number / sum(triangles)) for number in triangles]
+    rows = zip(colors, triangles._fields, shares, strict=True)
+    _legend([(None, "of the triangles", ""), *rows])
+
+
+def _bar(numbers: list[tuple[palette.Color, int]]) -> None:
     (x, y), width = imgui.get_cursor_screen_pos(), _RIGHT - _LEFT
+    total = sum(number for _, number in numbers)
     # A sliver each, so that the few survivors of a large scene still show.
-    shares = {outcome: n / counts.total + 0.008 for outcome, n in tally.items() if n}
-    for outcome, share in shares.items():
-        step, fill = width * share / sum(shares.values()), packed(palette.VERDICTS[outcome])
-        imgui.get_window_draw_list().add_rect_filled((x, y + 1), (x + step, y + 7), fill)
+    shares = {color: number / total + 0.008 for color, number in numbers if number}
+    for color, share in shares.items():
+        step = width * share / sum(shares.values())
+        imgui.get_window_draw_list().add_rect_filled((x, y + 1), (x + step, y + 7), packed(color))
         x += step
     imgui.dummy((width, 8))
-    for number, (outcome, color) in enumerate(palette.VERDICTS.items()):
+
+
+def _legend(entries: Iterable[tuple[palette.Color | None, str, str]]) -> None:
+    """A colour, a name and a value for each, two to a line."""
+    for number, (color, name, value) in enumerate(entries):
         if number % 2:
             imgui.same_line(STATS_WIDTH / 2 + 5)
-        swatch(color)
-        write(outcome.name.lower() if culling or number else "untested", palette.MUTED)
-        edge = _RIGHT if number % 2 else STATS_WIDTH / 2 - 5
-        flush_right(_short(tally[outcome]) if culling or not number else "–", edge=edge)
+        if color:
+            swatch(color)
+        write(name, palette.MUTED)
+        flush_right(value, edge=_RIGHT if number % 2 else STATS_WIDTH / 2 - 5)
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _short(number: int) -> str:

@@ -1,7 +1,7 @@
 """The panel of switches and sliders."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 from slimgui import imgui
@@ -12,9 +12,9 @@ from ...ui import palette
 from .. import actions
 from ..state import Guide, Picture, Request, ViewerState
 from .layout import MARGIN, STATS_WIDTH, HudLayout
-from .widgets import SMALL, fitted, font, measure, note, panel, write
+from .search import SearchBox
+from .widgets import SMALL, buttons, choice, font, measure, panel, write
 
-_MATCHES = 6
 _LABEL_WIDTH = 58
 _SLIDER = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
 _PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
@@ -23,52 +23,26 @@ _PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
 class Tools:
     def __init__(self, scene: fc.Scene) -> None:
         self._scene = scene
-        self._searched, self._typing = "", False
-        self._matches: list[int] = []
+        self.search = SearchBox(scene)
 
     def show(self, layout: HudLayout, state: ViewerState, top: float) -> None:
         imgui.push_style_var(imgui.StyleVar.ITEM_SPACING, (4, 4))
         room = layout.height - MARGIN - top
         with panel("tools", (MARGIN, top), STATS_WIDTH, room), font(size=SMALL):
-            self._search(state)
+            self.search.show(state)
             _modes(state)
             self._views(state)
             self._camera(state)
             _checks(state)
         imgui.pop_style_var()
 
-    def _search(self, state: ViewerState) -> None:
-        # Keys count as commands until ImGui wants them, a frame after the box has the focus.
-        state.wants_search &= not imgui.get_io().want_text_input
-        if state.wants_search and not self._typing:
-            imgui.set_keyboard_focus_here()
-        imgui.set_next_item_width(-1)
-        flags = imgui.InputTextFlags.AUTO_SELECT_ALL
-        _, state.search = imgui.input_text_with_hint(
-            "##search", "Find an object by name or number", state.search, flags
-        )
-        self._typing = imgui.is_item_active()
-        entered = imgui.is_item_deactivated() and imgui.is_key_pressed(imgui.Key.KEY_ENTER)
-        if state.search != self._searched:
-            self._searched = state.search
-            self._matches = (
-                fc.matching_objects(self._scene, state.search, _MATCHES) if state.search else []
-            )
-        for index in self._matches:
-            if _choice(index, self._scene.name_of(index), state.picked == index):
-                state.picked = index
-        if state.search and not self._matches:
-            note("No object has that in its name.")
-        elif entered and self._matches:
-            state.picked = self._matches[0]
-
     def _views(self, state: ViewerState) -> None:
         _section("Show")
         pictures = {_PICTURE_NAMES.get(picture, picture.value): picture for picture in Picture}
         lit = [name for name, picture in pictures.items() if picture is state.picture]
-        if chosen := _buttons(pictures, lit):
+        if chosen := buttons(pictures, lit):
             actions.switch_picture(state, pictures[chosen])
-        if chosen := _buttons([g.value for g in Guide], [g.value for g in state.guides], 4):
+        if chosen := buttons([g.value for g in Guide], [g.value for g in state.guides], 4):
             actions.switch_guide(state, Guide(chosen))
         if Guide.HIERARCHY in state.guides:
             last = self._scene.culler.depth - 1
@@ -100,13 +74,13 @@ class Tools:
             "record": (state.recorded_seconds is not None, _asking(Request.RECORD)),
             "copy": (False, _asking(Request.COPY_CAMERA)),
         }
-        if chosen := _buttons(switches, [name for name, (on, _) in switches.items() if on], 5):
+        if chosen := buttons(switches, [name for name, (on, _) in switches.items() if on], 5):
             switches[chosen][1](state)
         if scene.viewpoints:
             _label("go to")
             if imgui.begin_combo("##viewpoints", f"one of {len(scene.viewpoints)} in the file"):
                 for number, name in enumerate(scene.viewpoints):
-                    if _choice(number, name, name == state.viewpoint):
+                    if choice(number, name, name == state.viewpoint):
                         actions.go_to_viewpoint(state, scene, name)
                 imgui.end_combo()
 
@@ -114,19 +88,19 @@ class Tools:
 def _modes(state: ViewerState) -> None:
     _section("Mode")
     reasons = {mode: f"needs {missing}" for mode, missing in state.unavailable.items()}
-    if chosen := _buttons(fc.MODES, [state.mode], disabled=reasons):
+    if chosen := buttons(fc.MODES, [state.mode], -(-len(fc.MODES) // 2), disabled=reasons):
         actions.set_mode(state, chosen)
 
 
 def _checks(state: ViewerState) -> None:
     _section("Check, and break on purpose")
     lit = ["live check"] * state.checking + ["time all modes"] * (state.comparing is not None)
-    match _buttons(("live check", "time all modes"), lit, 2):
+    match buttons(("live check", "time all modes"), lit, 2):
         case "live check":
             state.checking = not state.checking
         case "time all modes":
             state.requests.append(Request.COMPARE)
-    if chosen := _buttons(fc.FAULTS, [state.fault], color=palette.BAD):
+    if chosen := buttons(fc.FAULTS, [state.fault], color=palette.BAD):
         actions.set_fault(state, None if chosen == state.fault else chosen)
 
 
@@ -154,43 +128,3 @@ def _ratio(name: str, value: float, low: float, high: float, fitted: bool = Fals
     text = measure(value) + " (fitted)" * fitted
     changed, power = imgui.slider_float(f"##{name}", *logs, text, _SLIDER)
     return float(f"{10**power:.3g}") if changed else None
-
-
-def _buttons(
-    names: Iterable[str],
-    lit: Iterable[str | None],
-    across: int = 3,
-    *,
-    disabled: dict[str, str] | None = None,
-    color: palette.Color = palette.ACCENT,
-) -> str | None:
-    """Rows of equal buttons. `disabled` gives the reason for each that is greyed out."""
-    width = (imgui.get_content_region_avail()[0] - 4 * (across - 1)) / across
-    pressed, lit, disabled = None, set(lit), disabled or {}
-    imgui.push_style_var_x(imgui.StyleVar.FRAME_PADDING, 0)
-    for number, name in enumerate(names):
-        if number % across:
-            imgui.same_line()
-        colors = {imgui.Col.BUTTON: color, imgui.Col.BUTTON_HOVERED: color} if name in lit else {}
-        if colors:
-            colors[imgui.Col.TEXT] = palette.PANEL
-        for part, shade in colors.items():
-            imgui.push_style_color(part, palette.rgba(shade))
-        imgui.begin_disabled(name in disabled)
-        if imgui.button(name, (width, 0)):
-            pressed = name
-        imgui.end_disabled()
-        imgui.pop_style_color(len(colors))
-        if name in disabled:
-            imgui.set_item_tooltip(disabled[name])
-    imgui.pop_style_var()
-    return pressed
-
-
-def _choice(number: int, text: str, selected: bool) -> bool:
-    """A row of a list. The text is no part of its label, where `##` would hide the rest."""
-    left, width = imgui.get_cursor_pos_x(), imgui.get_content_region_avail()[0]
-    clicked, _ = imgui.selectable(f"##{number}", selected)
-    imgui.same_line(left)
-    write(fitted(text, width))
-    return clicked

@@ -1,6 +1,6 @@
 """Small pieces that the panels share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from slimgui import imgui
@@ -146,3 +146,47 @@ def measure(value: float, figures: int = 4) -> str:
 
 def milliseconds(value: float) -> str:
     return f"{value:,.{2 if value < 1 else 1 if value < 100 else 0}f} ms"
+
+
+def buttons(
+    names: Iterable[str],
+    lit: Iterable[str | None],
+    across: int = 3,
+    *,
+    disabled: dict[str, str] | None = None,
+    color: Color = palette.ACCENT,
+) -> str | None:
+    """Rows of equal buttons. `disabled` gives the reason for each that is greyed out."""
+    width = (imgui.get_content_region_avail()[0] - 4 * (across - 1)) / across
+    pressed, lit, disabled = None, set(lit), disabled or {}
+    imgui.push_style_var_x(imgui.StyleVar.FRAME_PADDING, 0)
+    for number, name in enumerate(names):
+        if number % across:
+            imgui.same_line()
+        colors = {imgui.Col.BUTTON: color, imgui.Col.BUTTON_HOVERED: color} if name in lit else {}
+        if colors:
+            colors[imgui.Col.TEXT] = palette.PANEL
+        for part, shade in colors.items():
+            imgui.push_style_color(part, rgba(shade))
+        imgui.begin_disabled(name in disabled)
+        if imgui.button(name, (width, 0)):
+            pressed = name
+        imgui.end_disabled()
+        imgui.pop_style_color(len(colors))
+        if name in disabled:
+            imgui.set_item_tooltip(disabled[name])
+    imgui.pop_style_var()
+    return pressed
+
+
+def choice(number: int, text: str, selected: bool, aside: str = "") -> bool:
+    """A row of a list. The text is no part of its label, where `##` would hide the rest.
+    An `aside` follows it, if there is room."""
+    left, width = imgui.get_cursor_pos_x(), imgui.get_content_region_avail()[0]
+    clicked, _ = imgui.selectable(f"##{number}", selected)
+    imgui.same_line(left)
+    write(text := fitted(text, width))
+    if aside and (room := width - imgui.calc_text_size(text)[0] - 8) > 30:
+        imgui.same_line(0, 8)
+        write(fitted(aside, room), palette.MUTED)
+    return clicked

@@ -7,20 +7,25 @@ import numpy as np
 
 import frustumcull as fc
 from frustumcull.measure.explain import ObjectReport
+from frustumcull.measure.triangles import corners_of, divide, numbers_in
 
 from ...ui import palette, shapes
-from ...ui.arrays import F64, Mask
+from ...ui.arrays import F64, I32, Mask
 from ...ui.debug_draw import DebugDraw
 from ...ui.palette import linear
+from ..picked import Selection
 from ..state import Guide, ViewerState
 from .framing import filled_depth, screen_axes
 from .proxies import Proxies, apparent_radii
 from .proxy_pass import verdict_colors
+from .rooms import Room
 
 # How many of each guide are drawn: the most prominent, or for nodes, the nearest.
 _MOST_BOUNDS, _MOST_NODES = 300, 500
 # A sphere with a radius of less than this share of the picture's height is ringed.
 _TINY = 0.015
+# A part is tinted up to this many triangles in view.
+_MOST_TINTED = 100_000
 _EDGE = (0.92, 0.96, 1.0)
 
 
@@ -36,26 +41,40 @@ class Label(NamedTuple):
 class Annotations:
     """Draws with `debug`, which must be `on` the same `view`, and collects `labels` to go along.
 
-    Over a `bright` picture, the lines that matter most get a dark border.
+    Over a `bright` picture, the lines that matter most get a dark border. Given a `room`, the
+    frustum is drawn as far as that reaches, and on its floor.
     """
 
     def __init__(
-        self, debug: DebugDraw, frame: fc.Frame, view: fc.View, *, bright: bool = False
+        self,
+        debug: DebugDraw,
+        frame: fc.Frame,
+        view: fc.View,
+        *,
+        bright: bool = False,
+        room: Room | None = None,
     ) -> None:
         self._scene, self._debug, self._frame, self._view = frame.scene, debug, frame, view
         self._corners = frame.camera.corners(frame.view.aspect)
-        self._bright = bright
+        self._bright, self._indoors = bright, room is not None
+        self._depth = filled_depth(frame.scene, frame.camera)
+        self._ground = frame.scene.ground
+        if room is not None:
+            reach = max(room.reach, 1.2 * frame.camera.near)
+            self._depth, self._ground = min(reach, frame.camera.far), room.floor
         # Lines are finer in a small picture.
         self._weight = min(0.5 + view.size[1] / debug.scale / 1200, 1.0)
         self.labels: list[Label] = []
 
     def frustum(self) -> None:
         """The culling camera's volume, faint past the scene, and where it meets the ground."""
-        debug, corners, ground = self._debug, self._corners, self._scene.ground
-        camera = self._frame.camera
-        depth = filled_depth(self._scene, camera)
+        debug, corners, ground = self._debug, self._corners, self._ground
+        camera, depth = self._frame.camera, self._depth
         filled = replace(camera, far=depth).corners(self._frame.view.aspect)
-        debug.translucent(shapes.fan(filled[shapes.FACES]), linear(palette.ACCENT, 0.022))
+        debug.translucent(
+            shapes.fan(filled[shapes.FACES]),
+            linear(palette.ACCENT, 0.045 if self._indoors else 0.022),
+        )
         if ground is not None:
             cut = shapes.ground_cut(corners, ground)
             self._stroke(shapes.rim(cut), linear(palette.ACCENT), 2, hidden=0.6)
@@ -63,7 +82,7 @@ class Annotations:
         if depth < camera.far:
             debug.lines(shapes.frustum_edges(corners), linear(_EDGE, 0.12), self._weight)
             edges = np.delete(edges, shapes.FAR_EDGES, axis=0)
-        self._stroke(edges, linear(_EDGE, 0.8), 1.3, hidden=0.1)
+        self._stroke(edges, linear(_EDGE, 0.8), 1.3, hidden=0.25 if self._indoors else 0.1)
         if self._frame.camera.ortho_height is None:
             eye = self._frame.view.eye
             rays = np.stack(np.broadcast_arrays(eye, corners[:4]), axis=1)
@@ -97,7 +116,26 @@ class Annotations:
         colors[:, 3] = 0.75 * (1 - np.arange(len(rows)) / _MOST_BOUNDS) + 0.1
         self._debug.lines(edges, colors.repeat(12, axis=0))
 
-    def picked(self, report: ObjectReport, *, with_plane: bool) -> None:
+    def picked(self, selection: Selection, *, with_plane: bool) -> None:
+        """The piece of a level that was picked, or an object's bounds."""
+        report, color = selection.report, linear(palette.PICKED)
+        if report.surface is None or not selection.piece:
+            self._bounds(report, with_plane=with_plane)
+            return
+        surface = report.surface
+        self._tint(report.index, selection.ranges)
+        edges = shapes.rim(surface.cluster_corners)
+        self._debug.lines(edges, color, 1.2 * self._weight, hidden=0.25)
+        self._debug.translucent(surface.corners[None], linear(palette.PICKED, 0.7))
+        self._stroke(shapes.rim(surface.corners), color, 2, hidden=0.7)
+        self.labels.append(Label(surface.corners.mean(axis=0), selection.name, palette.PICKED))
+
+    def _tint(self, index: int, ranges: I32) -> None:
+        in_view = divide(ranges, self._scene.draw_ranges([index], self._view.frustum))[0]
+        corners = corners_of(self._scene, index, numbers_in(in_view)[:_MOST_TINTED])
+        self._debug.translucent(corners, linear(palette.PICKED, 0.35))
+
+    def _bounds(self, report: ObjectReport, *, with_plane: bool) -> None:
         """Its sphere, its box if that decided, and the plane that culled it."""
         debug, color = self._debug, linear(palette.PICKED)
         center, radius = report.center[None], np.array([report.radius])
@@ -167,7 +205,7 @@ class Annotations:
     def _face_depth(self) -> float:
         """How far along the side faces their labels and arrows go."""
         camera = self._frame.camera
-        return (camera.near + filled_depth(self._scene, camera)) / 2
+        return (camera.near + self._depth) / 2
 
     def _on_face(self, number: int) -> F64:
         camera, face = self._frame.camera, self._corners[shapes.FACES[number]]

@@ -31,11 +31,17 @@ class CoarseMesh(NamedTuple):
         return changes.cumsum()[:-1] > 0
 
 
-def coarsen(scene: fc.Scene, mesh: int, wanted: int) -> CoarseMesh:
-    """About `wanted` of a mesh's triangles, or all of them if there are no more."""
+def coarsen(scene: fc.Scene, mesh: int, wanted: int, numbers: I64 | None = None) -> CoarseMesh:
+    """About `wanted` of a mesh's triangles, or all of them if there are no more. Ascending
+    `numbers` limits it to those triangles."""
     positions, triangles, origin, first = scene.cull_data.mesh_geometry(mesh)
+    if numbers is None:
+        numbers = first + np.arange(len(triangles))
+    else:
+        used, places = np.unique(triangles[numbers - first], return_inverse=True)
+        positions, triangles = positions[used], places.reshape(-1, 3).astype(np.int32)
     if len(triangles) <= wanted:
-        return CoarseMesh(positions, triangles, first + np.arange(len(triangles)), origin)
+        return CoarseMesh(positions, triangles, numbers, origin)
 
     unit = (positions - positions.min(axis=0)) / (np.ptp(positions, axis=0).max() or 1)
     cells = math.sqrt(wanted / 3)
@@ -53,5 +59,5 @@ def coarsen(scene: fc.Scene, mesh: int, wanted: int) -> CoarseMesh:
     sums = [np.bincount(merged, axis) for axis in positions[corners].T]
     means = np.stack(sums, axis=1) / np.bincount(merged)[:, None]
     return CoarseMesh(
-        means.astype(np.float32), merged.reshape(-1, 3).astype(np.int32), kept + first, origin
+        means.astype(np.float32), merged.reshape(-1, 3).astype(np.int32), numbers[kept], origin
     )

@@ -1,6 +1,7 @@
 """Where the observer stands, so that it follows the culling camera and keeps it in view."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ import frustumcull as fc
 
 from ...ui.arrays import F64, triple
 from ..state import Orbit
+from .rooms import Room
 
 # So few objects are all kept in view, but for any as large as the ground.
 FEW = 8
@@ -16,6 +18,9 @@ _SLOPE = math.tan(math.radians(FOV) / 2)
 # The frustum is framed as far as this share of its depth past the scene's box.
 _OVERHANG = 0.2
 _MARGIN = 1.08
+_SIGNS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+# Among walls the observer stands this share of the way nearer to overhead, to see the floors.
+_ROOM_TILT = 0.28
 
 
 def axes(watched: fc.Camera, orbit: Orbit) -> F64:
@@ -46,7 +51,7 @@ def subjects(scene: fc.Scene, watched: fc.Camera, aspect: float) -> F64:
     low, high = scene.rough_extent
     eye, (right, up, back) = np.array(watched.eye), watched.rotation[:3, :3]
     depth = filled_depth(scene, watched)
-    signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * watched.half_height(depth)
+    signs = _SIGNS * watched.half_height(depth)
     corners = eye - back * depth + signs @ (right * aspect, up)
     share = _smallness(scene, depth)
     overhang = _OVERHANG * depth * (1 + 1.5 * share)
@@ -58,10 +63,25 @@ def subjects(scene: fc.Scene, watched: fc.Camera, aspect: float) -> F64:
     return np.vstack(points)
 
 
+def room_subjects(room: Room, watched: fc.Camera, aspect: float) -> F64:
+    """(K, 3) points to keep in view: the eye, some floor behind it, and the frustum between the
+    floor and the cut, as far as the room reaches."""
+    eye, (right, up, back) = np.array(watched.eye), watched.rotation[:3, :3]
+    half = min(watched.half_height(room.reach), room.reach)
+    corners = eye - back * room.reach + _SIGNS * half @ (right * aspect, up)
+    corners[:, 1] = corners[:, 1].clip(room.floor, max(eye[1], room.floor))
+    behind = np.cross(right, (0, 0.25 * room.reach, 0)) + np.array([eye[0], room.floor, eye[2]])
+    return np.vstack([eye, behind, corners])
+
+
+def over_rooms(orbit: Orbit) -> Orbit:
+    return replace(orbit, elevation=orbit.elevation + (90 - orbit.elevation) * _ROOM_TILT)
+
+
 def anchor_of(scene: fc.Scene, watched: fc.Camera, orbit: Orbit) -> F64:
     """What zooming closes in on: the orbit's object, or the eye, or a small scene's middle."""
     if orbit.anchor is not None:
-        return np.asarray(scene.centers[orbit.anchor])
+        return np.asarray(scene.centers[orbit.anchor] + orbit.offset)
     share = _smallness(scene, filled_depth(scene, watched))
     return np.asarray(watched.eye + (np.mean(scene.rough_extent, axis=0) - watched.eye) * share)
 
@@ -85,7 +105,9 @@ def frame_points(
     lower = (local[:, :2] - local[:, 2:] * slopes).min(axis=0)
     middle = (local[:, 2].max() + local[:, 2].min()) / 2
     distance = ((upper - lower) / (2 * slopes)).max() - middle
-    distance = max(distance, 0.65 * np.ptp(local[:, 2]), 0.01 * watched.far)
+    distance = max(
+        distance, 0.65 * np.ptp(local[:, 2]), 0.01 * min(watched.far, 10 * np.ptp(local))
+    )
     target = watched.eye + (*(upper + lower) / 2, middle) @ basis
     target = (
         anchor + (target - anchor) * min(orbit.zoom, 1) ** 1.25 + np.array(orbit.pan) * distance

@@ -5,25 +5,32 @@ from dataclasses import replace
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.measure.explain import ObjectReport
 
 from ...ui import palette
 from ...ui.debug_draw import DebugDraw
 from ...ui.palette import linear
+from ..picked import Selection
 from ..state import ViewerState
 from . import framing, picking
 from .annotations import Annotations, Label
 from .proxies import Budget, Proxies, ProxySelector
 from .proxy_pass import ProxyPass, neutral_light
+from .rooms import Room, RoomTracker
 
 INSET = Budget(triangles=16_384, boxes=2300, dots=2500, leaves=900)
 FULL = Budget(triangles=65_536, boxes=6000, dots=9000, leaves=1600)
 # In square points. Any closer, and dots run together.
 _ROOM_FOR_A_DOT = 40
+# Floors fill a cutaway, and in full light the frustum would be lost on them.
+_ROOM_SUNLIGHT = (0.36, 0.36, 0.36)
 
 
 class Observer(fc.ResourceOwner):
-    """After `draw`, `canvas` holds the picture, `view` its camera and `labels` its captions."""
+    """After `draw`, `canvas` holds the picture, `view` its camera and `labels` its captions.
+
+    Inside a level it frames the `room`, and cuts away what is above it. That takes rays, and waits
+    while `may_cast` is off.
+    """
 
     view: fc.View
 
@@ -39,53 +46,73 @@ class Observer(fc.ResourceOwner):
         backdrop = linear(palette.BACKDROP)[:3]
         self._sky = fc.Sky(zenith=backdrop, horizon=backdrop, nadir=backdrop)
         self._scale = 1.0
+        self._rooms = RoomTracker(renderer.scene)
+        self.room: Room | None = None
+        self.may_cast = True
 
     def draw(
         self,
         frame: fc.Frame,
         state: ViewerState,
-        report: ObjectReport | None,
+        selection: Selection | None,
         size: tuple[int, int],
         scale: float,
     ) -> None:
         """Show `frame` in a picture of `size` pixels, `scale` of them to a point."""
         self.canvas.resize(size)
         budget, self._scale = FULL if state.observed else INSET, scale
-        room = size[0] * size[1] / scale**2 / _ROOM_FOR_A_DOT
-        budget = budget._replace(dots=min(budget.dots, int(room)))
-        camera = self._camera(frame, state, report)
-        self.view = view = fc.View(camera, size)
+        most_dots = size[0] * size[1] / scale**2 / _ROOM_FOR_A_DOT
+        budget = budget._replace(dots=min(budget.dots, int(most_dots)))
+        camera = self._camera(frame, state, selection)
+        view = fc.View(camera, size)
+        self.view = view = view.cut((0, -1, 0, self.room.cut)) if self.room else view
         sky = neutral_light(replace(self._sky, fog=camera.far), view)
-        self.proxies = self.selector.select(frame, view, np.array(camera.target), budget)
+        if self.room:
+            sky = replace(sky, sunlight=_ROOM_SUNLIGHT)
+        self.proxies = self.selector.select(
+            frame, view, np.array(camera.target), budget, cut=bool(self.room)
+        )
         self.canvas.clear(palette.rgba(palette.BACKDROP))
         self._proxy_pass.draw(frame, self.proxies, view, sky, budget.triangles, scale)
 
-        annotations = Annotations(self.debug, frame, view)
+        annotations = Annotations(self.debug, frame, view, room=self.room)
         with self.debug.on(self.canvas, view, sky, scale):
             annotations.frustum()
-            if report is not None:
-                annotations.picked(report, with_plane=True)
+            if selection is not None:
+                annotations.picked(selection, with_plane=True)
             if state.guides:
                 annotations.guides(state, self.proxies, ~self.proxies.floors)
         self.labels = annotations.labels + (
-            self._names(self.proxies, state) if state.observed else []
+            self._names(self.proxies, state) if state.observed and not self.room else []
         )
 
-    def pick(self, x: float, y: float) -> int | None:
-        """The object at those shares of the last picture, from its top left."""
+    def left_behind(self, camera: fc.Camera) -> bool:
+        """Whether the culling camera has jumped away from the room that was last drawn."""
+        return self._rooms.jumped(camera)
+
+    def pick(self, x: float, y: float) -> fc.Hit | int | None:
+        """The triangle, or else the object, at those shares of the picture from its top left."""
         if self.proxies is None:
             return None
         return picking.pick(self._renderer.scene, self.proxies, self.view, x, y, self._scale)
 
     def _camera(
-        self, frame: fc.Frame, state: ViewerState, report: ObjectReport | None
+        self, frame: fc.Frame, state: ViewerState, selection: Selection | None
     ) -> fc.Camera:
-        scene, size = self._renderer.scene, self.canvas.size
-        points = framing.subjects(scene, frame.camera, frame.view.aspect)
-        if report is not None:
-            points = np.vstack([points, report.center])
-        anchor = framing.anchor_of(scene, frame.camera, state.orbit)
-        return framing.frame_points(points, anchor, frame.camera, state.orbit, size[0] / size[1])
+        scene, size, watched = self._renderer.scene, self.canvas.size, frame.camera
+        orbit = framing.over_rooms(state.orbit)
+        if self.may_cast:
+            self.room = self._rooms.follow(watched, framing.axes(watched, orbit)[2])
+        anchor = framing.anchor_of(scene, watched, orbit)
+        if self.room:
+            points = framing.room_subjects(self.room, watched, frame.view.aspect)
+            anchor = points[0] if orbit.anchor is None else anchor
+        else:
+            points, orbit = framing.subjects(scene, watched, frame.view.aspect), state.orbit
+        # What was clicked on is in view already, and the picture should hold still for it.
+        if selection is not None and not (self.room and selection.report.surface):
+            points = np.vstack([points, selection.center])
+        return framing.frame_points(points, anchor, watched, orbit, size[0] / size[1])
 
     def _names(self, proxies: Proxies, state: ViewerState) -> list[Label]:
         scene = self._renderer.scene

@@ -1,40 +1,68 @@
 """Which proxy is under the pointer."""
 
+import math
+
 import numpy as np
 
 import frustumcull as fc
+from frustumcull.measure.triangles import corners_of
 
 from ...ui.arrays import F64, I32
+from ..picked import object_of
 from .proxies import BOX, DOT, Proxies
 
 # A dot, or anything else as small, is hit from this many points away.
 _REACH = 5.0
+_MOST_BACKS = 16
 
 
 def pick(
     scene: fc.Scene, proxies: Proxies, view: fc.View, x: float, y: float, scale: float
-) -> int | None:
-    """The nearest object, as it was drawn, at those shares of the view from its top left; unless
-    a small one is close by."""
+) -> fc.Hit | int | None:
+    """The nearest triangle, or the object of the nearest box, at those shares of the view from its
+    top left; unless a small object is close by."""
     place = np.multiply((x, y), view.size)
     gaps = view.project(scene.centers[proxies.objects]) - place
     gaps = np.where(proxies.pixels < _REACH * scale, np.hypot(*gaps.T), np.inf)
     found = _first_hit(scene, proxies, view, place)
-    firm = found is not None and not proxies.floors[proxies.objects == found].any()
+    firm = found is not None and not proxies.floors[proxies.objects == object_of(found)].any()
     if gaps.min(initial=np.inf) <= (1.5 if firm else _REACH) * scale:
         return int(proxies.objects[gaps.argmin()])
     return found
 
 
-def _first_hit(scene: fc.Scene, proxies: Proxies, view: fc.View, place: F64) -> int | None:
+def _first_hit(scene: fc.Scene, proxies: Proxies, view: fc.View, place: F64) -> fc.Hit | int | None:
     start, step = view.ray(*place)
     start = start + step * view.near
-    hit = scene.raycast(start, step, proxies.objects[~np.isin(proxies.forms, (BOX, DOT))])
+    if proxies.within is not None:
+        plane = proxies.within.planes[1]
+        if (above := -plane @ (*start, 1)) > 0:
+            if plane[:3] @ step <= 0:
+                return None
+            start = start + step * above / (plane[:3] @ step)
+    hit = _first_shown(scene, start, step, proxies.objects[~np.isin(proxies.forms, (BOX, DOT))])
     boxed = proxies.objects[proxies.forms == BOX]
     entries = _box_entries(scene, boxed, start, step)
     if entries.min(initial=np.inf) < (hit.distance if hit else np.inf):
         return int(boxed[entries.argmin()])
-    return int(hit.object) if hit else None
+    return hit
+
+
+def _first_shown(scene: fc.Scene, start: F64, step: F64, among: I32) -> fc.Hit | None:
+    """The first hit that is not on the undrawn back of a single-sided triangle, if there is one."""
+    first = hit = scene.raycast(start, step, among)
+    for _ in range(_MOST_BACKS):
+        if hit is None:
+            break
+        a, b, c = corners_of(scene, hit.object, np.array([hit.ordered]))[0]
+        facing = np.cross(b - a, c - a) @ step * np.linalg.det(scene.matrices[hit.object, :, :3])
+        part = scene.meshes[scene.mesh_ids[hit.object]].parts[hit.part]
+        if facing <= 0 or part.material.double_sided:
+            return hit
+        passed = hit.distance + 1e-5 * math.dist(a, b) / math.hypot(*step)
+        hit = scene.raycast(start + step * passed, step, among)
+        hit = hit and hit._replace(distance=hit.distance + passed)
+    return first
 
 
 def _box_entries(scene: fc.Scene, objects: I32, start: F64, step: F64) -> F64:

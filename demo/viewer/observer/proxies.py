@@ -4,6 +4,7 @@ The work follows the objects in the culling frustum and a bounded number around 
 the scene has. Every outcome is the frame's own.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 9.0, 14.0, 1.1
 _WEIGHTS = np.array([1.0, 4.0, 4.0, 1.6])
 # A floor is no thicker than this share of its radius.
 _FLAT = 0.05
+# A radius, as a share of the way across the scene.
+_SPRAWL = 0.1
 
 
 class Budget(NamedTuple):
@@ -43,6 +46,8 @@ class Proxies(NamedTuple):
     floors: Mask  # flat and lying on the ground, so a background to the rest
     # (B, 3): the middles of branches that are wholly outside, and too far off to open.
     branches: F64
+    # In a cutaway, only the triangles within this are drawn, or counted against the budget.
+    within: fc.Frustum | None = None
 
     @property
     def drawn(self) -> Mask:
@@ -68,8 +73,11 @@ class ProxySelector:
         # All False between calls.
         self._decided = np.zeros(len(scene), np.bool_)
 
-    def select(self, frame: fc.Frame, view: fc.View, focus: F64, budget: Budget) -> Proxies:
-        """What `view` should show of `frame`. Culled objects are sought around `focus` (3,)."""
+    def select(
+        self, frame: fc.Frame, view: fc.View, focus: F64, budget: Budget, *, cut: bool = False
+    ) -> Proxies:
+        """What `view` should show of `frame`. Culled objects are sought around `focus` (3,).
+        With `cut`, the view is a cutaway."""
         scene, verdicts = self._scene, frame.decisions.verdicts
         around, branches = self._around(frame, view, focus, budget.leaves)
         self._decided[verdicts.objects] = True
@@ -98,10 +106,15 @@ class ProxySelector:
         rows = np.concatenate([solid, dots, culled_dots])
         forms, floors = np.full(len(rows), DOT, np.uint8), np.zeros(len(rows), np.bool_)
         floors[: len(solid)] = self._floors(objects[solid])
-        forms[: len(solid)] = self._forms(
-            objects[solid], pixels[solid], floors[: len(solid)], budget.triangles
+        within = view.frustum if cut else None
+        forms[: len(solid)] = (
+            self._forms(objects[solid], pixels[solid], floors[: len(solid)], budget.triangles)
+            if within is None
+            else self._cutaway_forms(objects[solid], pixels[solid], within, budget.triangles)
         )
-        return Proxies(objects[rows], outcomes[rows], forms, pixels[rows], floors, branches)
+        boxed = np.flatnonzero((forms == BOX) & ~floors)
+        forms[boxed[self._sprawling(objects[rows[boxed]])]] = DOT
+        return Proxies(objects[rows], outcomes[rows], forms, pixels[rows], floors, branches, within)
 
     def _around(self, frame: fc.Frame, view: fc.View, focus: F64, most: int) -> tuple[I32, F64]:
         closed = [np.empty((0, 3))]
@@ -129,6 +142,12 @@ class ProxySelector:
             floors[low] = (maxs - mins)[:, 1] <= slack[low]
         return floors
 
+    def _sprawling(self, objects: I32) -> Mask:
+        """Those that run through much of the scene, whose boxes would bury all the rest."""
+        scene = self._scene
+        large = scene.radii[objects] > _SPRAWL * math.dist(*scene.focus)
+        return np.asarray(large & (scene.mesh_triangles[scene.mesh_ids[objects]] > 12))
+
     def _forms(self, objects: I32, pixels: F64, floors: Mask, triangles: int) -> U8:
         counts = self._scene.mesh_triangles[self._scene.mesh_ids[objects]]
         heavy = counts > _HEAVY
@@ -140,6 +159,21 @@ class ProxySelector:
         coarse = ~shaped & (counts > _HEAVY // 8) & (pixels >= _COARSE_PIXELS)
         coarse &= coarse.cumsum() <= _MOST_COARSE
         return np.select([shaped, coarse], [SHAPE, COARSE], BOX).astype(np.uint8)
+
+    def _cutaway_forms(self, objects: I32, pixels: F64, within: fc.Frustum, triangles: int) -> U8:
+        """A wall's box would fill its room, so shapes get the coarse copies' budget too, and the
+        plainest for their size go first."""
+        wanted = np.flatnonzero(pixels >= _SHAPE_PIXELS / 2)
+        wanted = wanted[np.argsort(objects[wanted])]
+        ranges = self._scene.draw_ranges(objects[wanted], within)
+        rows = np.searchsorted(objects[wanted], ranges[:, fc.Range.OBJECT])
+        counts = np.bincount(rows, ranges[:, fc.Range.COUNT], len(wanted))
+        order = np.argsort(counts / pixels[wanted])
+        fits = counts[order].cumsum() <= 1.5 * triangles
+        forms = np.full(len(objects), BOX, np.uint8)
+        forms[wanted[order[fits]]] = SHAPE
+        forms[np.sort(wanted[order[~fits]])[:_MOST_COARSE]] = COARSE
+        return forms
 
 
 def apparent_radii(scene: fc.Scene, view: fc.View, objects: I32) -> F64:

@@ -1,5 +1,6 @@
 """Drawing the proxies, each in its verdict's colour."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -7,9 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 import frustumcull as fc
+from frustumcull.measure.triangles import divide, numbers_in
 
 from ...ui import palette
-from ...ui.arrays import F32, I32, Mask, triple
+from ...ui.arrays import F32, I32, I64, Triple, triple
 from ...ui.debug_draw import DebugDraw
 from ...ui.palette import linear
 from .coarse import CoarseMesh, coarsen
@@ -25,6 +27,9 @@ _COVER, _FLOOR_COVER = 0.95, 0.98
 _SHOWING_THROUGH = 0.3
 _KEPT_COPIES = 64
 _DRAWN = (fc.Outcome.INSIDE, fc.Outcome.PARTIAL)
+
+# The least and the greatest corner of a box in the world.
+_Region = tuple[Triple, Triple]
 
 
 def neutral_light(sky: fc.Sky, view: fc.View) -> fc.Sky:
@@ -55,7 +60,7 @@ class ProxyPass:
 
     def __init__(self, renderer: fc.Renderer, debug: DebugDraw, canvas: fc.Canvas) -> None:
         self._renderer, self._debug, self._canvas = renderer, debug, canvas
-        self._copies: dict[tuple[int, int], CoarseMesh] = {}
+        self._copies: dict[tuple[object, ...], CoarseMesh] = {}
 
     def draw(
         self,
@@ -71,6 +76,7 @@ class ProxyPass:
         crowded = bool(
             np.count_nonzero(proxies.outcomes == fc.Outcome.OUTSIDE) > _CROWD
             or COARSE in proxies.forms
+            or proxies.within is not None
         )
         table = verdict_colors(crowded)
         layers = self._layers(frame, proxies, table)
@@ -78,9 +84,10 @@ class ProxyPass:
 
         colors = table[proxies.floors.astype(np.intp), proxies.outcomes]
         boxed, dotted = proxies.forms == BOX, proxies.forms == DOT
+        region = None if proxies.within is None else _region(view)
         with debug.on(self._canvas, view, sky, scale):
             debug.boxes(scene.box_corners(proxies.objects[boxed]), colors[boxed])
-            self._draw_coarse(frame, proxies, table, triangles)
+            self._draw_coarse(frame, proxies, table, triangles, region)
             faint = palette.mixed(palette.OUTSIDE, palette.BACKDROP, _BRANCH_FADE)
             debug.dots(proxies.branches, linear(faint), 1)
             for rows, size in ((dotted & ~proxies.drawn, 1.4), (dotted & proxies.drawn, 2)):
@@ -91,34 +98,29 @@ class ProxyPass:
     def _layers(
         self, frame: fc.Frame, proxies: Proxies, table: F32
     ) -> Iterator[tuple[I32, palette.Rgba]]:
-        """The shapes. Of layers that share a triangle the first wins, so none is subtracted."""
-        scene, shaped = frame.scene, proxies.forms == SHAPE
-        kept = _ranges_of(frame, proxies.objects[shaped & proxies.drawn])
-        split = shaped & proxies.drawn & self._lost_triangles(proxies.objects, kept, shaped)
-        for floor, colors in enumerate(table):
-            here = shaped & (proxies.floors == floor)
-            for outcome in (*_DRAWN, fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE):
-                objects = proxies.objects[here & (proxies.outcomes == outcome)]
-                if outcome in _DRAWN:
-                    ranges = kept[np.isin(kept[:, fc.Range.OBJECT], objects, kind="sort")]
-                elif outcome == fc.Outcome.OCCLUDED:
-                    whole = scene.draw_ranges(objects)
-                    ranges = np.vstack([whole, self._hidden(frame, proxies.objects[here & split])])
-                else:
-                    objects = np.concatenate([objects, proxies.objects[here & split]])
-                    ranges = scene.draw_ranges(objects)
-                if len(ranges):
-                    red, green, blue, _ = colors[outcome].tolist()
-                    yield ranges, (red, green, blue, _FLOOR_COVER if floor else _COVER)
+        """The shapes, with each triangle in the one layer that has its verdict's colour."""
+        rows = np.flatnonzero(proxies.forms == SHAPE)
+        rows = rows[np.argsort(proxies.objects[rows])]
+        objects = proxies.objects[rows]
 
-    def _lost_triangles(self, objects: I32, kept: I32, among: Mask) -> Mask:
-        scene, lost = self._renderer.scene, np.zeros(len(objects), np.bool_)
-        chosen = objects[among]
-        order = np.argsort(chosen)
-        rows = order[np.searchsorted(chosen, kept[:, fc.Range.OBJECT], sorter=order)]
-        drawn = np.bincount(rows, kept[:, fc.Range.COUNT], len(chosen))
-        lost[among] = drawn < scene.mesh_triangles[scene.mesh_ids[chosen]]
-        return lost
+        def rows_of(ranges: I32) -> I64:
+            return rows[np.searchsorted(objects, ranges[:, fc.Range.OBJECT])]
+
+        shown = frame.scene.draw_ranges(objects, proxies.within)
+        drawn = proxies.drawn[rows_of(shown)]
+        kept, lost = divide(shown[drawn], _ranges_of(frame, objects))
+        hidden, outside = divide(lost, self._hidden(frame, np.unique(lost[:, fc.Range.OBJECT])))
+        ranges = np.vstack([hidden, outside, kept, shown[~drawn]])
+        owners = rows_of(ranges)
+        outcomes = proxies.outcomes[owners]
+        outcomes[: len(hidden)] = fc.Outcome.OCCLUDED
+        outcomes[len(hidden) : len(hidden) + len(outside)] = fc.Outcome.OUTSIDE
+        for floor, colors in enumerate(table):
+            for outcome in (*_DRAWN, fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE):
+                layer = ranges[(proxies.floors[owners] == floor) & (outcomes == outcome)]
+                if len(layer):
+                    red, green, blue, _ = colors[outcome].tolist()
+                    yield layer, (red, green, blue, _FLOOR_COVER if floor else _COVER)
 
     def _hidden(self, frame: fc.Frame, objects: I32) -> I32:
         """Ranges that cover every triangle of `objects` that occlusion may have dropped."""
@@ -126,7 +128,9 @@ class ProxyPass:
             return np.empty((0, len(fc.Range)), np.int32)
         return frame.scene.draw_ranges(objects, frame.view.padded_frustum)
 
-    def _draw_coarse(self, frame: fc.Frame, proxies: Proxies, table: F32, triangles: int) -> None:
+    def _draw_coarse(
+        self, frame: fc.Frame, proxies: Proxies, table: F32, triangles: int, region: _Region | None
+    ) -> None:
         scene = frame.scene
         rows = np.flatnonzero(proxies.forms == COARSE)
         # A power of two, so that a few copies of each mesh serve every view.
@@ -134,8 +138,7 @@ class ProxyPass:
         survivors = []
         for row in rows:
             which, outcome = proxies.objects[row : row + 1], proxies.outcomes[row]
-            mesh = int(scene.mesh_ids[which[0]])
-            copy, matrix = self._copy(mesh, share), scene.matrices[which[0]].copy()
+            copy, matrix = self._copy(int(which[0]), share, region), scene.matrices[which[0]].copy()
             matrix[:, 3] += matrix[:, :3] @ copy.origin
             colors = table[int(proxies.floors[row])].tolist()
             outcomes = np.full(len(copy.sources), outcome)
@@ -147,20 +150,41 @@ class ProxyPass:
             for each in np.flatnonzero(np.bincount(outcomes)):
                 part = copy.positions, copy.triangles.compress(outcomes == each, axis=0), matrix
                 self._debug.surface(*part, tuple(colors[each]))
-                if each in _DRAWN and len(part[1]) < len(outcomes):
+                if each in _DRAWN and len(part[1]) < len(outcomes) and region is None:
                     survivors.append((part, (*colors[each][:3], _SHOWING_THROUGH)))
         # A level's culled roof would otherwise hide all that was kept under it.
         for part, color in survivors:
             self._debug.surface(*part, color, hidden=True)
 
-    def _copy(self, mesh: int, wanted: int) -> CoarseMesh:
-        count = int(self._renderer.scene.mesh_triangles[mesh])
-        key = mesh, min(wanted, count)
+    def _copy(self, index: int, wanted: int, region: _Region | None) -> CoarseMesh:
+        """Of an object's mesh. One that is larger than the region has only what is in it copied."""
+        scene = self._renderer.scene
+        mesh = int(scene.mesh_ids[index])
+        if region and 4 * scene.radii[index] < math.dist(*region):
+            region = None
+        key = mesh, min(wanted, int(scene.mesh_triangles[mesh])), region and (index, region)
         if key not in self._copies:
             if len(self._copies) == _KEPT_COPIES:
                 del self._copies[next(iter(self._copies))]
-            self._copies[key] = coarsen(self._renderer.scene, mesh, wanted)
+            numbers = None
+            if region:
+                low, high = np.array(region)
+                sides = np.column_stack([np.vstack([np.eye(3), -np.eye(3)]), [*-low, *high]])
+                numbers = numbers_in(scene.draw_ranges([index], fc.Frustum(sides)))
+            self._copies[key] = coarsen(scene, mesh, wanted, numbers)
         return self._copies[key]
+
+
+def _region(view: fc.View) -> _Region:
+    """About what a cutaway shows. It moves in steps, so that one copy serves for a while."""
+    assert view.camera is not None
+    target = np.array(view.camera.target)
+    step = 2.0 ** round(math.log2(math.dist(view.eye, target) / 4))
+    middle, cut = np.rint(target / step) * step, view.frustum.planes[1, 3]
+    top = math.ceil(4 * cut / step) * step / 4
+    return triple(middle - np.multiply(step, (5, 2, 5))), triple(
+        (middle[0] + 5 * step, top, middle[2] + 5 * step)
+    )
 
 
 def _ranges_of(frame: fc.Frame, objects: I32) -> I32:

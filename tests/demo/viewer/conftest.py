@@ -40,6 +40,34 @@ def yard(boxes):
     )
 
 
+@pytest.fixture
+def house():
+    """Makes two storeys as one mesh, 3 high and 40 across, with a wall across the lower at z = −6.
+    The camera stands downstairs and faces the wall."""
+
+    def build(unit=1.0, cells=32):
+        def panel(name, corner, right, up):
+            u, v = np.meshgrid(*[np.linspace(0, 1, cells + 1)] * 2)
+            points = corner + u.reshape(-1, 1) * right + v.reshape(-1, 1) * up
+            a = np.arange(u.size).reshape(u.shape)[:-1, :-1].reshape(-1, 1)
+            quads = a + np.array([0, 1, cells + 2, 0, cells + 2, cells + 1])
+            return fc.Part(points * unit, quads.reshape(-1, 3), material=fc.Material(name=name))
+
+        wide, deep = (40, 0, 0), (0, 0, -40)
+        parts = [
+            panel("tiles", (-20, 0, 20), wide, deep),
+            panel("brick", (-20, 0, -6), wide, (0, 3, 0)),
+            panel("plaster", (-20, 2.9, 20), deep, wide),
+            panel("boards", (-20, 3, 20), wide, deep),
+            panel("slate", (-20, 6, 20), wide, deep),
+        ]
+        scene = fc.Scene(fc.Mesh(parts), [0], [np.eye(4)], vectors="column", names=["house"])
+        scene.tour = fc.CameraPath([0], [(0, 1.6 * unit, 0)], [(0, 1.6 * unit, -unit)])
+        return scene
+
+    return build
+
+
 class OffscreenViewer(fc.ResourceOwner):
     """A viewer with no window, and the means to use it."""
 

@@ -5,6 +5,7 @@ from frustumcull.demo.viewer.observer import framing
 from frustumcull.demo.viewer.observer.coarse import coarsen
 from frustumcull.demo.viewer.observer.observer import Observer
 from frustumcull.demo.viewer.observer.proxies import COARSE, DOT, SHAPE, Budget, apparent_radii
+from frustumcull.demo.viewer.picked import object_of
 from frustumcull.demo.viewer.state import Orbit, ViewerState
 
 import frustumcull as fc
@@ -159,7 +160,7 @@ def test_choosing_proxies_does_not_look_at_more_objects_in_a_larger_scene(
 def test_anything_shown_can_be_picked_and_empty_space_is_nothing(observe, yard):
     observer, _ = observe(yard, "occlusion")
     for index, place in enumerate(observer.view.project(yard.centers) / SIZE):
-        assert observer.pick(*place) == index
+        assert object_of(observer.pick(*place)) == index
     assert observer.pick(0.01, 0.99) is None
 
 
@@ -173,5 +174,5 @@ def test_a_click_through_a_ring_picks_what_is_behind(ctx):
         )
         middle = scene.centers[scene.names.index("ring")]
         hole, rim = observer.view.project(middle + np.array([(0, 0, 0), (0, 1.35, 0)])) / SIZE
-        assert scene.name_of(observer.pick(*rim)) == "ring"
-        assert scene.name_of(observer.pick(*hole)) == "ground"
+        assert scene.name_of(observer.pick(*rim).object) == "ring"
+        assert scene.name_of(observer.pick(*hole).object) == "ground"

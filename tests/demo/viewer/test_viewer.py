@@ -277,7 +277,7 @@ def test_the_hud_does_not_wait_for_decisions_between_refreshes(open_viewer, yard
 def test_a_picture_that_stays_shows_its_own_frames_counts(ctx, open_viewer, yard, monkeypatch, how):
     user, shown = open_viewer(yard), []
     monkeypatch.setattr(fc.Frame, "recent_counts", replace(user.viewer.frame.counts, occluded=0))
-    monkeypatch.setattr(stats, "_totals", shown.append)
+    monkeypatch.setattr(stats, "_totals", lambda counts, **_: shown.append(counts))
     if how == "screenshot":
         user.picture()
     elif how == "freeze":

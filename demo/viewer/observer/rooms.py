@@ -1,0 +1,109 @@
+"""The room around a camera that is inside a level, measured with a few rays."""
+
+import math
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+import frustumcull as fc
+
+from ...ui.arrays import F64
+
+_UP = np.array([0.0, 1.0, 0.0])
+# Degrees to either side of straight ahead.
+_BEARINGS = np.radians([-32, -14, 0, 14, 32])
+# In heights of the eye above the floor: the least and the most that is framed ahead.
+_LEAST_REACH, _MOST_REACH = 6.0, 12.0
+# Each picture moves this share of the way to what was measured. A roof comes back more slowly than
+# it goes, so that it does not flap in a row of arches.
+_EASING, _ROOF_EASING = 0.2, 0.04
+# As shares of the reach: a move that is worth new rays, and one that is a cut.
+_STEP, _JUMP = 0.04, 0.3
+# With so few objects, a ray tries them all sooner than it walks the hierarchy.
+_FEW_OBJECTS = 2000
+
+
+class Room(NamedTuple):
+    """`floor` and `cut` are heights in the world. All above `cut` is left out of the picture."""
+
+    reach: float  # how far ahead is worth framing
+    floor: float
+    cut: float
+
+
+class RoomTracker:
+    """Follows one camera. Its answers change by degrees, except where the camera jumps."""
+
+    def __init__(self, scene: fc.Scene) -> None:
+        self._scene = scene
+        self._among = np.arange(len(scene)) if len(scene) <= _FEW_OBJECTS else None
+        self._measured: Room | None = None
+        self._eased: Room | None = None
+        self._measured_from = np.full((3, 3), np.inf)
+        self._last: fc.Camera | None = None
+
+    def follow(self, camera: fc.Camera, outward: F64) -> Room | None:
+        """None outside a level. `outward` (3,) is the direction in which the observer stands."""
+        pose, before = np.array([camera.eye, camera.forward, outward]), self._eased
+        jumped, self._last = self.jumped(camera), camera
+        moves = np.linalg.norm(pose - self._measured_from, axis=1)
+        if (moves > np.multiply(_STEP, (before.reach if before else 0, 3, 3))).any():
+            self._measured, self._measured_from = self._measure(camera, outward), pose
+        now = self._measured
+        if now and before and not jumped:
+            # A cut that the eye has climbed past would hide the floor under it.
+            opened = now.cut - camera.eye[1] > now.reach / 2
+            shares = _EASING, _EASING, _ROOF_EASING if opened else 2 * _EASING
+            reach, floor, cut = (np.add(before, np.subtract(now, before) * shares)).tolist()
+            now = Room(reach, floor, max(cut, min(now.cut, camera.eye[1])))
+        self._eased = now
+        return now
+
+    def jumped(self, camera: fc.Camera) -> bool:
+        """Whether `camera` is too far from the one last followed to have walked or turned there."""
+        last, room = self._last, self._eased
+        if last is None or room is None:
+            return False
+        far = math.dist(camera.eye, last.eye) > _JUMP * room.reach
+        return far or bool(camera.forward @ last.forward < 0.5)
+
+    def _measure(self, camera: fc.Camera, outward: F64) -> Room | None:
+        scene, eye = self._scene, np.array(camera.eye)
+        low, high = scene.rough_extent
+        # A scene with no lamp at the eye has no interiors, and its lens says how far to frame.
+        if scene.sky.eye_light is None or (eye < low).any() or (eye > high).any():
+            return None
+        drop, headroom = self._distance(eye, -_UP), self._distance(eye, _UP)
+        if min(drop, headroom) == math.inf:
+            return None
+        right = camera.rotation[0, :3]
+        ahead = np.cross(_UP, right)
+        rays = np.cos(_BEARINGS)[:, None] * ahead + np.sin(_BEARINGS)[:, None] * right
+        sights = np.sort([self._distance(eye, ray) if ahead.any() else 0.0 for ray in rays])
+        widest = math.dist(*scene.focus) / 2
+        # The eye may be skimming a table or a floor, and then its height says little.
+        height = max(drop if drop < math.inf else headroom, min(sights[1], widest) / 12, 1e-30)
+        reach = np.clip(1.2 * sights[-2], _LEAST_REACH * height, _MOST_REACH * height)
+        reach = float(min(reach, widest))
+
+        along = (eye + ahead * min(sights[2], reach) * share for share in (0, 0.3))
+        covered = headroom < math.inf or any(self._distance(p, outward) < math.inf for p in along)
+        cut = eye[1] + (min(0.4 * height, 0.8 * headroom) if covered else reach)
+        return Room(reach, float(eye[1] - min(drop, height)), float(cut))
+
+    def _distance(self, start: F64, direction: F64) -> float:
+        hit = self._scene.raycast(start, direction, self._among)
+        return hit.distance if hit else math.inf
+
+
+def prepare_rays() -> threading.Thread:
+    """Compile the ray kernel on a thread, with a scene of its own. A first run takes seconds."""
+
+    def cast() -> None:
+        mesh = fc.Mesh(fc.Part(np.eye(3), [(0, 1, 2)]))
+        fc.Scene(mesh, [0], [np.eye(4)], vectors="column").raycast((0, 0, 0), (1, 1, 1), [0])
+
+    thread = threading.Thread(target=cast, name="ray kernel")
+    thread.start()
+    return thread
