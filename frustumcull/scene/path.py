@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, real_array
+from frustumcull.arrays import F64, Mask, real_array, regular
 from frustumcull.errors import InputError, LoadError
 from frustumcull.files import write_whole
 from frustumcull.limits import MAX_PATH_BYTES, check_limit
@@ -21,14 +21,22 @@ class CameraPath:
 
     Between keys it follows a cubic that never overshoots on any axis (Fritsch and Butland's
     slopes), so two equal keys hold the camera still, and a turn does not swing into a wall.
+
+    `cuts` is (K,) bool. The camera waits at the key before a cut, and jumps at the cut's own time.
     """
 
-    def __init__(self, times: ArrayLike, eyes: ArrayLike, targets: ArrayLike) -> None:
+    def __init__(
+        self, times: ArrayLike, eyes: ArrayLike, targets: ArrayLike, cuts: ArrayLike | None = None
+    ) -> None:
         self.times = real_array(times, "times", (None,)).copy()
         self.eyes = real_array(eyes, "eyes", (len(self.times), 3)).copy()
         self.targets = real_array(targets, "targets", (len(self.times), 3)).copy()
         if not len(self.times):
             raise InputError("a camera path needs at least one key")
+        marks = np.zeros(len(self.times), np.bool_) if cuts is None else regular(cuts, "cuts")
+        if marks.dtype != np.bool_ or marks.shape != self.times.shape:
+            raise InputError(f"cuts must be True or False for each of the {len(self.times)} keys")
+        self.cuts: Mask = marks.astype(np.bool_)
         if len(early := np.flatnonzero(self.times[1:] <= self.times[:-1])):
             raise InputError(f"key {early[0] + 1}: its time must be later than the key before")
         if len(blind := np.flatnonzero((self.eyes == self.targets).all(axis=1))):
@@ -37,7 +45,7 @@ class CameraPath:
             raise InputError(f"a coordinate is past the limit of {_FARTHEST:g}")
         with np.errstate(all="ignore"):
             self._values = np.hstack([self.eyes, self.targets - self.eyes])
-            self._slopes = _monotone_slopes(self.times, self._values)
+            self._slopes = _monotone_slopes(self.times, self._values, self.cuts)
             if not np.isfinite(self._slopes.sum() * (self.end - self.start)):
                 raise InputError("the keys are too far apart, or too close in time, to join")
 
@@ -61,6 +69,8 @@ class CameraPath:
             key = 0 if time <= self.start else -1
             return self.eyes[key].copy(), self.targets[key].copy()
         key = int(np.searchsorted(self.times, time, side="right")) - 1
+        if self.cuts[key + 1]:
+            return self.eyes[key].copy(), self.targets[key].copy()
         span = self.times[key + 1] - self.times[key]
         t = (time - self.times[key]) / span
         value = (
@@ -115,20 +125,31 @@ class CameraPath:
                     raise InputError(
                         f'"{name}" of key {number} must be {wanted}, not {given}'
                     ) from error
-        return cls(*columns.values())
+            if not isinstance(key.get("cut", False), bool):
+                given = json.dumps(key["cut"])[:60]
+                raise InputError(f'"cut" of key {number} must be true or false, not {given}')
+        cuts = [key.get("cut", False) for key in document["keys"]]
+        return cls(columns["time"], columns["eye"], columns["target"], cuts)
 
     def save(self, path: str | Path) -> None:
         """Write the path file, one key to a line, whole or not at all."""
         keys = ",\n".join(
-            json.dumps({"time": time, "eye": eye, "target": target})
-            for time, eye, target in zip(
-                self.times.tolist(), self.eyes.tolist(), self.targets.tolist(), strict=True
+            json.dumps(
+                {"time": time, "eye": eye, "target": target} | ({"cut": True} if cut else {})
+            )
+            for time, eye, target, cut in zip(
+                self.times.tolist(),
+                self.eyes.tolist(),
+                self.targets.tolist(),
+                self.cuts,
+                strict=True,
             )
         )
         write_whole(Path(path), f'{{"version": {FORMAT_VERSION}, "keys": [\n{keys}\n]}}\n'.encode())
 
 
-def _monotone_slopes(times: F64, values: F64) -> F64:
+def _monotone_slopes(times: F64, values: F64, cuts: Mask) -> F64:
+    """Between two cuts, the slopes are those of a path with no other keys."""
     if len(times) == 1:
         return np.zeros_like(values)
     spans = np.diff(times)[:, None]
@@ -136,4 +157,5 @@ def _monotone_slopes(times: F64, values: F64) -> F64:
     before, after = secants[:-1], secants[1:]
     weight = (spans[:-1] + 2 * spans[1:]) / (3 * (spans[:-1] + spans[1:]))
     inner = np.where(before * after > 0, 1 / (weight / before + (1 - weight) / after), 0)
+    inner = np.where(cuts[1:-1, None], after, np.where(cuts[2:, None], before, inner))
     return np.vstack([secants[:1], inner, secants[-1:]])

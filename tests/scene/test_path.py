@@ -41,10 +41,26 @@ def test_an_about_turn_never_looks_at_the_eye():
     assert not np.array_equal(*turn.at(1))
 
 
+def test_a_cut_is_jumped_to_and_its_two_sides_are_paths_of_their_own(path):
+    keys = path.times, path.eyes, path.targets
+    cut = fc.CameraPath(*keys, cuts=np.arange(8) == 4)
+    before, after = (fc.CameraPath(*(k[side] for k in keys)) for side in (np.s_[:4], np.s_[4:]))
+    for time in [*cut.sample_times(200), path.times[4], np.nextafter(path.times[4], 0)]:
+        assert_allclose(cut.at(time), (before if time < path.times[4] else after).at(time))
+
+
+@pytest.mark.parametrize("cuts", [[True], [0, 1], "no"])
+def test_cuts_are_a_bool_for_each_key(cuts):
+    with pytest.raises(fc.InputError, match="each of the 2 keys"):
+        fc.CameraPath([0, 1], np.zeros((2, 3)), np.ones((2, 3)), cuts=cuts)
+
+
 def test_saving_and_loading_lose_nothing(path, tmp_path):
+    path = fc.CameraPath(path.times, path.eyes, path.targets, cuts=np.arange(8) == 3)
     path.save(tmp_path / "path.json")
+    assert (tmp_path / "path.json").read_text().count("cut") == 1
     loaded = fc.CameraPath.load(tmp_path / "path.json")
-    for field in ("times", "eyes", "targets"):
+    for field in ("times", "eyes", "targets", "cuts"):
         assert_array_equal(getattr(loaded, field), getattr(path, field))
 
 
@@ -67,11 +83,12 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         (document(LATER, KEY), "key 1: its time must be later"),
         (document({**KEY, "eye": [0, 2, 0]}), "same point"),
         (document({**KEY, "eye": [0, 2]}), '"eye" of key 0'),
+        (document({**KEY, "cut": 1}), '"cut" of key 0 must be true or false'),
         (document({**KEY, "time": float("nan")}), "finite"),
         (document({**KEY, "eye": [1e300, 0, 0]}), "past the limit"),
         (document(KEY, {**LATER, "time": 5e-324}), "too close in time"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_refusals(tmp_path, text, cause):
     (tmp_path / "path.json").write_text(text)
