@@ -65,3 +65,24 @@ def unlit_picture(scene, camera, size, background):
         linear += (colors[layer, :3] - linear) * alpha[:, None]
     encoded = np.where(linear < 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
     return encoded.reshape(*size[::-1], 3) * 255
+
+
+def first_faces(corners, starts, steps):
+    """For each `start + t·step`, the least t ≥ 0 at which it meets one of the (T, 3, 3) triangles
+    from either side, or inf; and whether that is from the front."""
+    a, ab, ac = corners[:, 0], corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    normals, found = np.cross(ab, ac), []
+    for start, along in zip(starts, steps, strict=True):
+        # Several steps may share a start, and so the work that depends on it alone.
+        offset, along = start - a, np.atleast_2d(along)
+        turn = -along @ normals.T
+        with np.errstate(all="ignore"):
+            u, v = along @ np.cross(ac, offset).T / turn, along @ np.cross(offset, ab).T / turn
+            t = (offset * normals).sum(axis=1) / turn
+            t[~((u >= -1e-9) & (v >= -1e-9) & (u + v <= 1 + 1e-9) & (t >= 0))] = np.inf
+        # Where solids touch, a front and a back are in one place, and the front is what shows.
+        nearest = t.min(axis=1)
+        fronts = ((turn > 0) & (t <= nearest[:, None] * (1 + 1e-5))).any(axis=1)
+        found.append((nearest, fronts & np.isfinite(nearest)))
+    distances, fronts = zip(*found, strict=True)
+    return np.array(distances), np.array(fronts)

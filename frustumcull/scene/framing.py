@@ -1,4 +1,4 @@
-"""A lens and a tour that suit a scene of any size."""
+"""A lens, an orbit and a flying speed that suit a scene of any size."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from frustumcull.scene.camera import Camera, triple
 from frustumcull.scene.path import CameraPath
 
 _FOV = 50.0
+# Wide enough to show both sides of a corridor and its floor, without stretching the corners.
+_WALKING_FOV = 65.0
 _ELEVATION = math.radians(24)
 _FIRST_BEARING = math.radians(32)
 _KEYS = 25
@@ -21,6 +23,8 @@ _MARGIN = 1.06
 _BACKDROP = 0.5
 # What stands before a backdrop is lost in the picture at less than this share of its size.
 _SPECK = 1 / 6
+# Eye heights a second: a run, which still lets one stop at a door.
+_RUN = 2.5
 
 
 def _radius(low: F64, high: F64) -> float:
@@ -46,10 +50,16 @@ def foreground(
     return (low, high) if 0 < math.dist(low, high) < 2 * _SPECK * largest else None
 
 
-def lens_for(low: F64, high: F64) -> Camera:
+def lens_for(low: F64, high: F64, eye_height: float | None = None) -> Camera:
     """A lens that fits each view. Until then, its near and far are of the box's own scale."""
     radius = _radius(low, high)
-    return Camera(triple((0, 0, 1)), triple((0, 0, 0)), _FOV, radius / 400, radius * 8).fitting()
+    fov, near = (_WALKING_FOV, eye_height / 40) if eye_height else (_FOV, radius / 400)
+    return Camera(triple((0, 0, 1)), triple((0, 0, 0)), fov, near, radius * 8).fitting()
+
+
+def speed_for(low: F64, high: F64, far: float, eye_height: float | None) -> float:
+    """Units a second: a run in a level, or else twice across the box in the time of an orbit."""
+    return _RUN * eye_height if eye_height else min(far, 4 * _radius(low, high)) / _SECONDS
 
 
 def orbit(low: F64, high: F64) -> CameraPath:

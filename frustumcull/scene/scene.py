@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +29,7 @@ from frustumcull.scene.cull_data import CullData
 from frustumcull.scene.material import Sky, linear_colors
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.path import CameraPath
+from frustumcull.scene.tour.walk import StandingPlaces, Walk, find_walk
 from frustumcull.scene.view import Size, View, check_size
 
 # Shaders square lengths in float32, which overflows not far above this.
@@ -66,7 +67,8 @@ class Scene:
     These attributes are the author's to set:
 
     - `tour`, a `CameraPath`, and `lens`, a `Camera` that gives the tour its fov, near and far.
-      Left alone, the tour suits the scene's size, and near and far are fitted to each view.
+      Left alone, the tour walks through a level or orbits a single thing, and near and far are
+      fitted to each view. `speed` is how fast to fly by hand, in units a second.
     - `animation`, a function of the scene and the time in seconds that calls `move`.
     - `sky`; `ground`, the height of the ground if there is one; `viewpoints`, named cameras.
     - `observed`: whether a viewer should open on the second camera's view.
@@ -115,6 +117,7 @@ class Scene:
         self.objects = Objects(self.mesh_ids, self.matrices, self.centers, read_only(self._reaches))
         self._changes = ChangeLog()
         self._culler: tuple[Culler, int] | None = None
+        self._default_lens: Camera | None = None
 
         self.animation: Callable[[Scene, float], None] | None = None
         self.ground: float | None = None
@@ -189,7 +192,7 @@ class Scene:
 
     @cached_property
     def tour(self) -> CameraPath:
-        return framing.orbit(*self.focus)
+        return self._walk.path if self._walk else framing.orbit(*self.focus)
 
     @cached_property
     def sky(self) -> Sky:
@@ -197,7 +200,46 @@ class Scene:
 
     @cached_property
     def lens(self) -> Camera:
-        return framing.lens_for(*self.rough_extent)
+        self._default_lens = framing.lens_for(*self.rough_extent, self.eye_height)
+        return self._default_lens
+
+    @cached_property
+    def speed(self) -> float:
+        return framing.speed_for(*self.focus, self.lens.far, self.eye_height)
+
+    @property
+    def eye_height(self) -> float | None:
+        """How far above the floor the walk keeps the eye, or None if the scene is not walked."""
+        return self._walk.eye_height if self._walk else None
+
+    @property
+    def standing_places(self) -> StandingPlaces | None:
+        """Eyes on an even grid over all that can be stood on, or None if it is not walked."""
+        return self._walk.places if self._walk else None
+
+    @cached_property
+    def _walk(self) -> Walk | None:
+        # An author who gives both the tour and the lens has left nothing for a walk to decide.
+        if {"tour", "lens"} <= vars(self).keys():
+            return None
+        return find_walk(self.objects, self.cull_data)
+
+    def make_tour(self, kind: Literal["walk", "orbit"]) -> CameraPath:
+        """Set `tour` to one of that kind, and return it. `speed`, `eye_height`, `standing_places`
+        and a `lens` that was not set follow it. Raises `InputError` if there is nowhere to walk."""
+        if kind not in ("walk", "orbit"):
+            raise InputError(f'the tour must be "walk" or "orbit", not {kind!r}')
+        walk = find_walk(self.objects, self.cull_data, insist=True) if kind == "walk" else None
+        if kind == "walk" and walk is None:
+            raise InputError(
+                f"there is nowhere to stand in {self.name}: it has no floor with room to walk on. "
+                "Orbit it instead, or check which axis is up"
+            )
+        if vars(self).get("lens") is self._default_lens:
+            vars(self).pop("lens", None)
+        vars(self).pop("speed", None)
+        self._walk, self.tour = walk, walk.path if walk else framing.orbit(*self.focus)
+        return self.tour
 
     def camera_at(self, seconds: float, aspect: float = 16 / 9) -> Camera:
         """The camera at that moment of the tour, fitted to a picture of that shape."""

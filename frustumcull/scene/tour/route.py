@@ -1,0 +1,144 @@
+"""Where to go, and by which way: goals spread over the level, joined by Dijkstra's algorithm."""
+
+import math
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32, I64, Mask
+from frustumcull.culling.jit import kernel, wide
+from frustumcull.scene.tour.floors import Floors
+from frustumcull.scene.tour.heightfield import Heightfield
+from frustumcull.scene.tour.places import ENCLOSED, Places
+
+# About this many goals make a tour of a few minutes. In eye heights, they are a small room apart.
+_GOALS, _LEAST_APART = 28, 1.6
+# Walls hide what is farther off than a large room, so among them there are up to thrice as many.
+_MOST_APART = 4.0
+# Regions are visited until they hold this share of the places, and beyond that if they are this
+# share of the largest. The rest are mostly pits and sealed nooks.
+_ENOUGH_REGIONS, _LARGE_REGION = 2 / 3, 0.2
+# With this share of the places in rooms, the open land around them is left out.
+_ENOUGH_ROOMS = 0.15
+# Otherwise the fringe is left out, where there is less than this share of the most that is built.
+_FRINGE = 0.55
+# In eye heights: from this clearance a wall is no longer in the way, and a goal is in the open.
+_COMFORT, _OPEN = 0.8, 2.0
+# What a step costs beyond 1: against a wall, on the steepest slope, and where the walk has been.
+_SQUEEZE, _CLIMBING, _AGAIN = 12.0, 6.0, 2.0
+
+
+def plan_routes(field: Heightfield, floors: Floors, places: Places) -> list[I64]:
+    """Chains of linked nodes: one through the goals of each region that has any, largest first."""
+    wanted = places.built >= ENCLOSED
+    covered = wanted & np.isfinite(field.ceilings[floors.spans[places.nodes]])
+    if not (indoors := covered.mean() >= _ENOUGH_ROOMS):
+        wanted = places.built >= _FRINGE * np.quantile(places.built, 0.99)
+    nodes = places.nodes[wanted]
+    points, regions = field.points(floors.spans[nodes]), floors.regions[nodes]
+    tops = field.tops[floors.spans]
+    slopes = np.where(
+        floors.links[:, :2] >= 0, np.abs(tops[floors.links[:, :2]] - tops[:, None]), 0
+    )
+    efforts = 1 + _CLIMBING * np.minimum(slopes[:, 0] + slopes[:, 1], 1)
+    room = np.minimum(floors.clearance[nodes] + 1, _OPEN * floors.eye)
+    merits = (places.built[wanted] + 0.01) ** 2 * room / efforts[nodes]
+    side = places.spacing * math.sqrt(len(nodes))
+    # Even a single room gets a few goals, to be walked around.
+    apart = max(min(_LEAST_APART * floors.eye, side / 3), side / math.sqrt(_GOALS))
+    if indoors:
+        apart = min(apart, max(_MOST_APART * floors.eye, side / math.sqrt(3 * _GOALS)))
+    goals = _spread(points, regions, merits, apart, floors.eye)
+
+    tightness = np.maximum(1 - floors.clearance / (_COMFORT * floors.eye), 0)
+    costs = np.where(places.floor, efforts + _SQUEEZE * tightness**3, np.inf)
+    routes = []
+    shares = np.bincount(regions) / len(regions)
+    order = np.argsort(-shares, kind="stable")
+    needed = shares[order].cumsum() - shares[order] < _ENOUGH_REGIONS
+    for region in order[needed | (shares[order] >= _LARGE_REGION * shares.max())]:
+        own = goals[regions[goals] == region]
+        if len(own) == 1:
+            # Cross the room to its goal, from a spot that is far from that but not in a corner.
+            reach = np.linalg.norm(points - points[own], axis=1) * (merits + 1e-9)
+            own = np.append(own, np.argmax(np.where(regions == region, reach, -1)))[::-1]
+        if len(own):
+            # Setting out from one end saves doubling back, and the first view should be a good one.
+            outwards = np.linalg.norm(points[own] - points[own].mean(axis=0), axis=1)
+            first = np.argmax(outwards * merits[own])
+            routes.append(_visit(floors, costs, nodes[own], int(nodes[own[first]])))
+    return [route for route in routes if len(route) > 2]
+
+
+def _spread(points: F64, regions: I32, merits: F64, apart: float, eye: float) -> I64:
+    """The best points, no two of them within `apart` on one storey of one region."""
+    goals: list[int] = []
+    left = merits.copy()
+    while len(goals) < 4 * _GOALS and left[best := int(left.argmax())] >= 0:
+        goals.append(best)
+        x, y, z = (points - points[best]).T
+        left[(np.hypot(x, z) < apart) & (np.abs(y) < 1.2 * eye) & (regions == regions[best])] = -1
+    found = np.array(goals, np.int64)
+    # What is left at the end is nooks, which would lead the walk up to a wall.
+    best_in_region = np.zeros(regions.max() + 1)
+    np.maximum.at(best_in_region, regions, merits)
+    return found[merits[found] >= 0.2 * best_in_region[regions[found]]]
+
+
+def _visit(floors: Floors, costs: F64, goals: I64, start: int) -> I64:
+    """From `start`, always on to the nearest goal that is left."""
+    count = len(costs)
+    waiting, route = np.zeros(count, np.bool_), [start]
+    waiting[goals] = True
+    previous, heap, keys = (
+        np.empty(count, np.int32),
+        np.empty(8 * count, np.int32),
+        np.empty(8 * count),
+    )
+    for _ in range(len(np.unique(goals)) - 1):
+        waiting[route[-1]] = False
+        totals = np.full(count, np.inf)
+        leg = [_nearest(floors.links, costs, waiting, route[-1], totals, previous, heap, keys)]
+        while leg[-1] != route[-1]:
+            leg.append(int(previous[leg[-1]]))
+        route += leg[-2::-1]
+        costs[leg] += _AGAIN
+    return np.array(route)
+
+
+@kernel
+def _nearest(
+    links: I32,
+    costs: F64,
+    goals: Mask,
+    start: int,
+    totals: F64,
+    previous: I32,
+    heap: I32,
+    keys: F64,
+) -> int:
+    """The goal that is cheapest to reach, or `start` if none can be. `previous` leads back."""
+    totals[start], heap[0], keys[0], size = 0.0, start, 0.0, wide(1)
+    while size:
+        node, total = wide(heap[0]), keys[0]
+        if goals[node]:
+            return node
+        size -= 1
+        at, child = wide(0), wide(1)
+        while child < size:
+            child += child + 1 < size and keys[child + 1] < keys[child]
+            if keys[child] >= keys[size]:
+                break
+            heap[at], keys[at] = heap[child], keys[child]
+            at, child = child, 2 * child + 1
+        heap[at], keys[at] = heap[size], keys[size]
+        for side in range(8 if total == totals[node] else 0):
+            other = links[node, side]
+            through = total + costs[other] * (1.0 if side < 4 else 2**0.5)
+            if other >= 0 and through < totals[other]:
+                totals[other], previous[other] = through, node
+                at, size = size, size + 1
+                while at and keys[(at - 1) // 2] > through:
+                    heap[at], keys[at] = heap[(at - 1) // 2], keys[(at - 1) // 2]
+                    at = (at - 1) // 2
+                heap[at], keys[at] = other, through
+    return start

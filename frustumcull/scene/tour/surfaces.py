@@ -1,0 +1,168 @@
+"""A scene's triangles in world space: a sample of them, or a bounded number that stand for all."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I64, Mask
+from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, FIRST, SUBMESH
+from frustumcull.culling.ranges import Objects
+from frustumcull.scene.cull_data import CullData
+
+# Copies of shared meshes may add this many triangles, which take about a second to walk.
+_COPIED_TRIANGLES = 1 << 20
+# Enough clusters to tell a share of the area to about 1%, in a few milliseconds.
+_SAMPLED_CLUSTERS = 256
+# A normal's y on a wall that leans by 15°.
+_STEEP = 0.26
+# Triangles placed at a time, so that their matrices stay in the cache.
+_BATCH = 1 << 13
+# A box from −1 to 1, facing outwards.
+_BOX = ((np.arange(8)[:, None] >> np.arange(3) & 1) * 2.0 - 1)[
+    [
+        corners
+        for a, b, c, d in [
+            (0, 2, 3, 1),
+            (4, 5, 7, 6),
+            (0, 1, 5, 4),
+            (2, 6, 7, 3),
+            (0, 4, 6, 2),
+            (1, 3, 7, 5),
+        ]
+        for corners in ((a, b, c), (a, c, d))
+    ]
+]
+
+
+class Surfaces(NamedTuple):
+    """Triangles in world space, anticlockwise from the front."""
+
+    corners: F64  # (T, 3, 3)
+    double_sided: Mask
+    areas: F64  # In a sample, that of all the triangles that each stands for.
+    rises: F64  # The y of each unit normal: 1 for a floor, 0 for a wall, −1 for a ceiling.
+    lows: F64  # (T, 3)
+    highs: F64
+
+    @property
+    def steep(self) -> Mask:
+        """Which are walls."""
+        return np.abs(self.rises) < _STEEP
+
+    def windings(self) -> Iterator["Surfaces"]:
+        """These triangles, and then the same turned over if they seem to be inside out.
+
+        Nothing makes an author notice that in a double-sided model.
+        """
+        yield self
+        walls = self.where(self.steep & self.double_sided)
+        if len(walls.areas):
+            a, b, c = (walls.corners - walls.lows.mean(axis=0)).swapaxes(0, 1)
+            normals = np.cross(b - a, c - a)
+            # By the divergence theorem, this is the volume within the walls, times a constant.
+            outwards = (normals * (a + b + c))[:, ::2].sum(axis=1) / np.linalg.norm(normals, axis=1)
+            if outwards @ walls.areas < 0:
+                yield self._replace(corners=self.corners[:, ::-1].copy(), rises=-self.rises)
+
+    def where(self, chosen: Mask) -> "Surfaces":
+        return self if chosen.all() else Surfaces._make(column[chosen] for column in self)
+
+
+def sample(objects: Objects, data: CullData) -> Surfaces:
+    """A few thousand triangles, in clusters that are the likelier the larger they are."""
+    nodes, boxes = data.geometry.nodes, data.geometry.node_boxes
+    leaves = np.flatnonzero(nodes[:, COUNT] <= CLUSTER_SIZE)
+    meshes = data.submesh_meshes[nodes[leaves, SUBMESH]]
+    mesh_radii = np.linalg.norm(data.geometry.mesh_boxes[:, 3:].astype(np.float64), axis=1)
+    scales = np.bincount(objects.mesh_ids, objects.radii, len(mesh_radii)) / (mesh_radii + 1e-300)
+    sizes = boxes[leaves, 3:] @ np.ones(3) * scales[meshes] + 1e-300
+    copies = data.copies[meshes]
+    expected = sizes / sizes.sum() * _SAMPLED_CLUSTERS
+    # An even share beside the one by size keeps a level in the sample, however vast its ground.
+    expected = np.minimum(expected + copies / copies.sum() * _SAMPLED_CLUSTERS, copies)
+    if copies.sum() <= 2 * _SAMPLED_CLUSTERS:
+        expected = copies.astype(np.float64)
+    picks = np.diff(np.floor(expected.cumsum() + 0.5), prepend=0).astype(np.int64)
+    rows, turns = _runs(picks)
+    firsts = (data.copies.cumsum() - data.copies)[meshes[rows]]
+    by_mesh = np.argsort(objects.mesh_ids, kind="stable")
+    owners = by_mesh[firsts + (rows + turns * copies[rows] // picks[rows]) % copies[rows]]
+    clusters, within = _runs(nodes[leaves[rows], COUNT].astype(np.int64))
+    triangles = nodes[leaves[rows], FIRST][clusters] + within
+    weights = (copies / expected)[rows][clusters]
+    return _measured(*_placed(objects, data, owners[clusters], triangles), weights)
+
+
+def gather(objects: Objects, data: CullData) -> tuple[Surfaces, F64]:
+    """The triangles, and the (2, 3) box within which none is missing.
+
+    Where there are too many copies, the densest are replaced by their boxes. If even those are too
+    many, only the middle of the scene is kept.
+    """
+    counts = data.geometry.mesh_triangles[objects.mesh_ids]
+    shared = data.copies[objects.mesh_ids] > 1
+    kept, window = np.flatnonzero(counts), np.array([[-np.inf] * 3, [np.inf] * 3])
+    if len(kept) > (most := _COPIED_TRIANGLES // len(_BOX)):
+        centers = objects.centers[kept]
+        middle = np.median(centers[:: len(kept) // most], axis=0)
+        gaps = np.abs(centers - middle)[:, ::2].max(axis=1) - objects.radii[kept]
+        reach = np.partition(gaps, most)[most]
+        kept, window[:, ::2] = kept[gaps < reach], (middle[::2] - reach, middle[::2] + reach)
+    spare = np.where(shared[kept], np.maximum(counts[kept] - len(_BOX), 0), 0)
+    order = np.argsort(spare / (objects.radii[kept] ** 2 + 1e-200), kind="stable")
+    whole = spare[order].cumsum() <= _COPIED_TRIANGLES
+    exact, boxed = np.sort(kept[order[whole]]), kept[order[~whole]]
+
+    rows, within = _runs(counts[exact])
+    firsts = data.geometry.mesh_triangles.cumsum() - data.geometry.mesh_triangles
+    triangles = firsts[objects.mesh_ids[exact]][rows] + within
+    corners, double_sided = _placed(objects, data, exact[rows], triangles)
+    if len(boxed):
+        boxes = data.geometry.mesh_boxes[objects.mesh_ids[boxed], None, None]
+        local = (boxes[..., :3] + boxes[..., 3:] * _BOX).reshape(-1, 3, 3)
+        corners = np.concatenate(
+            [corners, _to_world(objects, data, boxed.repeat(len(_BOX)), local)]
+        )
+        double_sided = np.pad(double_sided, (0, len(local)))
+    return _measured(corners, double_sided), window
+
+
+def _runs(counts: I64) -> tuple[I64, I64]:
+    """For runs of those lengths laid end to end, each element's run and its place in it."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+
+
+def _placed(objects: Objects, data: CullData, owners: I64, triangles: I64) -> tuple[F64, Mask]:
+    geometry = data.geometry
+    local = geometry.positions.take(geometry.triangles.take(triangles, axis=0), axis=0)
+    sides = np.array([state.double_sided for state in data.states], np.bool_)[data.submesh_states]
+    submeshes = np.searchsorted(data.submesh_sizes.cumsum(), triangles, side="right")
+    return _to_world(objects, data, owners, local.astype(np.float64)), sides[submeshes]
+
+
+def _to_world(objects: Objects, data: CullData, owners: I64, corners: F64) -> F64:
+    """Place (T, 3, 3) corners where they lie, turning over those of mirrored objects."""
+    for first in range(0, len(owners), _BATCH):
+        batch = corners[first : first + _BATCH]
+        distinct, rows = np.unique(owners[first : first + _BATCH], return_inverse=True)
+        turns, shifts = objects.matrices[distinct, :, :3], objects.matrices[distinct, :, 3]
+        origins = data.geometry.mesh_origins[objects.mesh_ids[distinct]]
+        shifts = shifts + np.einsum("nij,nj->ni", turns, origins)
+        batch[:] = batch @ turns.swapaxes(1, 2).take(rows, axis=0) + shifts[rows, None]
+        mirrored = (np.linalg.det(turns) < 0)[rows]
+        batch[mirrored] = batch[mirrored, ::-1]
+    return corners
+
+
+def _measured(corners: F64, double_sided: Mask, weights: F64 | float = 1.0) -> Surfaces:
+    a, b, c = corners.swapaxes(0, 1)
+    normals = np.cross(b - a, c - a)
+    doubled = np.sqrt(np.einsum("ni,ni->n", normals, normals))
+    lows, highs = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    rises = normals[:, 1] / (doubled + 1e-300)
+    areas = weights * doubled / 2
+    # The normal of a sliver is only rounding error.
+    sound = doubled > 1e-7 * np.einsum("ni,ni->n", highs - lows, highs - lows)
+    return Surfaces(corners, double_sided, areas, rises, lows, highs).where(sound)
