@@ -37,10 +37,16 @@ def open_scene(
         scene = _built_or_loaded(sources, options)
     spare_inputs(outputs, [*scene.files, *([camera.path] if camera and camera.path else [])])
     if camera is not None:
-        _aim(scene, camera, path)
+        with working("Finding the tour"):
+            _aim(scene, camera, path)
     for warning in () if quiet else scene.warnings:
         warn(warning)
     return scene
+
+
+def has_tour(scene: fc.Scene) -> bool:
+    """Whether `scene.tour` is there already, so that asking for it searches for nothing."""
+    return "tour" in vars(scene)
 
 
 def hold_tour(scene: fc.Scene, moment: float) -> None:
@@ -81,6 +87,11 @@ def _not_found(source: str, *, alone: bool) -> str:
 
 
 def _aim(scene: fc.Scene, options: CameraOptions, path: fc.CameraPath | None) -> None:
+    if options.tour is not None:
+        scene.make_tour("walk" if options.tour == "walk" else "orbit")
+    elif (options.pose or path) and not has_tour(scene):
+        # The default lens and speed would otherwise search for a walk that is never taken.
+        scene.make_tour("orbit")
     if (pose := options.pose) is not None:
         # The camera stands still for as long as the tour would last, while things move past it.
         times = sorted({scene.tour.start, scene.tour.end}) if scene.animation else [0.0]

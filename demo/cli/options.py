@@ -73,6 +73,9 @@ class CameraOptions:
     eye: Annotated[str | None, _option("X,Y,Z", "Stand here, in place of the tour.")] = None
     target: Annotated[str | None, _option("X,Y,Z", "Look from --eye at this point.")] = None
     path: Annotated[Path | None, _option("FILE", "Follow this camera path.")] = None
+    tour: Annotated[
+        str | None, _option("walk|orbit", "Walk inside, or circle. By default, whichever suits.")
+    ] = None
     time: Annotated[
         float | None, _option("SECONDS", "The moment, for the tour and for things that move.")
     ] = None
@@ -88,6 +91,10 @@ class CameraOptions:
             raise fc.InputError("--eye and --target go together, as in --eye=0,2,10 --target=0,2,0")
         if self.eye is not None and self.path is not None:
             raise fc.InputError("give the camera either --eye and --target, or --path, not both")
+        if self.tour not in (None, "walk", "orbit"):
+            raise fc.InputError(f"--tour must be walk or orbit, not {self.tour!r}")
+        if self.tour is not None and (self.eye is not None or self.path is not None):
+            raise fc.InputError("--eye and --path take the place of the tour, so leave out --tour")
         if self.pose is not None and self.pose[0] == self.pose[1]:
             raise fc.InputError("--eye and --target must be two different points")
         check_between("--time", self.time, -LATEST, LATEST)

@@ -8,9 +8,6 @@ import frustumcull as fc
 from .picked import object_of
 from .state import Guide, Picture, Request, ViewerState
 
-# A flight at the starting speed crosses the view distance, or twice the scene, in this long.
-_CROSSING_SECONDS = 24.0
-
 
 def begin(
     scene: fc.Scene,
@@ -25,8 +22,7 @@ def begin(
         time = max(time, scene.tour.start)
     state = ViewerState(camera or scene.camera_at(time), time=time, touring=camera is None)
     state.paused, state.observed = camera is not None, scene.observed
-    across = math.dist(*scene.focus)
-    state.speed = min(scene.lens.far, 2 * across or 1) / _CROSSING_SECONDS
+    state.speed = scene.speed
     set_mode(state, mode)
     set_fault(state, fault)
     return state

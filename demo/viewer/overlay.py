@@ -46,6 +46,7 @@ class Overlay(fc.ResourceOwner):
         self.observer = self.own(Observer(renderer))
         self.hud = Hud(self._gui, renderer.scene, hints=gui is not None)
         self._inset = self.own(fc.Canvas(renderer.ctx, encoded=True))
+        self._scratch = self.own(fc.Canvas(renderer.ctx))
         self._calls: Counter[str] = Counter()
         self._shown: object = None
         self._laid_out = False
@@ -135,10 +136,19 @@ class Overlay(fc.ResourceOwner):
         elif state.show_inset and due and self._supersample and renderer.antialias:
             doubled = 2 * size[0], 2 * size[1]
             observer.draw(frame, state, diagnostics.selection, doubled, 2 * layout.scale)
-            self._inset.fill("shrink.frag", observer.canvas.color)
+            self._inset.fill(
+                "shrink.frag", self._outlined() if observer.room else observer.canvas.color
+            )
         elif state.show_inset and due:
             observer.draw(frame, state, diagnostics.selection, size, layout.scale)
             observer.canvas.present(self._inset.framebuffer, outline=bool(observer.room))
+
+    def _outlined(self) -> moderngl.Texture:
+        """The observer's picture with its corners darkened, which must come before shrinking."""
+        canvas = self.observer.canvas
+        self._scratch.resize(canvas.size)
+        canvas.present(self._scratch.framebuffer, outline=True)
+        return self._scratch.color
 
     def _captions(self, state: ViewerState, diagnostics: Diagnostics, layout: HudLayout) -> None:
         """The labels of the large view, then the inset and its own."""

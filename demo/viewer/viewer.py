@@ -30,6 +30,8 @@ from .window import Window
 
 # About how long the comparison of the modes takes.
 _COMPARISON_SECONDS = 4.0
+# About how long it takes to fly across a room.
+_ROOM_SECONDS = 4.0
 
 
 class _OpenScene(fc.ResourceOwner):
@@ -108,6 +110,7 @@ class Viewer(fc.ResourceOwner):
         if self._window is not None:
             self._opened.overlay.observer.may_cast = self._rays_ready()
         self._compose(framebuffer, seconds)
+        self._suit_speed()
         self._begun = True
 
     def picture(self, size: tuple[int, int]) -> U8:
@@ -125,6 +128,13 @@ class Viewer(fc.ResourceOwner):
             self._attempt(self._record)
         self._end_comparison()
         super().release()
+
+    def _suit_speed(self) -> None:
+        """A camera that was put inside a level has no walk to take its speed from. So the first
+        room sets it, unless the wheel has."""
+        state, scene, room = self.state, self.scene, self._opened.overlay.observer.room
+        if room and not state.touring and state.speed == scene.speed and scene.eye_height is None:
+            state.speed = min(scene.speed, room.reach / _ROOM_SECONDS)
 
     def _rays_ready(self) -> bool:
         """The first frame does not wait for the ray kernel, and no later one does."""

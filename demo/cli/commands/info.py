@@ -5,7 +5,7 @@ from typing import Any
 import frustumcull as fc
 
 from ...ui.text import counted, point_text
-from ..opening import built_in_scenes, open_scene
+from ..opening import built_in_scenes, has_tour, open_scene
 from ..options import SceneOptions
 from ..terminal import facts, print_json, show, styled, table
 
@@ -36,7 +36,7 @@ def _scene_json(scene: fc.Scene) -> dict[str, Any]:
         "max": extent and extent[1].tolist(),
         "meshes": len(scene.meshes),
         "stored_triangles": int(scene.mesh_triangles.sum()),
-        "tour_seconds": scene.tour.end - scene.tour.start,
+        "tour_seconds": scene.tour.end - scene.tour.start if has_tour(scene) else None,
         "viewpoints": list(scene.viewpoints),
         "warnings": scene.warnings,
     }
@@ -52,7 +52,8 @@ def _show_scene(about: dict[str, Any]) -> None:
         sides = [high - low for low, high in zip(about["min"], about["max"], strict=True)]
         rows += [(end, point_text(about[end])) for end in ("min", "max")]
         rows.append(("size", " × ".join(f"{side:.4g}" for side in sides)))
-    rows.append(("tour", counted(about["tour_seconds"], "second")))
+    if about["tour_seconds"] is not None:
+        rows.append(("tour", counted(about["tour_seconds"], "second")))
     if about["viewpoints"]:
         rows.append(("viewpoints", ", ".join(about["viewpoints"])))
     show(styled(about["name"], "bold"), facts(rows))

@@ -14,7 +14,7 @@ _UP = np.array([0.0, 1.0, 0.0])
 # Degrees to either side of straight ahead.
 _BEARINGS = np.radians([-32, -14, 0, 14, 32])
 # In heights of the eye above the floor: the least and the most that is framed ahead.
-_LEAST_REACH, _MOST_REACH = 6.0, 12.0
+_LEAST_REACH, _MOST_REACH = 6.0, 16.0
 # Each picture moves this share of the way to what was measured. A roof comes back more slowly than
 # it goes, so that it does not flap in a row of arches.
 _EASING, _ROOF_EASING = 0.2, 0.04
@@ -80,14 +80,16 @@ class RoomTracker:
         right = camera.rotation[0, :3]
         ahead = np.cross(_UP, right)
         rays = np.cos(_BEARINGS)[:, None] * ahead + np.sin(_BEARINGS)[:, None] * right
-        sights = np.sort([self._distance(eye, ray) if ahead.any() else 0.0 for ray in rays])
+        lengths = [self._distance(eye, ray) if ahead.any() else 0.0 for ray in rays]
+        sights = sorted(lengths)
         widest = math.dist(*scene.focus) / 2
         # The eye may be skimming a table or a floor, and then its height says little.
         height = max(drop if drop < math.inf else headroom, min(sights[1], widest) / 12, 1e-30)
         reach = np.clip(1.2 * sights[-2], _LEAST_REACH * height, _MOST_REACH * height)
         reach = float(min(reach, widest))
 
-        along = (eye + ahead * min(sights[2], reach) * share for share in (0, 0.3))
+        # The observer must see the eye, and the open space halfway along each line of sight.
+        along = np.vstack([eye, eye + rays * np.minimum(lengths, reach / 2)[:, None] / 2])
         covered = headroom < math.inf or any(self._distance(p, outward) < math.inf for p in along)
         cut = eye[1] + (min(0.4 * height, 0.8 * headroom) if covered else reach)
         return Room(reach, float(eye[1] - min(drop, height)), float(cut))

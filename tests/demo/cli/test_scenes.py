@@ -7,6 +7,8 @@ import pytest
 from frustumcull.demo.cli.opening import open_scene
 from frustumcull.demo.cli.options import CameraOptions, SceneOptions
 
+import frustumcull as fc
+
 
 def test_info_on_the_machine(run):
     about = run("info --json").json
@@ -115,3 +117,18 @@ def test_explain_says_why_an_object_shows_in_no_pixel(run, panes):
     assert run(line, "--eye=0,0,0", "--object", "wall").json["unseen"] is None
     assert run(line, "--eye=0,0,0", "--object", "safe").json["unseen"] == "hidden"
     assert run(line, "--eye=0,0,9999", "--object", "wall").json["unseen"] == "too_small"
+
+
+def test_no_walk_is_sought_for_info_or_for_a_camera_that_is_given(run, panes, monkeypatch):
+    monkeypatch.setattr("frustumcull.scene.scene.find_walk", lambda *_: pytest.fail("it was"))
+    file = panes()
+    fc.CameraPath([0], [(0, 0, 0)], [(0, 0, -1)]).save("still.json")
+    assert run("info --json", file).json["tour_seconds"] is None
+    for camera in ("--eye=0,0,0 --target=0,0,-1", "--path still.json", "--tour orbit"):
+        assert run(f"render {file} {camera} --size 64x36 -o a.png").status == 0
+
+
+def test_a_tour_that_cannot_be_had_is_refused(refused, panes):
+    assert "walk or orbit" in refused("render trio -o a.png --tour fly")
+    assert "leave out --tour" in refused("render trio -o a.png --tour walk --path a.json")
+    assert "nowhere to stand" in refused("render -o a.png --tour walk", panes())
