@@ -33,7 +33,7 @@ ModeOption = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="off, sphere, tree, triangle, occlusion (the default) or gpu.",
+        help=f"One of {', '.join(fc.MODES)}. The default is {fc.DEFAULT_MODE}.",
     ),
 ]
 ModesOption = Annotated[

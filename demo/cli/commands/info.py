@@ -16,6 +16,7 @@ _PURPOSES = {
     "triangle": "also cuts partial objects down to their triangles",
     "occlusion": "also drops what is hidden behind other things",
     "gpu": "the work of occlusion, in compute shaders",
+    "cpu": "the work of occlusion, rasterised on the CPU",
 }
 
 

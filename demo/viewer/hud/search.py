@@ -13,7 +13,7 @@ from ..state import ViewerState
 from .widgets import choice, note
 
 _ROWS = 7
-_STEPS_A_FRAME = 4
+_STEPS_A_FRAME = 2
 
 
 class SearchBox:

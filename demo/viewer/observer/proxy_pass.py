@@ -23,7 +23,7 @@ _FLOOR_FADE, _OUTSIDE_FLOOR_FADE, _CROWD_FADE, _BRANCH_FADE = 0.6, 0.8, 0.4, 0.6
 # More objects outside than this, or the parts of a large mesh, would swamp the survivors.
 _CROWD = 40
 # How much of a shape's own colour and texture the paint covers.
-_COVER, _FLOOR_COVER, _CUTAWAY_COVER = 0.95, 0.98, 0.88
+_COVER, _FLOOR_COVER, _CUTAWAY_COVER = 0.95, 0.98, 0.92
 _SHOWING_THROUGH = 0.3
 _KEPT_COPIES = 64
 _DRAWN = (fc.Outcome.INSIDE, fc.Outcome.PARTIAL)

@@ -126,7 +126,7 @@ def test_a_search_finds_everything_but_reads_and_lists_little_in_a_frame(
     user.state.show_tools, user.state.search = True, "obj"
     user.run()
     assert 0 < len(box.matches) < 20_000 and len(rows) < 10
-    user.run(3)
+    user.run(5)
     assert box.matches == list(range(40_000))
     user.send(Motion(100, 100), Motion(100, 101), Wheel(-30, 100, 101))
     user.run(2)
