@@ -23,7 +23,7 @@ _FLOOR_FADE, _OUTSIDE_FLOOR_FADE, _CROWD_FADE, _BRANCH_FADE = 0.6, 0.8, 0.4, 0.6
 # More objects outside than this, or the parts of a large mesh, would swamp the survivors.
 _CROWD = 40
 # How much of a shape's own colour and texture the paint covers.
-_COVER, _FLOOR_COVER, _CUTAWAY_COVER = 0.95, 0.98, 0.92
+_COVER, _FLOOR_COVER = 0.95, 0.98
 _SHOWING_THROUGH = 0.3
 _KEPT_COPIES = 64
 _DRAWN = (fc.Outcome.INSIDE, fc.Outcome.PARTIAL)
@@ -115,13 +115,12 @@ class ProxyPass:
         outcomes = proxies.outcomes[owners]
         outcomes[: len(hidden)] = fc.Outcome.OCCLUDED
         outcomes[len(hidden) : len(hidden) + len(outside)] = fc.Outcome.OUTSIDE
-        cover = _COVER if proxies.within is None else _CUTAWAY_COVER
         for floor, colors in enumerate(table):
             for outcome in (*_DRAWN, fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE):
                 layer = ranges[(proxies.floors[owners] == floor) & (outcomes == outcome)]
                 if len(layer):
                     red, green, blue, _ = colors[outcome].tolist()
-                    yield layer, (red, green, blue, _FLOOR_COVER if floor else cover)
+                    yield layer, (red, green, blue, _FLOOR_COVER if floor else _COVER)
 
     def _hidden(self, frame: fc.Frame, objects: I32) -> I32:
         """Ranges that cover every triangle of `objects` that occlusion may have dropped."""
