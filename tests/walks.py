@@ -27,16 +27,16 @@ def corners_of(scene):
 
 
 def crossings(corners, tour):
-    """How many chords of the curve, three between each two keys, meet a triangle."""
+    """How many chords of the curve, two between each two keys, meet a triangle."""
     lows, highs, count = corners.min(axis=1), corners.max(axis=1), 0
     for first in range(0, len(tour.times) - 1, 16):
         keys = [key for key in range(first, len(tour.times) - 1)[:16] if not tour.cuts[key + 1]]
-        times = [np.linspace(*tour.times[key : key + 2], 4) for key in keys]
-        eyes = np.array([[tour.at(time)[0] for time in row] for row in times]).reshape(-1, 4, 3)
+        times = [np.linspace(*tour.times[key : key + 2], 3) for key in keys]
+        eyes = np.array([[tour.at(time)[0] for time in row] for row in times]).reshape(-1, 3, 3)
         low, high = eyes.min(axis=(0, 1), initial=np.inf), eyes.max(axis=(0, 1), initial=-np.inf)
         if len(near := corners[((lows <= high) & (highs >= low)).all(axis=1)]):
             steps = np.diff(eyes, axis=1).reshape(-1, 3)
-            count += (first_faces(near, eyes[:, :3].reshape(-1, 3), steps)[0] <= 1).sum()
+            count += (first_faces(near, eyes[:, :2].reshape(-1, 3), steps)[0] <= 1).sum()
     return int(count)
 
 

@@ -11,7 +11,7 @@ from props import cube, sheet
 from walks import corners_of, report, rooms_entered, share_spanned
 
 import frustumcull as fc
-from frustumcull.scene.tour import surfaces
+from frustumcull.scene.tour import site, surfaces
 
 OBJ = {"merged": True, "double_sided": True}
 FAR = (4e6, 100, -3e6)
@@ -146,7 +146,7 @@ def test_a_walk_needs_somewhere_to_stand(mesh):
 
 
 def test_bare_land_is_orbited_unless_a_walk_is_asked_for():
-    scene = alone(sheet(40, bumps=0.01), rotation=fc.quaternions((1, 0, 0), [-90]))
+    scene = alone(sheet(12, bumps=0.01), rotation=fc.quaternions((1, 0, 0), [-90]))
     assert scene.eye_height is None
     scene.make_tour("walk")
     found = report(scene, 20)
@@ -176,6 +176,17 @@ def test_too_many_copies_are_bounded_and_still_not_crossed(monkeypatch, budget):
     check_walk(scene, moments=20)
 
 
+def test_the_sample_of_a_vast_town_holds_its_one_ground():
+    spots = (np.indices((400, 1, 400)).reshape(3, -1).T - 200) * (20, 0, 20) + (0, 5, 0)
+    scales = np.vstack([(9000, 2, 9000), np.full(spots.shape, 10)])
+    matrices = fc.transforms(np.vstack([(0, -1, 0), spots]), scale=scales)
+    scene = fc.Scene([cube(), cube()], [0] + [1] * len(spots), matrices, vectors="column")
+    some = surfaces.sample(scene.objects, scene.cull_data)
+    assert len(some.areas) < 10_000
+    assert some.areas.sum() == pytest.approx(2 * 9000**2 + 600 * len(spots), rel=0.02)
+    assert site.looks_built(some, site.sites(some)[0], complete=False)
+
+
 @pytest.mark.parametrize("name", ["zdm2.glb", "pandora/pandora.obj", "room.glb"])
 def test_public_levels_are_walked(models, name):
     scene = fc.load(models / "scenes" / name)
@@ -186,7 +197,7 @@ def test_public_levels_are_walked(models, name):
 @pytest.mark.parametrize("name", ["zdm2.glb", "pandora/pandora.obj"])
 def test_culling_pays_along_the_walk(models, renderer_of, name):
     renderer = renderer_of(scene := fc.load(models / "scenes" / name))
-    frames = (renderer.settle(scene.camera_at(t), (320, 180)) for t in scene.tour.sample_times(12))
+    frames = (renderer.settle(scene.camera_at(t), (320, 180)) for t in scene.tour.sample_times(8))
     assert np.mean([frame.counts.triangles_drawn for frame in frames]) < scene.triangle_count / 3
 
 

@@ -27,7 +27,8 @@ class Floors(NamedTuple):
 
 def find_floors(field: Heightfield, eye: float) -> Floors:
     """The floors for a walker whose eyes are that many cells above them."""
-    spans = np.flatnonzero(field.walkable & (field.ceilings - field.tops >= HEADROOM * eye))
+    roomy = np.minimum(field.ceilings, field.height) - field.tops >= HEADROOM * eye
+    spans = np.flatnonzero(field.walkable & roomy & (field.tops >= 0))
     nodes = np.full(len(field.tops), -1, np.int32)
     nodes[spans] = np.arange(len(spans))
     links, ledges = np.full((len(spans), 8), -1, np.int32), np.zeros(len(spans), np.bool_)

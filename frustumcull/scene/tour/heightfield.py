@@ -28,6 +28,7 @@ class Heightfield(NamedTuple):
     cell: float
     width: int
     depth: int
+    height: float  # Triangles below 0 or above this may have been left out.
     starts: I32
     columns: I32  # for each span
     bottoms: F64
@@ -63,7 +64,8 @@ def finest_cell(surfaces: Surfaces, box: F64, columns: int) -> float:
 
 def rasterise(surfaces: Surfaces, box: F64, cell: float) -> Heightfield:
     """The heightfield over the plan of `box`."""
-    width, _, depth = (int(n) + 1 for n in (box[1] - box[0]) / cell)
+    across, height, along = (box[1] - box[0]) / cell
+    width, depth = int(across) + 1, int(along) + 1
     corners = (surfaces.corners - box[0]) / cell
     gentle = (
         np.where(surfaces.double_sided, np.abs(surfaces.rises), surfaces.rises) > _WALKABLE_RISE
@@ -83,7 +85,7 @@ def rasterise(surfaces: Surfaces, box: F64, cell: float) -> Heightfield:
     columns = np.repeat(np.arange(width * depth, dtype=np.int32), np.diff(starts))
     ceilings = np.where(np.diff(columns, append=-1) == 0, np.roll(bottoms, -1), np.inf)
     return Heightfield(
-        box[0], cell, width, depth, starts, columns, bottoms, tops, ceilings,
+        box[0], cell, width, depth, height, starts, columns, bottoms, tops, ceilings,
         tops - floors <= _MERGE, corners, surfaces.double_sided, surfaces.steep, first_wall, walls,
     )  # fmt: skip
 

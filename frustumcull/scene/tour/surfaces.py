@@ -75,12 +75,14 @@ def sample(objects: Objects, data: CullData) -> Surfaces:
     leaves = np.flatnonzero(nodes[:, COUNT] <= CLUSTER_SIZE)
     meshes = data.submesh_meshes[nodes[leaves, SUBMESH]]
     mesh_radii = np.linalg.norm(data.geometry.mesh_boxes[:, 3:].astype(np.float64), axis=1)
-    scales = np.bincount(objects.mesh_ids, objects.radii, len(mesh_radii)) / (mesh_radii + 1e-300)
-    sizes = boxes[leaves, 3:] @ np.ones(3) * scales[meshes] + 1e-300
-    copies = data.copies[meshes]
-    expected = sizes / sizes.sum() * _SAMPLED_CLUSTERS
-    # An even share beside the one by size keeps a level in the sample, however vast its ground.
-    expected = np.minimum(expected + copies / copies.sum() * _SAMPLED_CLUSTERS, copies)
+    scales = objects.radii / (mesh_radii[objects.mesh_ids] + 1e-30)
+    sizes, copies = boxes[leaves, 3:] @ np.ones(3), data.copies[meshes]
+    # By area alone, a vast ground would crowd the level out. By number alone, it would be missed.
+    expected = np.zeros(len(leaves))
+    for power in range(3):
+        shares = sizes**power * np.bincount(objects.mesh_ids, scales**power)[meshes]
+        expected += shares / (shares.sum() or 1) * _SAMPLED_CLUSTERS / 2
+    expected = np.minimum(expected, copies)
     if copies.sum() <= 2 * _SAMPLED_CLUSTERS:
         expected = copies.astype(np.float64)
     picks = np.diff(np.floor(expected.cumsum() + 0.5), prepend=0).astype(np.int64)

@@ -1,5 +1,6 @@
 """Finding a walk through a level, step by step."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,9 @@ from frustumcull.scene.tour.surfaces import Surfaces, gather, sample
 
 # Columns in the first grid, which takes some tens of milliseconds, and the most in a finer one.
 _COLUMNS, _MOST_COLUMNS = 1 << 16, 1 << 19
+# A site is three times as tall as its walls. This many times as wide, and a cell of the first grid
+# is half a wall's height, which is as coarse as can show a street.
+_WIDEST = 40
 # Cells to an eye height. With fewer than the first, a door that is askew to the grid closes up.
 _COARSEST, _FINE = 8, 11
 # Eye heights a second: a stroll, or up to a run if the tour would last longer than this.
@@ -63,6 +67,7 @@ def find_walk(objects: Objects, data: CullData, *, insist: bool = False) -> Walk
     if insist and len(surfaces.areas):
         # A furnished room may be a shell that faces outwards. Failing that, any floor will do.
         whole = np.array([surfaces.lows.min(axis=0), surfaces.highs.max(axis=0)])
+        whole[1, 1] += math.dist(*whole)
         tries += [(box, True, False) for box in boxes]
         tries += [(box, False, True) for box in (*boxes[-1:], whole)]
     for box, only_level, trust_winding in tries:
@@ -72,8 +77,11 @@ def find_walk(objects: Objects, data: CullData, *, insist: bool = False) -> Walk
 
 
 def _walk_in(surfaces: Surfaces, box: F64, only_level: bool, trust_winding: bool) -> Walk | None:
-    if not (box[1] > box[0])[::2].all():
+    width, height, depth = box[1] - box[0]
+    if min(width, depth) <= 0:
         return None
+    if only_level:
+        box = _middle(box, _WIDEST * height / math.sqrt(width * depth))
     surfaces = touching(surfaces, box)
     cell, found = finest_cell(surfaces, box, _COLUMNS), None
     for wound in surfaces.windings():
@@ -86,7 +94,7 @@ def _walk_in(surfaces: Surfaces, box: F64, only_level: bool, trust_winding: bool
     layout = read_layout(field, found, trust_winding)
     if only_level and not any(layout):
         return None
-    if found.eye < _COARSEST:
+    if 0 < found.eye < _COARSEST:
         field = _finer(surfaces, box, found.eye * field.cell)
         if not (found := survey(field, trust_winding)):
             return None
@@ -103,11 +111,15 @@ def _walk_in(surfaces: Surfaces, box: F64, only_level: bool, trust_winding: bool
 
 def _finer(surfaces: Surfaces, box: F64, eye_height: float) -> Heightfield:
     cell = max(eye_height / _FINE, finest_cell(surfaces, box, _MOST_COLUMNS))
-    if (share := eye_height / SMALLEST_EYE / cell) < 1:
-        # No grid could hold all of so vast a level, so its middle is walked.
-        middle = box.mean(axis=0)
-        box, cell = middle + (box - middle) * (share, 1, share), cell * share
-    return rasterise(touching(surfaces, box), box, cell)
+    share = min(eye_height / SMALLEST_EYE / cell, 1)
+    box = _middle(box, share)
+    return rasterise(touching(surfaces, box), box, cell * share)
+
+
+def _middle(box: F64, share: float) -> F64:
+    """That share of the box's width and depth. No grid could hold the whole of a vast level."""
+    middle = box.mean(axis=0)
+    return box if share >= 1 else np.asarray(middle + (box - middle) * (share, 1, share))
 
 
 def _path(field: Heightfield, floors: Floors, routes: list[I64]) -> CameraPath:
