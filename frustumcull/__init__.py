@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from frustumcull.limits import MAX_IMAGE_SIDE, MAX_OBJECTS
     from frustumcull.loaders import load
     from frustumcull.measure.explain import explain
+    from frustumcull.measure.judge import judge
     from frustumcull.render.canvas import Canvas
     from frustumcull.render.context import GL_VERSIONS, ResourceOwner, headless_context
     from frustumcull.render.driver import driver_name, driver_profile
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from frustumcull.visibility.decisions import Decisions
     from frustumcull.visibility.faults import FAULTS, check_fault
     from frustumcull.visibility.modes import DEFAULT_MODE, MODES, mode_named
+    from frustumcull.visibility.occlusion_buffer import OcclusionBuffer
     from frustumcull.visibility.visibility import Visibility
 
 # Each module is imported on first use, so a program loads numba or OpenGL only if it needs them.
@@ -51,6 +53,7 @@ _MODULES = {
     "limits": ("MAX_IMAGE_SIDE", "MAX_OBJECTS"),
     "loaders": ("load",),
     "measure.explain": ("explain",),
+    "measure.judge": ("judge",),
     "render.canvas": ("Canvas",),
     "render.context": ("GL_VERSIONS", "ResourceOwner", "headless_context"),
     "render.driver": ("driver_name", "driver_profile"),
@@ -72,6 +75,7 @@ _MODULES = {
     "visibility.decisions": ("Decisions",),
     "visibility.faults": ("FAULTS", "check_fault"),
     "visibility.modes": ("DEFAULT_MODE", "MODES", "mode_named"),
+    "visibility.occlusion_buffer": ("OcclusionBuffer",),
     "visibility.visibility": ("Visibility",),
 }
 
@@ -99,6 +103,7 @@ __all__ = [
     "LoadError",
     "Material",
     "Mesh",
+    "OcclusionBuffer",
     "Outcome",
     "Part",
     "Pixels",
@@ -122,6 +127,7 @@ __all__ = [
     "explain",
     "find_object",
     "headless_context",
+    "judge",
     "load",
     "matching_objects",
     "mode_named",

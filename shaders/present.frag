@@ -32,9 +32,15 @@ vec3 smoothed() {
 }
 #endif
 
-#ifdef OUTLINE
 uniform sampler2D depth_image;
 
+#ifdef DEPTH
+// The caller's depth, times w, and that w: each from the place on the screen and our own depth.
+uniform vec4 to_depth, to_w;
+uniform float empty_depth;
+#endif
+
+#ifdef OUTLINE
 // How sharply the surface folds or breaks along `step`. Stored depth is linear across a plane.
 float fold(float here, vec2 step) {
     float before = textureLod(depth_image, screen_uv - step, 0.0).r;
@@ -62,6 +68,10 @@ void main() {
 #endif
 #ifdef OUTLINE
     linear *= outline();
+#endif
+#ifdef DEPTH
+    vec4 point = vec4(screen_uv, textureLod(depth_image, screen_uv, 0.0).r, 1.0);
+    gl_FragDepth = point.z > 0.0 ? dot(to_depth, point) / dot(to_w, point) : empty_depth;
 #endif
     vec3 curve = 1.055 * pow(linear, vec3(1.0 / 2.4)) - 0.055;
     result = vec4(mix(curve, linear * 12.92, lessThan(linear, vec3(0.0031308))), 1.0);

@@ -81,7 +81,7 @@ def settings_asked_for(request):
         request.getfixturevalue("hardware_settings")
 
 
-@pytest.fixture(params=["occlusion", "occlusion, as on hardware", "gpu"])
+@pytest.fixture(params=["occlusion", "occlusion, as on hardware", "gpu", "cpu"])
 def occluding(request, renderer_of, culling_modes):
     """Makes renderers in each way of culling by occlusion."""
     mode, _, as_on_hardware = request.param.partition(",")

@@ -20,8 +20,8 @@ from frustumcull.culling.ranges import (
     Objects,
     append_range,
     node_range,
-    prefetch_object,
 )
+from frustumcull.culling.simd import prefetch
 
 
 class Outcome(IntEnum):
@@ -53,6 +53,11 @@ class Verdicts(NamedTuple):
     bounds: U8  # of `Bound`
     # A bit for each plane that the bound is wholly outside or, if there is none, that it crosses.
     planes: U8
+
+    def take(self, rows: np.ndarray) -> "Verdicts":
+        return Verdicts(
+            self.objects[rows], self.outcomes[rows], self.bounds[rows], self.planes[rows]
+        )
 
     def settle(self, rows: np.ndarray, outcome: int, bound: int) -> None:
         """Record a later test's verdict, for which no one plane is the cause."""
@@ -88,6 +93,17 @@ def box_spans(objects: Objects, geometry: Geometry, planes: F64, index: int) -> 
     box = geometry.mesh_boxes[objects.mesh_ids[index]]
     middle, reach = local[:, :3] @ box[:3] + local[:, 3], np.abs(local[:, :3]) @ box[3:]
     return np.stack([middle - reach, middle + reach], axis=1)
+
+
+@inlined
+def is_mirrored(m: F64, i: int) -> bool:
+    """Whether matrix `i` of `m` turns a mesh inside out, and so reverses its winding."""
+    determinant = (
+        m[i, 0, 0] * (m[i, 1, 1] * m[i, 2, 2] - m[i, 1, 2] * m[i, 2, 1])
+        + m[i, 0, 1] * (m[i, 1, 2] * m[i, 2, 0] - m[i, 1, 0] * m[i, 2, 2])
+        + m[i, 0, 2] * (m[i, 1, 0] * m[i, 2, 1] - m[i, 1, 1] * m[i, 2, 0])
+    )
+    return bool(determinant < 0)
 
 
 @inlined
@@ -161,7 +177,10 @@ def _classify(
     mesh_ids, _, centers, radii = objects
     indices, outcomes, bounds, masks = verdicts
     for k in range(len(indices)):
-        prefetch_object(objects, wide(indices[min(k + AHEAD, len(indices) - 1)]))
+        coming = wide(indices[min(k + AHEAD, len(indices) - 1)])
+        prefetch(centers, 3 * coming, 3)
+        prefetch(radii, coming, 1)
+        prefetch(mesh_ids, coming, 1)
         index = wide(indices[k])
         mesh, radius = wide(mesh_ids[index]), radii[index]
         x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]

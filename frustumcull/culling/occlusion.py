@@ -11,7 +11,14 @@ from frustumcull.arrays import F32, F64, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize, object_verdict
-from frustumcull.culling.pyramid import ROUNDING, Pyramid, box_visible, footprint, row_lengths
+from frustumcull.culling.pyramid import (
+    ROUNDING,
+    Pyramid,
+    box_visible,
+    footprint,
+    row_lengths,
+    sphere_hidden,
+)
 from frustumcull.culling.ranges import (
     AHEAD,
     OBJECT_SHIFT,
@@ -20,6 +27,7 @@ from frustumcull.culling.ranges import (
     occludee_parts,
     prefetch_object,
 )
+from frustumcull.culling.simd import borrowed
 
 
 class CullParameters(NamedTuple):
@@ -99,7 +107,7 @@ def _distance(centers: F64, index: int, eye: F64) -> float:
 
 
 @inlined
-def _error(centers: F64, radii: F64, index: int, eye: F64) -> float:
+def vertex_error(centers: F64, radii: F64, index: int, eye: F64) -> float:
     """How far the shader, or float64 far from the origin, may misplace one of its vertices."""
     from_origin = abs(eye[0]) + abs(eye[1]) + abs(eye[2])
     span = _distance(centers, index, eye) + 4 * radii[index]
@@ -144,6 +152,8 @@ def _visible(
     to_window: F64,
     kept: I64,
 ) -> int:
+    objects, geometry, pyramid = borrowed((objects, geometry, pyramid))
+    parameters, local, to_window = borrowed((parameters, local, to_window))
     mesh_ids, _, centers, radii = objects
     _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins, _ = geometry
     planes, window, _, lengths, eye, split_above = parameters
@@ -152,15 +162,17 @@ def _visible(
         prefetch_object(objects, occludees[min(k + AHEAD, len(occludees) - 1)] >> OBJECT_SHIFT)
         index, node = occludee_parts(occludee)
         if index != current:
-            current, mesh = index, wide(mesh_ids[index])
-            verdict = object_verdict(objects, geometry, planes, index, local)
-            localize(objects, origins, index, window, 0.0, to_window)
-            error = _error(centers, radii, index, eye)
+            current, mesh, verdict = index, wide(mesh_ids[index]), OUTSIDE
+            error = vertex_error(centers, radii, index, eye)
+            center = centers[index, 0], centers[index, 1], centers[index, 2]
+            if not sphere_hidden(pyramid, window, error, lengths, center, radii[index]):
+                verdict = object_verdict(objects, geometry, planes, index, local)
+                localize(objects, origins, index, window, 0.0, to_window)
         if verdict == OUTSIDE:
             continue
         end = node + 1
         if node == WHOLE:
-            center, half = _box(mesh_boxes, mesh)
+            center, half = box_at(mesh_boxes, mesh)
             if not box_visible(pyramid, to_window, lengths, error, center, half):
                 continue
             if radii[index] > split_above[mesh] * _distance(centers, index, eye):
@@ -171,7 +183,7 @@ def _visible(
                 size += 1
                 continue
         while node < end:
-            center, half = _box(node_boxes, node)
+            center, half = box_at(node_boxes, node)
             if (verdict == INSIDE or box_verdict(local, node_boxes, node)) and box_visible(
                 pyramid, to_window, lengths, error, center, half
             ):
@@ -200,16 +212,18 @@ def _footprints(
         mesh = wide(mesh_ids[index])
         localize(objects, geometry.mesh_origins, index, parameters.window, 0.0, to_window)
         center, half = (
-            _box(geometry.mesh_boxes, mesh) if node == WHOLE else _box(geometry.node_boxes, node)
+            box_at(geometry.mesh_boxes, mesh)
+            if node == WHOLE
+            else box_at(geometry.node_boxes, node)
         )
-        error = _error(centers, radii, index, parameters.eye)
+        error = vertex_error(centers, radii, index, parameters.eye)
         out[k, 0], out[k, 1], out[k, 2], out[k, 3], out[k, 4] = footprint(
             to_window, parameters.lengths, error, center, half
         )
 
 
 @inlined
-def _box(boxes: F32, row: int) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
+def box_at(boxes: F32, row: int) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
     return (
         (np.float64(boxes[row, 0]), np.float64(boxes[row, 1]), np.float64(boxes[row, 2])),
         (np.float64(boxes[row, 3]), np.float64(boxes[row, 4]), np.float64(boxes[row, 5])),

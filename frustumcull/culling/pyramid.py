@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I64, U32, Mask
+from frustumcull.arrays import F64, I32, I64, U32, Mask
 from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.simd import TILE, TILE_SHIFT, aligned_zeros, borrowed
 
 _Triple = tuple[float, float, float]
 
@@ -22,6 +23,11 @@ ROUNDING = 2.0**-21
 DEPTH_MARGIN = 2.0**-22
 # Rasterisers snap vertices to a grid, at the coarsest 1/16 of a pixel, so by up to half of that.
 PIXEL_MARGIN = 1 / 32
+# A software rasteriser takes a triangle's coverage from its snapped vertices but its depth from
+# the true ones. So a sliver can cover a pixel centre 1/512 of a pixel beyond its edge, at a depth
+# far nearer than any vertex, and show through the wall that hides it. Moving every fragment back by
+# its depth's change over this share of a pixel keeps it behind its triangle's nearest vertex.
+SLOPE_OFFSET = 1 / 64
 
 # The columns of `Pyramid.levels`, before the height.
 OFFSET, WIDTH = range(2)
@@ -36,6 +42,10 @@ class Pyramid(NamedTuple):
     width: int  # of the picture, in pixels
     height: int
     stack: I64  # scratch for `box_visible`
+    # A tiled pyramid also knows single pixels, where a texel's differ. Each texel of level 0 has
+    # the number of a block of 8×8 depths, or 0. A pixel's depth is the lesser of the two.
+    tile_blocks: I32
+    blocks: U32
 
 
 def level_table(width: int, height: int, shift: int) -> I64:
@@ -53,7 +63,45 @@ def empty_pyramid(width: int, height: int, shift: int) -> Pyramid:
     """A pyramid that hides nothing. Fill `level(pyramid, 0)`, then call `reduce`."""
     levels = level_table(width, height, shift)
     texels = np.full(levels[-1, OFFSET] + 1, FARTHEST, np.uint32)
-    return Pyramid(texels, levels, shift, width, height, np.empty((4 * len(levels), 3), np.int64))
+    stack, none = np.empty((4 * len(levels), 3), np.int64), np.empty(0, np.int32)
+    return Pyramid(texels, levels, shift, width, height, stack, none, np.empty((0, 1), np.uint32))
+
+
+def tiled_pyramid(width: int, height: int) -> Pyramid:
+    """An empty pyramid for the rasteriser, with room for a block in every tile."""
+    pyramid = empty_pyramid(width, height, TILE_SHIFT)
+    tiles = level(pyramid, 0).size
+    blocks = aligned_zeros((tiles + 1, TILE * TILE), np.uint32)
+    blocks[0] = FARTHEST
+    return pyramid._replace(tile_blocks=np.zeros(tiles, np.int32), blocks=blocks)
+
+
+def clear(pyramid: Pyramid) -> None:
+    pyramid.texels.fill(FARTHEST)
+    pyramid.tile_blocks.fill(0)
+
+
+def fill_pixels(pyramid: Pyramid, depths: F64) -> int:
+    """Give a tiled pyramid (height, width) depths, and return how many blocks are then in use."""
+    rows, columns = level(pyramid, 0).shape
+    padded = np.zeros((rows * TILE, columns * TILE), np.uint32)
+    padded[: pyramid.height, : pyramid.width] = depths
+    tiles = padded.reshape(rows, TILE, columns, TILE).swapaxes(1, 2)
+    pyramid.blocks[1:] = tiles.reshape(-1, TILE * TILE)
+    pyramid.tile_blocks[:] = np.arange(1, len(pyramid.blocks))
+    pyramid.texels[: rows * columns] = pyramid.blocks[1:].max(axis=1)
+    reduce(pyramid)
+    return len(pyramid.blocks)
+
+
+def pixel_depths(pyramid: Pyramid) -> U32:
+    """(height, width) of a tiled pyramid, bottom row first."""
+    texels = level(pyramid, 0)
+    depths = np.minimum(pyramid.blocks[pyramid.tile_blocks], texels.reshape(-1, 1))
+    depths = (
+        depths.reshape(*texels.shape, TILE, TILE).swapaxes(1, 2).reshape(len(texels) * TILE, -1)
+    )
+    return np.asarray(depths[: pyramid.height, : pyramid.width], np.uint32)
 
 
 def level(pyramid: Pyramid, number: int) -> U32:
@@ -64,8 +112,7 @@ def level(pyramid: Pyramid, number: int) -> U32:
 
 def reduce(pyramid: Pyramid) -> None:
     """Work out every level from level 0."""
-    for number in range(1, len(pyramid.levels)):
-        _halve(level(pyramid, number - 1), level(pyramid, number))
+    _reduce(pyramid.texels, pyramid.levels)
 
 
 def boxes_visible(pyramid: Pyramid, window: F64, eye: F64, mins: F64, maxs: F64) -> Mask:
@@ -86,18 +133,26 @@ def row_lengths(window: F64) -> F64:
 
 
 @kernel
-def _halve(fine: U32, coarse: U32) -> None:
-    rows, columns = fine.shape
-    for y in range(len(coarse)):
-        lower, upper, out = fine[2 * y], fine[min(2 * y + 1, rows - 1)], coarse[y]
-        for x in range(columns // 2):
-            out[x] = max(max(lower[2 * x], lower[2 * x + 1]), max(upper[2 * x], upper[2 * x + 1]))
-        if columns % 2:
-            out[columns // 2] = max(lower[columns - 1], upper[columns - 1])
+def _reduce(texels: U32, levels: I64) -> None:
+    for number in range(1, len(levels)):
+        fine, columns, rows = levels[number - 1, 0], levels[number - 1, 1], levels[number - 1, 2]
+        for y in range(levels[number, 2]):
+            lower = texels[fine + 2 * y * columns :]
+            upper = texels[fine + min(2 * y + 1, rows - 1) * columns :]
+            out = texels[levels[number, OFFSET] + y * levels[number, WIDTH] :]
+            for x in range(columns // 2):
+                below, above = (
+                    max(lower[2 * x], lower[2 * x + 1]),
+                    max(upper[2 * x], upper[2 * x + 1]),
+                )
+                out[x] = max(below, above)
+            if columns % 2:
+                out[columns // 2] = max(lower[columns - 1], upper[columns - 1])
 
 
 @kernel
 def _test_boxes(pyramid: Pyramid, window: F64, lengths: F64, boxes: F64, visible: Mask) -> None:
+    pyramid, window, lengths = borrowed((pyramid, window, lengths))
     for k in range(len(boxes)):
         center, half = (
             (boxes[k, 0], boxes[k, 1], boxes[k, 2]),
@@ -152,11 +207,74 @@ def footprint(
 
 
 @inlined
-def _texel_range(low: float, high: float, size: int, shift: int) -> tuple[int, int]:
-    """The texels over the pixels whose centres lie from `low` to `high`, or else next to there."""
+def pixel_range(low: float, high: float, size: int) -> tuple[int, int]:
+    """The pixels whose centres lie from `low` to `high`, or else those next to there."""
     first = math.ceil(min(max(low - 0.5, 0.0), size - 1.0))
     last = math.floor(min(max(high - 0.5, 0.0), size - 1.0))
-    return min(first, last) >> shift, max(first, last) >> shift
+    return min(first, last), max(first, last)
+
+
+@inlined
+def tiles_visible(pyramid: Pyramid, box: tuple[float, float, float, float, float]) -> bool:
+    """Whether a `footprint` is in the picture and might show, by level 0 alone."""
+    left, right, bottom, top, nearest = box
+    texels, shift, columns = pyramid.texels, pyramid.shift, pyramid.levels[0, WIDTH]
+    visible = not nearest > 0
+    if right > 0 and top > 0 and left < pyramid.width and bottom < pyramid.height:
+        depth = math.floor(min(nearest, 1.0) * FARTHEST)
+        x0, x1 = pixel_range(left, right, pyramid.width)
+        y0, y1 = pixel_range(bottom, top, pyramid.height)
+        y = y1 >> shift
+        while y >= y0 >> shift and not visible:
+            for x in range(x0 >> shift, (x1 >> shift) + 1):
+                visible |= texels[np.uint64(y * columns + x)] >= depth
+            y -= 1
+    return visible
+
+
+@inlined
+def sphere_hidden(
+    pyramid: Pyramid, window: F64, error: float, lengths: F64, center: _Triple, radius: float
+) -> bool:
+    """A quick test against at most 4×4 texels, which settles most of what is well hidden."""
+    x, y, z = center
+    w = window[3, 0] * x + window[3, 1] * y + window[3, 2] * z + window[3, 3]
+    radius += 4 * error
+    least_w = w - radius * math.sqrt(window[3, 0] ** 2 + window[3, 1] ** 2 + window[3, 2] ** 2)
+    hidden = least_w > 4 * error * lengths[3]
+    if hidden:
+        column, across = _sphere_span(window, wide(0), center, 1 / w, radius / least_w)
+        row, upward = _sphere_span(window, wide(1), center, 1 / w, radius / least_w)
+        middle, deep = _sphere_span(window, wide(2), center, 1 / w, radius / least_w)
+        depth = math.floor(min(max(middle - deep - DEPTH_MARGIN, 0.0), 1.0) * FARTHEST)
+        across, upward = across + PIXEL_MARGIN, upward + PIXEL_MARGIN
+        x0, x1 = pixel_range(column - across, column + across, pyramid.width)
+        y0, y1 = pixel_range(row - upward, row + upward, pyramid.height)
+        step = pyramid.shift
+        while (x1 >> step) - (x0 >> step) > 3 or (y1 >> step) - (y0 >> step) > 3:
+            step += 1
+        offset, columns = (
+            pyramid.levels[step - pyramid.shift, OFFSET],
+            pyramid.levels[step - pyramid.shift, WIDTH],
+        )
+        for y_at in range(y0 >> step, (y1 >> step) + 1):
+            for x_at in range(x0 >> step, (x1 >> step) + 1):
+                hidden &= pyramid.texels[np.uint64(offset + y_at * columns + x_at)] < depth
+    return bool(hidden)
+
+
+@inlined
+def _sphere_span(
+    window: F64, row: int, center: _Triple, inverse_w: float, reach: float
+) -> tuple[float, float]:
+    """One output of `window`, over w, at a sphere's centre, and the most that it varies by.
+
+    `reach` is the radius over the sphere's least w.
+    """
+    a, b, c = window[row, 0], window[row, 1], window[row, 2]
+    value = (a * center[0] + b * center[1] + c * center[2] + window[row, 3]) * inverse_w
+    a, b, c = a - value * window[3, 0], b - value * window[3, 1], c - value * window[3, 2]
+    return value, reach * math.sqrt(a * a + b * b + c * c)
 
 
 @inlined
@@ -171,33 +289,40 @@ def box_visible(
     """False only if every pixel of the box's `footprint` already holds something nearer.
 
     It starts where the footprint touches at most 2×2 texels, and opens those on its border until
-    they are settled, so the answer is as exact as level 0.
+    they are settled, so the answer is as exact as level 0, or as the pixels of a tiled pyramid.
     """
-    texels, levels, shift, width, height, stack = pyramid
+    texels, levels, shift, width, height, stack, tile_blocks, blocks = pyramid
     left, right, bottom, top, nearest = footprint(window, lengths, error, center, half)
-    if not nearest > 0:
-        return True
-    depth = math.floor(min(nearest, 1.0) * FARTHEST)
-    x0, x1 = _texel_range(left, right, width, shift)
-    y0, y1 = _texel_range(bottom, top, height, shift)
-    step = 0
+    visible, waiting = not nearest > 0, 0
+    depth = math.floor(min(max(nearest, 0.0), 1.0) * FARTHEST)
+    x0, x1 = pixel_range(left, right, width)
+    y0, y1 = pixel_range(bottom, top, height)
+    if not len(tile_blocks):
+        x0, y0 = x0 >> shift << shift, y0 >> shift << shift
+        x1, y1 = x1 | (1 << shift) - 1, y1 | (1 << shift) - 1
+    step = shift
     while (x1 >> step) - (x0 >> step) > 1 or (y1 >> step) - (y0 >> step) > 1:
         step += 1
-    waiting, x_from, y_from = 0, x0 >> step, y0 >> step
-    while True:
+    x_from, y_from = x0 >> step, y0 >> step
+    while not visible:
+        offset, columns = levels[step - shift, OFFSET], levels[step - shift, WIDTH]
         for y in range(max(y_from, y0 >> step), min(y_from + 1, y1 >> step) + 1):
             for x in range(max(x_from, x0 >> step), min(x_from + 1, x1 >> step) + 1):
-                if texels[levels[step, OFFSET] + y * levels[step, WIDTH] + x] >= depth:
-                    if (
-                        x << step >= x0
-                        and (x + 1) << step <= x1 + 1
-                        and y << step >= y0
-                        and (y + 1) << step <= y1 + 1
-                    ):
-                        return True
+                if visible or texels[np.uint64(offset + y * columns + x)] < depth:
+                    continue
+                xa, xb, ya, yb = x << step, (x + 1 << step) - 1, y << step, (y + 1 << step) - 1
+                if xa >= x0 and xb <= x1 and ya >= y0 and yb <= y1:
+                    visible = True
+                elif step > shift:
                     stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = step - 1, 2 * x, 2 * y
                     waiting += 1
+                else:
+                    block = np.uint64(tile_blocks[y * columns + x])
+                    for row in range(max(ya, y0) - ya, min(yb, y1) - ya + 1):
+                        for column in range(max(xa, x0) - xa, min(xb, x1) - xa + 1):
+                            visible |= blocks[block, np.uint64(row * TILE + column)] >= depth
         if not waiting:
-            return False
+            break
         waiting -= 1
         step, x_from, y_from = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+    return visible

@@ -67,6 +67,13 @@ def occludee_nodes(occludees: I64) -> I64:
     return (occludees & _NODE_BITS) - 1
 
 
+def occludee_triangles(objects: Objects, geometry: Geometry, occludees: I64) -> I64:
+    """How many triangles each has."""
+    nodes = occludee_nodes(occludees)
+    whole = geometry.mesh_triangles[objects.mesh_ids[occludees >> OBJECT_SHIFT]]
+    return np.asarray(np.where(nodes < 0, whole, geometry.nodes[nodes, COUNT]))
+
+
 def whole_ranges(objects: Objects, geometry: Geometry, indices: I32) -> I32:
     """The ranges that draw those objects whole."""
     return occludee_ranges(objects, geometry, indices.astype(np.int64) << OBJECT_SHIFT)

@@ -1,4 +1,4 @@
-"""The few vector operations that the tree's kernels need and numba cannot express.
+"""The few vector operations that the kernels need and numba cannot express.
 
 They are written in LLVM's target-independent form, so each becomes NEON on Arm and SSE or AVX on
 x86. They can be called only from kernels. Arrays must be contiguous, a position `at` counts
@@ -7,6 +7,7 @@ elements from the array's start whatever its shape, and nothing checks bounds.
 
 import math
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -22,11 +23,15 @@ SPHERE_LANES = 32
 BOX_LANES = 8
 # `sphere_masks` drops this many low bits of its sums, so that its last steps take 16 bits a lane.
 SPHERE_SHIFT = 16
+# The rasteriser works on square tiles of this many pixels a side.
+TILE_SHIFT = 3
+TILE = 1 << TILE_SHIFT
 _CACHE_LINE = 64
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _INT, _FLOAT = types.int64, types.float64
 _TWO_MASKS = types.UniTuple(_INT, 2)
+_ROW = ir.VectorType(_I32, TILE)
 
 # For each 4-bit mask, the byte shuffle that brings the chosen int32 of four to the front.
 _CHOSEN = [sorted(range(4), key=lambda lane: not mask >> lane & 1) for mask in range(16)]
@@ -95,6 +100,26 @@ def prefetch(_: Any, array: Any, at: Any, count: Any) -> Any:
             b.call(function, [address, for_reading, nearest_cache, of_data])
 
     return _lower(types.void, emit, array, _INT, _INT)
+
+
+@_operation
+def borrowed(_: Any, value: Any) -> Any:
+    """An array, or a tuple with arrays in it, whose references numba will not count.
+
+    Counting is atomic, and costs a sixth of a loop that hands many arrays to other kernels. The
+    caller must keep the original alive, as Python does for a kernel's arguments.
+    """
+
+    def strip(context: Any, b: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = cgutils.create_struct_proxy(kind)(context, b, value=value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        for at, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            value = b.insert_value(value, strip(context, b, member, b.extract_value(value, at)), at)
+        return value
+
+    return value(value), lambda context, b, _, values: strip(context, b, value, values[0])
 
 
 @_operation
@@ -182,3 +207,81 @@ def append_chosen(_: Any, values: Any, at: Any, mask: Any, out: Any, end: Any) -
         return end
 
     return _lower(_INT, emit, values, _INT, _INT, out, _INT)
+
+
+def _block_rows(b: Any, blocks: Any, number: Any) -> list[Any]:
+    """The addresses of a block's rows."""
+    start = b.mul(number, _I64(TILE * TILE))
+    return [_address(b, blocks, b.add(start, _I64(row * TILE)), _ROW) for row in range(TILE)]
+
+
+def _call(b: Any, name: str, *values: Any, result: Any = None) -> Any:
+    """One of LLVM's own functions of vectors."""
+    vector = values[0].type
+    kind = ir.FunctionType(result or vector, [value.type for value in values])
+    name = f"llvm.{name}.v{vector.count}{vector.element}"
+    return b.call(cgutils.get_or_insert_function(b.module, kind, name), values)
+
+
+def _greatest(b: Any, rows: list[Any]) -> Any:
+    most = reduce(partial(_call, b, "umax"), rows)
+    return b.zext(_call(b, "vector.reduce.umax", most, result=_I32), _I64)
+
+
+@_operation
+def farthest_in_block(_: Any, blocks: Any, number: Any) -> Any:
+    """The greatest of row `number` of `blocks`, which is (N, 64) uint32."""
+
+    def emit(b: Any, blocks: Any, number: Any) -> Any:
+        return _greatest(b, [b.load(row, align=4) for row in _block_rows(b, blocks, number)])
+
+    return _lower(_INT, emit, blocks, _INT)
+
+
+@_operation
+def tile_masks(_: Any, first: Any, second: Any, third: Any, margin: Any) -> Any:
+    """Test 8×8 pixels against three edges, each (a, b, c) for a·x + b·y + c, which must fit int16.
+
+    Returns two masks with bit 8y + x for each pixel: all are at least `margin`, and all at least 0.
+    """
+
+    def emit(b: Any, *arguments: Any) -> list[Any]:
+        lanes = ir.VectorType(_I16, TILE)
+
+        def spread(value: Any) -> Any:
+            return _splat(b, b.trunc(value, _I16), TILE)
+
+        terms = [[spread(b.extract_value(edge, i)) for i in range(3)] for edge in arguments[:3]]
+        # A lane is a row, so that its bits make one byte of the mask.
+        values = [b.add(b.mul(up, lanes(list(range(TILE)))), c) for _, up, c in terms]
+        limits, masks = (spread(arguments[3]), lanes(None)), [lanes(None)] * 2
+        for x in range(TILE):
+            least = reduce(partial(_call, b, "smin"), values)
+            for i, limit in enumerate(limits):
+                passes = b.icmp_signed(">=", least, limit)
+                masks[i] = b.or_(masks[i], b.select(passes, lanes([1 << x] * TILE), lanes(None)))
+            values = [
+                b.add(value, right) for value, (right, _, _) in zip(values, terms, strict=True)
+            ]
+        return [b.bitcast(b.trunc(mask, ir.VectorType(_I8, TILE)), _I64) for mask in masks]
+
+    return _lower(_TWO_MASKS, emit, *[types.UniTuple(_INT, 3)] * 3, _INT)
+
+
+@_operation
+def cover_block(_: Any, blocks: Any, source: Any, target: Any, mask: Any, depth: Any) -> Any:
+    """Copy row `source` of `blocks` to row `target`, with the pixels in `mask` brought down to
+    `depth`. Returns the greatest depth in it."""
+
+    def emit(b: Any, blocks: Any, source: Any, target: Any, mask: Any, depth: Any) -> Any:
+        halves = [_splat(b, b.trunc(b.lshr(mask, _I64(at)), _I32), TILE) for at in (0, 32)]
+        depths, rows = _splat(b, b.trunc(depth, _I32), TILE), []
+        pairs = zip(_block_rows(b, blocks, source), _block_rows(b, blocks, target), strict=True)
+        for y, (old, new) in enumerate(pairs):
+            bits = _ROW([1 << (y % 4 * TILE + x) for x in range(TILE)])
+            missed = b.sext(b.icmp_unsigned("==", b.and_(halves[y // 4], bits), _ROW(None)), _ROW)
+            rows.append(_call(b, "umin", b.load(old, align=4), b.or_(depths, missed)))
+            b.store(rows[-1], new, align=4)
+        return _greatest(b, rows)
+
+    return _lower(_INT, emit, blocks, _INT, _INT, _INT, _INT)

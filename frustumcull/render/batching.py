@@ -15,6 +15,7 @@ from frustumcull.arrays import F64, I32, U32
 from frustumcull.culling.blend_order import far_to_near
 from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.objects import is_mirrored
 from frustumcull.culling.ranges import (
     AHEAD,
     RANGE_COUNT,
@@ -26,7 +27,6 @@ from frustumcull.culling.ranges import (
 )
 from frustumcull.render.geometry_buffer import Submeshes
 from frustumcull.render.gpu_scene import GpuScene
-from frustumcull.render.instance_buffer import is_mirrored
 from frustumcull.render.layout import VERTEX
 from frustumcull.scene.view import View
 

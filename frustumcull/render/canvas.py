@@ -52,8 +52,7 @@ class Canvas(ResourceOwner):
 
     def resize(self, size: Size) -> None:
         """If that is a new size, replace the framebuffer and its textures."""
-        if self.released:
-            raise InputError("this canvas, or the renderer that it belongs to, has been released")
+        self.check_live()
         if (size := check_size(size, self._longest)) != self.size:
             self._allocate(size)
 
@@ -111,21 +110,38 @@ class Canvas(ResourceOwner):
         self.ctx.enable_only(moderngl.NOTHING)
 
     def present(
-        self, framebuffer: moderngl.Framebuffer, *, antialias: bool = False, outline: bool = False
+        self,
+        framebuffer: moderngl.Framebuffer,
+        *,
+        antialias: bool = False,
+        outline: bool = False,
+        depth: tuple[View, View] | None = None,
     ) -> None:
         """Stretch the picture over the viewport of `framebuffer`, as sRGB, and leave it bound.
 
-        `outline` darkens the corners and silhouettes that the depth shows.
+        `outline` darkens the corners and silhouettes that the depth shows. `depth` is the view that
+        was drawn and one with the same eye, and writes depth too, to suit the second's projection.
         """
+        self.check_live()
+        defines, uniforms = ["ANTIALIAS"] * antialias + ["OUTLINE"] * outline, {}
+        could_write, framebuffer.depth_mask = framebuffer.depth_mask, True
         framebuffer.use()
         reset_state(self.ctx)
         self.color.use(layout.IMAGE_UNIT)
-        if outline:
-            self.depth.use(layout.EMISSION_UNIT)
-        self.programs.fill("present.frag", *["ANTIALIAS"] * antialias, *["OUTLINE"] * outline)
+        self.depth.use(layout.DEPTH_UNIT)
+        if depth is not None:
+            defines, uniforms = [*defines, "DEPTH"], _depth_conversion(*depth)
+            self.ctx.enable(moderngl.DEPTH_TEST)
+            self.ctx.depth_func = "1"
+        self.programs.fill("present.frag", *defines, **uniforms)
+        if depth is not None:
+            self.ctx.disable(moderngl.DEPTH_TEST)
+            self.ctx.depth_func = "<"
+        framebuffer.depth_mask = could_write
 
     def picture(self) -> U8:
         """(height, width, 3) sRGB bytes, top row first."""
+        self.check_live()
         pixels = np.frombuffer(self.framebuffer.read(components=4), np.uint8)
         return pixels.reshape(*self.size[::-1], 4)[::-1, :, :3].copy()
 
@@ -134,3 +150,18 @@ class Canvas(ResourceOwner):
         depth = np.empty(self.size[::-1], np.uint32) if into is None else into
         self.framebuffer.read_into(depth, components=1, attachment=-1, dtype="u4")
         return np.invert(depth, out=depth)
+
+    def check_live(self) -> None:
+        if self.released:
+            raise InputError("this canvas, or the renderer that it belongs to, has been released")
+
+
+def _depth_conversion(drawn: View, wanted: View) -> dict[str, Any]:
+    """present.frag's uniforms, to turn the depth of one view into that of another's projection."""
+    stored = drawn.window / np.array([[*drawn.size, 1, 1]]).T
+    stored[2] = stored[3] - stored[2]
+    _, _, z, w = wanted.relative_matrix @ np.linalg.inv(stored)
+    depth = (w - z if wanted.reversed_depth else w + z) / 2
+    scale = np.abs(w).max()
+    rows = {"to_depth": tuple(depth / scale), "to_w": tuple(w / scale)}
+    return rows | {"empty_depth": float(not wanted.reversed_depth)}

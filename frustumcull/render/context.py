@@ -11,7 +11,7 @@ import moderngl
 import numpy as np
 
 from frustumcull.errors import CapabilityError
-from frustumcull.render.layout import EMISSION_UNIT
+from frustumcull.render.layout import UNIT_COUNT
 
 # The versions to ask for, in turn. Some drivers give just the one asked for, though they have more.
 GL_VERSIONS = (330,) if sys.platform == "darwin" else (430, 330)
@@ -63,7 +63,7 @@ def largest_storage_block(ctx: moderngl.Context) -> int:
 def reset_state(ctx: moderngl.Context) -> None:
     """Undo whatever the context's owner may have set that would change our pictures."""
     ctx.enable_only(moderngl.NOTHING)
-    ctx.clear_samplers(0, EMISSION_UNIT + 1)
+    ctx.clear_samplers(0, UNIT_COUNT)
     ctx.wireframe, ctx.depth_clamp_range, ctx.cull_face = False, None, "back"
     ctx.front_face, ctx.polygon_offset = "ccw", (0.0, 0.0)
     ctx.blend_equation = (moderngl.FUNC_ADD, moderngl.FUNC_ADD)

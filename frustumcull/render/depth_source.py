@@ -2,8 +2,9 @@
 
 import moderngl
 
-from frustumcull.arrays import I32
+from frustumcull.arrays import I64
 from frustumcull.culling.pyramid import Pyramid, empty_pyramid, level, reduce
+from frustumcull.culling.ranges import occludee_ranges
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.forward_pass import ForwardPass
 from frustumcull.render.layout import IMAGE_UNIT
@@ -17,6 +18,8 @@ class OpenGlDepth(ResourceOwner):
     before it is read back. `last` is the pyramid that was built last.
     """
 
+    draws = True
+
     def __init__(self, forward: ForwardPass) -> None:
         super().__init__()
         driver = forward.gpu_scene.driver
@@ -25,8 +28,9 @@ class OpenGlDepth(ResourceOwner):
         self._blocks: moderngl.Framebuffer | None = None
         self._allocate((1, 1))
 
-    def add(self, ranges: I32) -> None:
-        self._forward.draw(ranges)
+    def add(self, occludees: I64) -> None:
+        scene = self._forward.gpu_scene.scene
+        self._forward.draw(occludee_ranges(scene.objects, scene.cull_data.geometry, occludees))
 
     def pyramid(self) -> Pyramid:
         canvas = self._forward.canvas

@@ -62,7 +62,7 @@ class Frame:
 
     What is still in the GPU's buffers raises `InputError` once those are reused: `pixels` after the
     viewport's next frame or a change to the scene, and `gpu` mode's decisions, if they were never
-    read, after its next frame. `cull_ms` is the CPU's time in culling and batching.
+    read, after its next `gpu` frame. `cull_ms` is the CPU's time in culling and batching.
     """
 
     def __init__(

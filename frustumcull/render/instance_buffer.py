@@ -4,7 +4,8 @@ import moderngl
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, U8
-from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.jit import kernel, wide
+from frustumcull.culling.objects import is_mirrored
 from frustumcull.errors import CapabilityError
 from frustumcull.render.context import ResourceOwner, refill
 from frustumcull.render.layout import INSTANCE_TEXELS, INSTANCE_UNIT, INSTANCES_PER_ROW
@@ -85,17 +86,6 @@ class InstanceBuffer(ResourceOwner):
         framebuffer.use()
         ctx.enable_only(moderngl.PROGRAM_POINT_SIZE)
         array.render(moderngl.POINTS, vertices=len(indices) * INSTANCE_TEXELS)
-
-
-@inlined
-def is_mirrored(m: F64, i: int) -> bool:
-    """Whether matrix `i` of `m` turns a mesh inside out, and so reverses its winding."""
-    determinant = (
-        m[i, 0, 0] * (m[i, 1, 1] * m[i, 2, 2] - m[i, 1, 2] * m[i, 2, 1])
-        + m[i, 0, 1] * (m[i, 1, 2] * m[i, 2, 0] - m[i, 1, 0] * m[i, 2, 2])
-        + m[i, 0, 2] * (m[i, 1, 0] * m[i, 2, 1] - m[i, 1, 1] * m[i, 2, 0])
-    )
-    return bool(determinant < 0)
 
 
 @kernel

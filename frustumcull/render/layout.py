@@ -89,7 +89,8 @@ TALLY = np.dtype(
 OWNER = 1
 # Uniform block bindings and texture units.
 VIEW_BINDING, CULL_BINDING = 0, 1
-IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT = range(3)
+IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT = range(UNIT_COUNT := 3)
+DEPTH_UNIT = EMISSION_UNIT  # No shader reads both.
 # Fog thickens over this last share of its distance.
 FOG_DEPTH = 0.45
 

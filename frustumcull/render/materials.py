@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import moderngl
 
+from frustumcull.culling.pyramid import SLOPE_OFFSET
 from frustumcull.render import layout
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.driver import DriverProfile
@@ -18,12 +19,6 @@ from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 
 _CLIP_DISTANCE0 = 0x3000
-
-# A software rasteriser takes a triangle's coverage from its snapped vertices but its depth from
-# the true ones. So a sliver can cover a pixel centre 1/512 of a pixel beyond its edge, at a depth
-# far nearer than any vertex, and show through the wall that hides it. Moving every fragment back by
-# its depth's change over this share of a pixel keeps it behind its triangle's nearest vertex.
-_SLOPE_OFFSET = 1 / 64
 
 Paint = tuple[float, float, float, float]
 
@@ -76,7 +71,7 @@ class Materials(ResourceOwner):
         """Clip at the far plane, and offset depths. Neither suits other shaders."""
         ctx = self._programs.ctx
         ctx.enable_direct(_CLIP_DISTANCE0)
-        ctx.polygon_offset = (-_SLOPE_OFFSET, 0.0)
+        ctx.polygon_offset = (-SLOPE_OFFSET, 0.0)
         try:
             yield
         finally:

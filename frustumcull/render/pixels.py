@@ -11,7 +11,7 @@ from frustumcull.culling.pyramid import FARTHEST, Pyramid, level
 from frustumcull.culling.ranges import RANGE_OBJECT
 from frustumcull.errors import InputError
 from frustumcull.render.batch import Batch, Drawable
-from frustumcull.render.batching import opaque_draws
+from frustumcull.render.batching import DrawList, opaque_draws
 from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.forward_pass import ForwardPass
@@ -169,9 +169,8 @@ class Pixels:
     def triangles(self, ranges: I32) -> tuple[I32, I32]:
         """Were `ranges` drawn alone and solid where they blend: each pixel's nearest object, and
         its triangle as draw ranges number them. Both are −1 where there is none."""
-        with self._drawing(Output.TRIANGLE) as (forward, style):
-            draws = opaque_draws(forward.gpu_scene, ranges, forward.view)
-            self._ids.scratch.load(draws)
+        with self._drawing(Output.TRIANGLE) as (_, style):
+            draws = self._load(ranges)
             self._ids.nearest([self._ids.scratch], style)
             values = self._ids.values()
         objects = values[..., 0].astype(np.int32) - 1
@@ -223,6 +222,12 @@ class Pixels:
         with forward.bound(forward.view, forward.canvas, forward.sky) as style:
             yield forward, style._replace(output=output)
 
+    def _load(self, ranges: I32) -> DrawList:
+        self.scene.cull_data.check_ranges(ranges, self.scene.mesh_ids)
+        draws = opaque_draws(self._forward.gpu_scene, ranges, self._forward.view)
+        self._ids.scratch.load(draws)
+        return draws
+
     def _batch(self, ranges: I32) -> Batch:
-        self._ids.scratch.load(opaque_draws(self._forward.gpu_scene, ranges, self._forward.view))
+        self._load(ranges)
         return self._ids.scratch

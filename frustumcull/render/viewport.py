@@ -7,9 +7,9 @@ from functools import cached_property
 import moderngl
 import numpy as np
 
-from frustumcull.arrays import I32, U8
-from frustumcull.culling.pyramid import Pyramid
-from frustumcull.culling.ranges import RANGE_OBJECT
+from frustumcull.arrays import F64, I32, U8
+from frustumcull.culling.pyramid import FARTHEST, Pyramid
+from frustumcull.culling.ranges import no_ranges
 from frustumcull.errors import InputError
 from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner
@@ -27,7 +27,7 @@ from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import Size, View, check_size
 from frustumcull.visibility.decisions import Decisions
 from frustumcull.visibility.modes import MODES
-from frustumcull.visibility.visibility import Visibility, untested
+from frustumcull.visibility.visibility import Visibility
 
 
 class Viewport(ResourceOwner):
@@ -40,6 +40,7 @@ class Viewport(ResourceOwner):
         self.antialias = gpu_scene.driver.antialias if antialias is None else antialias
         self.fault: str | None = None
         self.outline = False
+        self._only = no_ranges()
         self._visibility = Visibility(gpu_scene.scene)
         with self.building():
             self.canvas = self.own(Canvas(gpu_scene.ctx))
@@ -62,6 +63,7 @@ class Viewport(ResourceOwner):
     def viewport(self, *, mode: str | None = None, antialias: bool | None = None) -> "Viewport":
         """Another viewport on the same GPU scene, with its own mode, history and canvas. Its
         settings start as this one's, and it is released with this one, if not before."""
+        self.canvas.check_live()
         check_mode(self.ctx, mode or self.mode)
         smooth = self.antialias if antialias is None else antialias
         return self.own(Viewport(self._gpu_scene, mode or self.mode, smooth))
@@ -87,26 +89,45 @@ class Viewport(ResourceOwner):
                         visibility.cull(view, self._depth),
                         lambda: self._depth.last,
                     )
+                case "rasterizer":
+                    decisions, pyramid = visibility.cull(view), lambda: visibility.cpu_depth.last
+                    forward.draw(decisions.ranges)
                 case _:
                     decisions = visibility.cull(view)
-                    (forward.draw_kept if name == "off" else forward.draw)(decisions.ranges)
+                    (forward.draw_kept if MODES[name].objects == "all" else forward.draw)(
+                        decisions.ranges
+                    )
             forward.finish()
         return self._frame(name, decisions, pyramid, start)
 
     def render(
-        self, camera: Camera | View, framebuffer: moderngl.Framebuffer | None = None
+        self,
+        camera: Camera | View,
+        framebuffer: moderngl.Framebuffer | None = None,
+        *,
+        depth: bool = False,
     ) -> Frame:
-        """Cull and draw into the viewport of `framebuffer`, by default the one that is bound."""
+        """Cull and draw into the viewport of `framebuffer`, by default the one that is bound.
+
+        With `depth`, its depth is written too, as the projection of `camera` would have.
+        """
         output = framebuffer or self.ctx.fbo
         if output is None:
             raise InputError("no framebuffer is bound: pass one, or use draw() and picture()")
         frame = self.draw(camera, None if isinstance(camera, View) else output.viewport[2:])
-        self.present(output)
+        self.present(output, depth=camera if depth else None)
         return frame
 
-    def present(self, framebuffer: moderngl.Framebuffer) -> None:
-        """Hand over the last picture, as `render` does."""
-        self.canvas.present(framebuffer, antialias=self.antialias, outline=self.outline)
+    def present(
+        self, framebuffer: moderngl.Framebuffer, *, depth: Camera | View | None = None
+    ) -> None:
+        """Hand over the last picture as `render` does, with depth to suit the projection of
+        `depth`."""
+        wanted = View(depth, self.canvas.size) if isinstance(depth, Camera) else depth
+        views = None if wanted is None else (self._forward.view, wanted)
+        self.canvas.present(
+            framebuffer, antialias=self.antialias, outline=self.outline, depth=views
+        )
 
     def settle(
         self, camera: Camera | View, size: Size | None = None, *, mode: str | None = None
@@ -118,19 +139,17 @@ class Viewport(ResourceOwner):
         return frame
 
     def draw_only(self, ranges: I32, camera: Camera | View, size: Size | None = None) -> Frame:
-        """Draw just those ranges, with no culling. Given the same array again, it skips
+        """Draw just those ranges, with no culling. Given the same again, it skips
         batching."""
         start = time.perf_counter()
         view = self._view(camera, size)
+        if not np.array_equal(ranges, self._only):
+            self._only = self._checked(ranges).copy()
+        only = self._only
         with self._forward.drawing(view, self.canvas, self.scene.sky):
-            self._forward.draw_kept(self._checked(ranges))
+            self._forward.draw_kept(only)
             self._forward.finish()
-
-        def decisions() -> Decisions:
-            verdicts = untested(self.scene, np.unique(ranges[:, RANGE_OBJECT]))
-            return self._visibility.decisions(view, verdicts, ranges)
-
-        return self._frame("off", Pending(decisions, lambda: None), None, start)
+        return self._frame("off", Decisions.given(len(self.scene), only), None, start)
 
     def paint(
         self,
@@ -146,6 +165,7 @@ class Viewport(ResourceOwner):
         A paint is linear RGB and how much of it covers the surface's own colour, from 0 to 1. Where
         layers share a triangle, the first has it. `clear` starts afresh from the sky.
         """
+        self.canvas.check_live()
         canvas.resize(view.size)
         forward, sky = self._painting, sky or self.scene.sky
         if clear:
@@ -159,6 +179,13 @@ class Viewport(ResourceOwner):
     def picture(self) -> U8:
         """What was last drawn, as (height, width, 3) sRGB bytes, top row first."""
         return self.canvas.picture()
+
+    def depth(self) -> F64:
+        """Of what was last drawn: (height, width), top row first, the nearest opaque surface's
+        distance along the view's axis, or infinity."""
+        if not self._forward.pictures or self.released:
+            raise InputError("there is no picture: draw one first")
+        return self._forward.view.distances(self.canvas.read_depth() / FARTHEST)[::-1]
 
     @cached_property
     def _gpu(self) -> GpuCulling:
@@ -178,8 +205,9 @@ class Viewport(ResourceOwner):
             return camera
         if size is None:
             raise InputError("a Camera needs a size, as in draw(camera, (1280, 720))")
-        self.canvas.resize(size)
-        return self.scene.view(camera, size)
+        view = self.scene.view(camera, size)
+        self.canvas.resize(view.size)
+        return view
 
     def _checked(self, ranges: I32) -> I32:
         self.scene.cull_data.check_ranges(ranges, self.scene.mesh_ids)

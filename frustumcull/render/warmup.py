@@ -29,7 +29,7 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
     view = View(Camera((0, 0, 0), (0, 0, -1)), (4, 4))
     view.frustum.classify_boxes(scene.centers, scene.centers)
     with Renderer(ctx, scene) as renderer:
-        for mode in ("sphere", "triangle", "occlusion"):
+        for mode in ("sphere", "triangle", "occlusion", *["cpu"] * (only is None)):
             renderer.draw(view, mode=mode)
     geometry, planes = scene.cull_data.geometry, view.frustum.padded_planes
     box_spans(scene.objects, geometry, planes, 0)

@@ -1,14 +1,16 @@
 """A scene's meshes as culling needs them: submeshes, split into clusters under boxes."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, I64, Mask, index_array
+from frustumcull.culling.adjacency import edge_rings
 from frustumcull.culling.clusters import CLUSTER_SIZE, build_geometry
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, RANGE_SUBMESH
+from frustumcull.culling.rasterizer import BOTH_SIDES, FRONT_SIDE, Surfaces
 from frustumcull.errors import InputError
 from frustumcull.scene.material import Alpha, Texture, Triple
 from frustumcull.scene.mesh import Mesh, Part
@@ -75,6 +77,19 @@ class CullData:
         self.geometry, self.vertex_sources, self._triangle_sources = build_geometry(
             positions, triangles, submesh_starts, self.blended, mesh_submeshes, origins
         )
+
+    @cached_property
+    def surfaces(self) -> Surfaces:
+        """The triangles as the CPU's rasteriser takes them, worked out when first asked for."""
+        geometry = self.geometry
+        solid = [
+            (s.alpha == "opaque") * (BOTH_SIDES if s.double_sided else FRONT_SIDE)
+            for s in self.states
+        ]
+        sides = np.array(solid, np.uint8)[self.submesh_states].repeat(self.submesh_sizes)
+        starts = np.concatenate([[0], geometry.mesh_triangles.cumsum()])
+        rings = edge_rings(geometry.positions, geometry.triangles, starts, sides)
+        return Surfaces(geometry.positions, geometry.triangles, rings, sides)
 
     def check_ranges(self, ranges: I32, mesh_ids: I32) -> None:
         """Refuse anything but draw ranges of objects with those `mesh_ids`. Kernels trust them."""

@@ -21,8 +21,8 @@ Size = tuple[int, int]
 # This share of the depth range is left unused, so that nothing, however far away, rounds to the
 # depth of an empty pixel and is lost.
 _DEPTH_RESERVE = 2.0**-21
-# A near plane is square to the view if their normals differ by no more than float32's rounding.
-_SQUARE = 1e-6
+# Normals and matrices that differ by no more than this are taken to be the same.
+_FLOAT32_TOLERANCE = 1e-6
 _CORNERS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 
 
@@ -39,7 +39,8 @@ class View:
     """An immutable view, of `size` pixels. `camera` is None if it was made from matrices.
 
     Matrices and planes here take points relative to `eye`, which keeps them precise far from the
-    origin. `near` and `far` are distances along `forward`, and `far` may be infinite.
+    origin. `near` and `far` are distances along `forward`, and `far` may be infinite. If the near
+    plane is oblique, `near` is its distance from the eye, and `far` is infinite.
     """
 
     camera: Camera | None
@@ -52,6 +53,7 @@ class View:
     relative_planes: F64  # (6, 4)
     # (4, 4), to OpenGL's clip space as the camera defines it. In perspective, w is the depth.
     relative_matrix: F64
+    reversed_depth: bool = False  # whether the caller's own depth buffer has 1 at the near plane
 
     def __init__(self, camera: Camera, size: Size) -> None:
         if not isinstance(camera, Camera):
@@ -79,14 +81,14 @@ class View:
         """
         to_eye = column_matrices(view_matrix, "view_matrix", (4, 4), vectors)
         matrix = column_matrices(projection, "projection", (4, 4), vectors)
-        if np.abs(to_eye[3] - (0, 0, 0, 1)).max() > _SQUARE:
+        if np.abs(to_eye[3] - (0, 0, 0, 1)).max() > _FLOAT32_TOLERANCE:
             raise InputError(
                 f"view_matrix must be affine; check that it really acts on {vectors} vectors"
             )
         turn = np.eye(4)
         turn[:3, :3] = to_eye[:3, :3]
         matrix = matrix @ turn
-        Frustum.from_matrix(matrix, vectors="column", depth=depth)
+        Frustum.from_matrix(matrix, vectors="column", depth=depth)  # refuses a singular matrix
         eye = np.asarray(-np.linalg.solve(to_eye[:3, :3], to_eye[:3, 3]), np.float64)
         if (scale := math.hypot(*matrix[3, :3])) > 0:
             # A stereo projection has its centre to one side of the view matrix's origin.
@@ -106,15 +108,16 @@ class View:
             matrix[2] = (2 * matrix[2] - matrix[3]) * (1 if depth == "0..1" else -1)
         view = cls.__new__(cls)
         view._set(None, check_size(size), eye, matrix, planes)
+        vars(view)["reversed_depth"] = depth == "1..0"
         return view
 
     def _set(self, camera: Camera | None, size: Size, eye: F64, matrix: F64, planes: F64) -> None:
         perspective = bool(matrix[3, :3].any())
         forward = (matrix[3] if perspective else planes[0])[:3].copy()
         # Float32 can leave an infinite far plane a hair beyond infinity, where it faces away.
-        if planes[1, :3] @ forward > 1 - _SQUARE:
+        if planes[1, :3] @ forward > 1 - _FLOAT32_TOLERANCE:
             planes[1] = 0, 0, 0, math.inf
-        oblique = np.abs(planes[0, :3] - forward).max() > _SQUARE
+        oblique = np.abs(planes[0, :3] - forward).max() > _FLOAT32_TOLERANCE
         vars(self).update(
             camera=camera,
             size=size,
@@ -164,7 +167,8 @@ class View:
         """(K, 2) pixels, from the top left, of (K, 3) points. Infinite for any behind the eye."""
         relative = real_array(points, "points", (None, 3)) - self.eye
         clip = relative @ self.relative_matrix[:, :3].T + self.relative_matrix[:, 3]
-        ahead = (relative @ self.forward > min(self.near, 0))[:, None]
+        depths = (relative @ self.forward)[:, None]
+        ahead = depths > 0 if self.perspective else depths >= min(self.near, 0)
         flat = clip[:, :2] / np.where(ahead, clip[:, 3:], 1)
         return np.where(ahead, (flat * (1, -1) + 1) / 2 * self.size, np.inf)
 
@@ -226,18 +230,27 @@ class View:
     def distances(self, depths: F64) -> F64:
         """How far along `forward` each of a (rows, columns) image of `window` depths lies, which
         covers the picture from the bottom row up. Infinite where the depth is 1."""
-        rows, columns = depths.shape
+        linear, factor = self._depth_terms(*depths.shape)
+        if self.perspective:
+            distances = -factor / np.maximum(linear - depths, 1e-300)
+        else:
+            distances = (depths - linear) / factor
+        return np.where(depths < 1, distances, np.inf)
+
+    def depths(self, distances: F64) -> F64:
+        """The inverse of `distances`, for finite ones."""
+        linear, factor = self._depth_terms(*distances.shape)
+        return linear + (factor / distances if self.perspective else factor * distances)
+
+    def _depth_terms(self, rows: int, columns: int) -> tuple[F64, float]:
+        """Depth is a term that is linear in the place in the picture, plus a multiple of the
+        distance or, in perspective, of its reciprocal."""
         x, y = ((np.arange(n) + 0.5) * 2 / n - 1 for n in (columns, rows))
-        # Depth is linear in the place in the picture, and in the distance or its reciprocal.
         across, upward, ahead = self.window[2, :3] @ self._unprojection
         shift_x, shift_y = self.relative_matrix[:2, 3]
         lean = (x - shift_x) * across + ((y - shift_y) * upward)[:, None]
-        offset = self.window[2, 3]
-        if self.perspective:
-            distances = -offset / np.maximum(ahead + lean - depths, 1e-300)
-        else:
-            distances = (depths - offset - lean) / ahead
-        return np.where(depths < 1, distances, np.inf)
+        constant = self.window[2, 3]
+        return (lean + ahead, constant) if self.perspective else (lean + constant, ahead)
 
     @cached_property
     def padded_relative_planes(self) -> F64:
@@ -261,3 +274,9 @@ class View:
     def padded_frustum(self) -> Frustum:
         """`padded_relative_planes` in world space. Whatever is outside cannot reach a pixel."""
         return Frustum(self.padded_relative_planes).translated(self.eye)
+
+
+def require_view(view: View) -> View:
+    if not isinstance(view, View):
+        raise InputError(f"view must be a View, as in View(camera, size), not {view!r:.40}")
+    return view

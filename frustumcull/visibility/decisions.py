@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import I32, index_array
 from frustumcull.culling.frustum import PLANE_NAMES
-from frustumcull.culling.objects import INSIDE, OUTSIDE, PARTIAL, Bound, Outcome, Verdicts
+from frustumcull.culling.objects import INSIDE, OUTSIDE, Bound, Outcome, Verdicts
+from frustumcull.culling.ranges import RANGE_OBJECT
 from frustumcull.visibility.faults import FaultyTest
 
 
@@ -35,16 +36,33 @@ class Decisions:
     """
 
     total: int
-    verdicts: Verdicts
     ranges: I32
+    # It works on its own copies of what the tests recorded, and not on the scene.
+    _verdicts: Callable[[], Verdicts]
     # The same sphere test, for objects that it did not visit. It raises once they have moved.
     _retest: Callable[[I32], Verdicts]
     fault: FaultyTest | None = None
 
+    @classmethod
+    def given(cls, total: int, ranges: I32) -> "Decisions":
+        """For ranges that a caller chose. Any other object counts as outside, by no plane."""
+
+        def alike(outcome: int, objects: I32) -> Verdicts:
+            columns = (outcome, Bound.TRIANGLES, 0)
+            return Verdicts(objects, *(np.full(len(objects), value, np.uint8) for value in columns))
+
+        kept = ranges[:, RANGE_OBJECT]
+        return cls(total, ranges, lambda: alike(INSIDE, np.unique(kept)), partial(alike, OUTSIDE))
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return self._verdicts()
+
     @cached_property
     def drawn(self) -> I32:
         """The objects to draw, in order."""
-        return self.having(INSIDE, PARTIAL)
+        objects = np.sort(self.ranges[:, RANGE_OBJECT])
+        return objects.compress(np.diff(objects, prepend=-1) != 0)
 
     def having(self, *outcomes: int) -> I32:
         """The objects with any of those outcomes, in order."""

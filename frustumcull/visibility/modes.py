@@ -12,7 +12,7 @@ class Mode(NamedTuple):
     # Whether objects that cross a plane are cut down to the triangles that are not outside.
     triangles: bool = False
     # Whose depth hidden things are tested against. "compute" does all the culling on the GPU.
-    occlusion: Literal["opengl", "compute"] | None = None
+    occlusion: Literal["rasterizer", "opengl", "compute"] | None = None
 
     @property
     def needs_opengl(self) -> bool:
@@ -31,6 +31,7 @@ MODES = {
     "triangle": Mode("hierarchy", triangles=True),
     "occlusion": Mode("hierarchy", occlusion="opengl"),
     "gpu": Mode("hierarchy", occlusion="compute"),
+    "cpu": Mode("hierarchy", occlusion="rasterizer"),
 }
 DEFAULT_MODE = "occlusion"
 

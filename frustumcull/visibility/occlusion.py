@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from frustumcull.arrays import I32, I64
-from frustumcull.culling.clusters import COUNT, Geometry
+from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.culler import Culler
 from frustumcull.culling.frustum import Frustum
 from frustumcull.culling.occlusion import (
@@ -24,8 +24,8 @@ from frustumcull.culling.ranges import (
     OBJECT_SHIFT,
     Objects,
     among,
-    occludee_nodes,
     occludee_ranges,
+    occludee_triangles,
 )
 
 
@@ -33,11 +33,15 @@ class DepthSource(Protocol):
     """A depth buffer for one view, which starts empty."""
 
     @property
-    def triangles_worth_a_pyramid(self) -> int:
-        """Building the pyramid again costs about as much as adding this many triangles."""
+    def draws(self) -> bool:
+        """Whether what is added is drawn in the picture. Then nothing is given twice."""
 
-    def add(self, ranges: I32) -> None:
-        """Draw those ranges. Each visible triangle is given once."""
+    @property
+    def triangles_worth_a_pyramid(self) -> int:
+        """Building the pyramid again costs about as much as drawing this many triangles."""
+
+    def add(self, occludees: I64) -> None:
+        """Draw those into the depth or, if it does not draw the picture, as many as it likes."""
 
     def pyramid(self) -> Pyramid:
         """The pyramid of all that was added so far."""
@@ -50,13 +54,13 @@ class Occlusion:
         self, objects: Objects, geometry: Geometry, parameters: CullParameters, depth: DepthSource
     ) -> None:
         self._scene, self._parameters, self._depth = (objects, geometry), parameters, depth
-        self._added: list[I32] = []
         self._early = np.empty(0, np.int64)
+        self._added: list[I64] = []
 
     @property
     def ranges(self) -> I32:
-        """All that was added to the depth, and so must be drawn."""
-        return np.concatenate(self._added)
+        """What the picture needs: all that a source which draws was given, or else the visible."""
+        return occludee_ranges(*self._scene, np.concatenate(self._added))
 
     def early_pass(self, last_visible: I64) -> None:
         """Add the occludees that were visible last frame and are still in the frustum."""
@@ -70,11 +74,18 @@ class Occlusion:
         enter = partial(boxes_visible, pyramid, parameters.relative_window, parameters.eye)
         reached = np.sort(culler.descend(enter, frustum)).astype(np.int64) << OBJECT_SHIFT
         visible = visible_occludees(*self._scene, parameters, pyramid, reached)
-        late = visible[~among(visible, self._early)]
+        if depth.draws:
+            return self._draw_rest(visible)
+        # Nothing is drawn yet, so what the visible hide of one another can still be dropped.
+        depth.add(visible)
+        self._added = [visible_occludees(*self._scene, parameters, depth.pyramid(), visible)]
+        return self._added[0]
 
+    def _draw_rest(self, visible: I64) -> I64:
+        parameters, depth = self._parameters, self._depth
+        late, budget = visible[~among(visible, self._early)], depth.triangles_worth_a_pyramid
         # After a cut the early pass hides little, so the nearest of the rest become occluders too.
-        budget = depth.triangles_worth_a_pyramid
-        while (triangles := self._triangles(late)).sum() > 3 * budget:
+        while (triangles := occludee_triangles(*self._scene, late)).sum() > 3 * budget:
             order = np.argsort(footprints(*self._scene, parameters, late).nearest)
             nearest = np.zeros(len(order), np.bool_)
             nearest[order[: np.searchsorted(triangles[order].cumsum(), budget) + 1]] = True
@@ -86,10 +97,5 @@ class Occlusion:
         return visible
 
     def _add(self, occludees: I64) -> None:
-        self._added.append(occludee_ranges(*self._scene, occludees))
-        self._depth.add(self._added[-1])
-
-    def _triangles(self, occludees: I64) -> I64:
-        (objects, geometry), nodes = self._scene, occludee_nodes(occludees)
-        whole = geometry.mesh_triangles[objects.mesh_ids[occludees >> OBJECT_SHIFT]]
-        return np.asarray(np.where(nodes < 0, whole, geometry.nodes[nodes, COUNT]))
+        self._added.append(occludees)
+        self._depth.add(occludees)

@@ -1,8 +1,11 @@
 """One camera's culling of a scene: a chain of tests, chosen by the mode."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
-from frustumcull.arrays import I32
+from frustumcull.arrays import I32, I64
 from frustumcull.culling.objects import (
     INSIDE,
     OCCLUDED,
@@ -19,7 +22,8 @@ from frustumcull.culling.occlusion import CullParameters
 from frustumcull.culling.ranges import RANGE_OBJECT, among, whole_ranges
 from frustumcull.errors import InputError
 from frustumcull.scene.scene import Scene
-from frustumcull.scene.view import View
+from frustumcull.scene.view import View, require_view
+from frustumcull.visibility.cpu_depth import CpuDepth
 from frustumcull.visibility.decisions import Decisions
 from frustumcull.visibility.faults import FaultyTest, check_fault
 from frustumcull.visibility.modes import MODES, mode_named
@@ -41,22 +45,25 @@ class Visibility:
             raise InputError(f"scene must be a Scene, not {type(scene).__name__}")
         self._scene, self.mode, self.fault = scene, mode, fault
         self._check(None)
-        self._last_visible = np.empty(0, np.int64)
+        self._last_visible: dict[str, I64] = {}
         self._everything: tuple[Verdicts, I32] | None = None
 
     @property
     def scene(self) -> Scene:
         return self._scene
 
+    @cached_property
+    def cpu_depth(self) -> CpuDepth:
+        return CpuDepth(self._scene)
+
     def cull(self, view: View, depth: DepthSource | None = None) -> Decisions:
         """What `view` needs. A renderer passes its own `depth` for mode `occlusion`."""
-        if not isinstance(view, View):
-            raise InputError(f"view must be a View, as in View(camera, size), not {view!r:.40}")
+        require_view(view)
         self._check(depth)
         mode = MODES[self.mode]
         if mode.objects == "all":
             return self.decisions(view, *self._unculled())
-        if mode.occlusion and depth is not None:
+        if mode.occlusion:
             return self.decisions(view, *self._unoccluded(view, depth))
         verdicts = self.in_frustum(view) if mode.objects == "hierarchy" else self._by_sphere(view)
         if mode.triangles:
@@ -73,7 +80,11 @@ class Visibility:
         return classify_objects(scene.objects, scene.cull_data.geometry, planes, objects, tightest)
 
     def decisions(
-        self, view: View, verdicts: Verdicts, ranges: I32, revision: int | None = None
+        self,
+        view: View,
+        verdicts: Verdicts | Callable[[], Verdicts],
+        ranges: I32,
+        revision: int | None = None,
     ) -> Decisions:
         """The record of tests that were made at that `revision` of the scene, by default now."""
         scene, faulty = self._scene, self._faulty(view)
@@ -86,7 +97,9 @@ class Visibility:
                 return faulty.verdicts(objects, scene.centers[objects], scene.radii[objects])
             return self.classify(view, objects, Bound.SPHERE)
 
-        return Decisions(len(scene), verdicts, ranges, retest, faulty)
+        return Decisions(
+            len(scene), ranges, verdicts if callable(verdicts) else lambda: verdicts, retest, faulty
+        )
 
     def _check(self, depth: DepthSource | None) -> None:
         mode = mode_named(self.mode)
@@ -135,27 +148,37 @@ class Visibility:
         verdicts.bounds[verdicts.outcomes == PARTIAL] = TRIANGLES
         return np.concatenate([self._whole(verdicts, verdicts.outcomes == INSIDE), pieces])
 
-    def _unoccluded(self, view: View, depth: DepthSource) -> tuple[Verdicts, I32]:
+    def _unoccluded(
+        self, view: View, depth: DepthSource | None
+    ) -> tuple[Callable[[], Verdicts], I32]:
         scene, data = self._scene, self._scene.cull_data
         frustum = view.padded_frustum
         parameters = CullParameters.of(
             frustum.padded_planes, view.window, view.eye, data.split_above
         )
+        if depth is None:
+            depth = self.cpu_depth
+            depth.begin(view, parameters)
         occlusion = Occlusion(scene.objects, data.geometry, parameters, depth)
-        occlusion.early_pass(self._last_visible)
+        occlusion.early_pass(self._last_visible.get(self.mode, np.empty(0, np.int64)))
         # A GPU is busy with the early pass meanwhile.
-        verdicts = self.in_frustum(view)
-        self._last_visible = occlusion.late_pass(scene.culler, frustum)
-        ranges = occlusion.ranges
-
-        objects, outcomes = verdicts.objects, verdicts.outcomes
-        drawn = among(objects, np.sort(ranges[:, RANGE_OBJECT]))
-        missing = np.flatnonzero((outcomes != OUTSIDE) & ~drawn)
-        crossing = missing[outcomes[missing] == PARTIAL]
-        verdicts.settle(missing, OCCLUDED, Bound.BOX)
+        tested = self.classify(view, scene.culler.cull(frustum))
         # A box can cross the frustum where none of its clusters do. That is not occlusion.
-        split = np.isfinite(data.split_above[scene.mesh_ids[objects[crossing]]])
-        self._cut(view, verdicts, crossing[split])
+        crossing = np.flatnonzero(tested.outcomes == PARTIAL)
+        crossing = crossing[np.isfinite(data.split_above[scene.mesh_ids[tested.objects[crossing]]])]
+        self._last_visible[self.mode] = occlusion.late_pass(scene.culler, frustum)
+        ranges = occlusion.ranges
+        drawn = np.sort(ranges[:, RANGE_OBJECT])
+        if len(crossing := crossing[~among(tested.objects[crossing], drawn)]):
+            self._cut(view, tested, crossing[np.argsort(tested.objects[crossing])])
+
+        # Most of what is in the frustum may be hidden, and sorting it would outweigh the rest.
+        def verdicts() -> Verdicts:
+            result = tested.take(np.argsort(tested.objects))
+            missing = (result.outcomes != OUTSIDE) & ~among(result.objects, drawn)
+            result.settle(np.flatnonzero(missing), OCCLUDED, Bound.BOX)
+            return result
+
         return verdicts, ranges
 
 

@@ -166,3 +166,29 @@ def test_ranges_that_are_not_the_scenes_are_refused(renderer_of):
         bad[0, column] += 1_000_000
         with pytest.raises(fc.InputError):
             renderer_of(scene).draw_only(bad, LOOK, SIZE)
+
+
+@pytest.mark.parametrize("lens", ["perspective", "orthographic", "fitted", "reversed"])
+def test_render_writes_the_depth_that_the_callers_projection_would(ctx, renderer_of, lens):
+    camera = replace(CAMERA, ortho_height=20 if lens == "orthographic" else None)
+    given, projection = camera.fitting() if lens == "fitted" else camera, camera.projection(1)
+    z, w = projection[2:] @ (0, 0, -9, 1)
+    expected = np.array([(z / w + 1) / 2, 1])
+    if lens == "reversed":
+        projection[2] = (projection[3] - projection[2]) / 2
+        given, expected = view_of(camera, projection, depth="1..0"), 1 - expected
+    renderer = renderer_of(arrange(("a", cube(), (0, 0, -10), 2)))
+    window = renderer.own(fc.Canvas(ctx, SIZE, encoded=True))
+    window.framebuffer.clear(depth=0.25)
+    for depth, wanted in ((False, [0.25, 0.25]), (True, expected)):
+        renderer.render(given, window.framebuffer, depth=depth)
+        stored = np.frombuffer(window.depth.read(), np.float32).reshape(SIZE)
+        assert stored[48, [48, 0]] == pytest.approx(wanted, abs=1e-6)
+
+
+def test_a_released_viewport_refuses_everything(ctx):
+    with fc.Renderer(ctx, jumble(count=3)) as renderer:
+        second = renderer.viewport()
+    for call in (second.picture, second.viewport, lambda: second.draw(LOOK, SIZE)):
+        with pytest.raises(fc.InputError, match="released"):
+            call()

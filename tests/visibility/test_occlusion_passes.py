@@ -45,8 +45,10 @@ class Squares:
         columns, rows = (np.abs(np.arange(SIDE) + 0.5 - middle) < half for middle in (x, y))
         return np.where(rows[:, None] & columns, z / 100, 1.0)
 
-    def add(self, ranges):
-        self.passes.append(ranges[:, RANGE_OBJECT].tolist())
+    draws = True
+
+    def add(self, occludees):
+        self.passes.append((occludees >> OBJECT_SHIFT).tolist())
         for index in self.passes[-1]:
             self.depth = np.minimum(self.depth, self.depths(index))
 

@@ -124,7 +124,7 @@ class GpuCulling(ResourceOwner):
 
     def _defer_blended(self, view: View) -> tuple[Verdicts, I32]:
         verdicts = self._visibility.classify(view, self._blended)
-        kept = Verdicts(*(column[verdicts.outcomes != OUTSIDE] for column in verdicts))
+        kept = verdicts.take(verdicts.outcomes != OUTSIDE)
         ranges = self._forward.split(self._gpu_scene.scene.draw_ranges(kept.objects))[1]
         self._forward.defer(ranges)
         return kept, ranges

@@ -1,0 +1,94 @@
+"""Occlusion culling for a program that has only arrays, or a depth buffer of its own."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frustumcull.arrays import F64, Mask, index_array, real_array, regular
+from frustumcull.culling.adjacency import edge_rings
+from frustumcull.culling.pyramid import (
+    FARTHEST,
+    ROUNDING,
+    boxes_visible,
+    fill_pixels,
+    pixel_depths,
+    reduce,
+    row_lengths,
+    tiled_pyramid,
+)
+from frustumcull.culling.rasterizer import (
+    BOTH_SIDES,
+    FRONT_SIDE,
+    Surfaces,
+    draw_triangles,
+    new_scratch,
+    placing_of,
+)
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_TRIANGLES, check_limit
+from frustumcull.scene.view import View, require_view
+
+
+class OcclusionBuffer:
+    """The depth of one view's occluders. It starts empty, and hides nothing."""
+
+    def __init__(self, view: View) -> None:
+        self.view = require_view(view)
+        self._pyramid, self._scratch = tiled_pyramid(*view.size), new_scratch()
+
+    @classmethod
+    def from_depth(cls, view: View, depth: ArrayLike) -> "OcclusionBuffer":
+        """From a (height, width) array, top row first, of distances along the view's axis, with
+        infinity where nothing solid was drawn."""
+        buffer, given = cls(view), regular(depth, "depth")
+        empty = given == np.inf if given.dtype.kind == "f" else np.False_
+        distances = real_array(np.where(empty, view.near, given), "depth", view.size[::-1])
+        if view.perspective and distances.min() <= 0:
+            raise InputError("depth must hold distances above 0, and infinity for an empty pixel")
+        # A few of float32's last places allow for how the caller worked them out.
+        depths = view.depths((distances + np.abs(distances) * ROUNDING)[::-1])
+        depths[(depths < 0) | np.broadcast_to(empty, depths.shape)[::-1]] = 1
+        buffer._scratch.counts[1] = fill_pixels(
+            buffer._pyramid, np.ceil(depths.clip(0, 1) * FARTHEST)
+        )
+        return buffer
+
+    def add(
+        self, positions: ArrayLike, triangles: ArrayLike, *, double_sided: bool = False
+    ) -> None:
+        """Draw opaque world-space triangles: (V, 3) `positions`, and (T, 3) indices that wind
+        anticlockwise from the front. Back faces hide nothing unless they are `double_sided`.
+
+        Edges are sealed only between the triangles of one call.
+        """
+        view = self.view
+        points = real_array(positions, "positions", (None, 3))
+        corners = index_array(triangles, "triangles", (None, 3), len(points)).copy()
+        check_limit(len(corners), MAX_TRIANGLES, "triangles")
+        relative = points - view.eye
+        span = float(np.abs(relative).sum(axis=1).max(initial=0))
+        if span > 1e30:
+            raise InputError("a position is more than 1e30 from the eye")
+        sides = np.full(len(corners), BOTH_SIDES if double_sided else FRONT_SIDE, np.uint8)
+        rings = edge_rings(points, corners, np.array([0, len(corners)]), sides)
+        error, lengths = ROUNDING * span, row_lengths(view.window)
+        placing = placing_of(error, lengths, -1.0 if view.mirrored else 1.0, self._pyramid)
+        surfaces = Surfaces(relative.astype(np.float32), corners, rings, sides)
+        draw_triangles(
+            surfaces, 0, len(corners), view.window, placing, self._pyramid, self._scratch
+        )
+        reduce(self._pyramid)
+
+    def visible(self, mins: ArrayLike, maxs: ArrayLike) -> Mask:
+        """(N,) for axis-aligned boxes with (N, 3) corners. False only if nothing in one can show,
+        because it is hidden or outside the view."""
+        view = self.view
+        low, high = real_array(mins, "mins", (None, 3)), real_array(maxs, "maxs", (None, 3))
+        visible: Mask = view.padded_frustum.classify_boxes(low, high) > 0
+        visible[visible] = boxes_visible(
+            self._pyramid, view.window, view.eye, low[visible], high[visible]
+        )
+        return visible
+
+    def depth(self) -> F64:
+        """What it holds, as `from_depth` takes it. No pixel is nearer than the true surface."""
+        return self.view.distances(pixel_depths(self._pyramid) / FARTHEST)[::-1]

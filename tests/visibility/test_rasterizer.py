@@ -1,0 +1,137 @@
+"""The CPU's depth is never nearer than OpenGL's, and has no holes where triangles meet."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from props import CAMERA, SIZE, arrange, cube, exact_frame, random_camera, random_matrices, sheet
+
+import frustumcull as fc
+from frustumcull.culling.adjacency import edge_rings
+from frustumcull.culling.pyramid import pixel_depths
+
+VIEW = fc.View(CAMERA, SIZE)
+BEHIND = [(-9, -9, -22)], [(9, 9, -20)]
+SEEDS = range(int(os.environ.get("FRUSTUMCULL_SEEDS", 6)))
+
+
+def wall(cells=1, depth=5.0, half=6.0):
+    (part,) = sheet(cells).parts
+    return part.positions * 2 * half - (0, 0, depth), part.triangles
+
+
+def awkward_scene(rng, origin):
+    """Crumpled sheets, slivers, slits, huge floors and boxes that touch."""
+    (fine,), double = sheet(12).parts, fc.Material(double_sided=True)
+    crumpled = fine.positions + rng.normal(size=fine.positions.shape) * rng.choice(
+        [1e-3, 0.03, 0.3]
+    )
+    squeezed = np.sign(fine.positions) * np.abs(2 * fine.positions) ** rng.choice([1, 5, 12])
+    slit = np.concatenate(
+        [sheet().parts[0].positions + np.array((x, 0, 0)) for x in (-0.5003, 0.5)]
+    )
+    meshes = [
+        cube(),
+        sheet(double_sided=True),
+        fc.Mesh(fc.Part(crumpled, fine.triangles)),
+        fc.Mesh(fc.Part(crumpled, rng.permuted(fine.triangles, axis=1), material=double)),
+        fc.Mesh(fc.Part(squeezed, fine.triangles, material=double)),
+        fc.Mesh(fc.Part(slit, [(0, 1, 3), (0, 3, 2), (4, 5, 7), (4, 7, 6)])),
+    ]
+    matrices = random_matrices(rng, 40, origin)
+    matrices[:, :3, :3] *= rng.choice([1, 3, 3, 8], (40, 1, 1))
+    matrices[:20, :3, :3] = np.eye(3) * rng.integers(1, 12, (20, 3, 1))
+    matrices[:20, :3, 3] = np.round(matrices[:20, :3, 3])
+    matrices[0, :3] = [[9000, 0, 0, origin], [0, 1, 0, origin - 26], [0, 0, 9000, origin]]
+    return fc.Scene(meshes, [0, *rng.integers(len(meshes), size=39)], matrices, vectors="column")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_pixel_is_nearer_than_opengls(renderer_of, seed):
+    rng, origin = np.random.default_rng(seed), 3e7 * (seed % 3 == 2)
+    renderer, covered = renderer_of(awkward_scene(rng, origin), mode="cpu"), []
+    unculled = renderer.viewport(mode="off")
+    for turn in range(8):
+        camera = replace(random_camera(rng, origin), far=rng.choice([60, 1e4]))
+        if turn % 2:  # along an axis, so that edges run through the middles of pixels
+            eye = np.round(camera.eye)
+            camera = replace(camera.moved(eye, eye - (0, 0, 1)), fov=90)
+        view = fc.View(camera, tuple(rng.integers(30, 260, 2).tolist()))
+        theirs = unculled.draw(view).pixels.stored_depth()[::-1]
+        ours = pixel_depths(exact_frame(renderer, view, None, frames=2).pixels.pyramid())
+        # What lies past the far plane is not drawn, but it hides only what is farther still.
+        past_far = view.distances(ours / (2**32 - 1)) >= view.far
+        assert np.argwhere((ours < theirs) & ~past_far).tolist() == []
+        covered.append(((~past_far).sum(), (theirs < 2**32 - 1).sum()))
+    assert np.divide(*np.sum(covered, axis=0)) > 0.5
+
+
+@pytest.mark.parametrize("cells", [1, 2, 48, 57, 150])
+@pytest.mark.parametrize("ortho_height", [None, 10])
+def test_shared_edges_and_vertices_do_not_leak(cells, ortho_height):
+    buffer = fc.OcclusionBuffer(fc.View(replace(CAMERA, ortho_height=ortho_height), (97, 97)))
+    positions, triangles = wall(cells)
+    buffer.add(positions[triangles].reshape(-1, 3), np.arange(triangles.size).reshape(-1, 3))
+    assert buffer.depth() == pytest.approx(5, rel=1e-3)
+    assert buffer.visible(*BEHIND).tolist() == [False]
+
+
+def test_a_pixel_at_a_silhouette_or_a_hairline_slit_stays_open():
+    buffer, (positions, triangles) = fc.OcclusionBuffer(fc.View(CAMERA, (97, 97))), wall()
+    halves = [positions + np.array((x, 0, 0)) for x in (-6 - 1e-5, 6 + 1e-5)]
+    buffer.add(np.concatenate(halves), np.concatenate([triangles, triangles + 4]))
+    assert np.isinf(buffer.depth()).nonzero()[1].tolist() == [48] * 97
+    assert buffer.visible(*BEHIND).tolist() == [True]
+
+
+def test_back_faces_and_what_the_near_plane_cuts_hide_nothing():
+    positions, triangles = wall()
+    for arguments, options, hides in (
+        ((positions, triangles[:, ::-1]), {}, False),
+        ((positions, triangles[:, ::-1]), {"double_sided": True}, True),
+        (wall(depth=0.999), {}, False),
+        (wall(depth=1.001), {}, True),
+    ):
+        buffer = fc.OcclusionBuffer(VIEW)
+        buffer.add(*arguments, **options)
+        assert buffer.visible(*BEHIND).tolist() == [not hides]
+
+
+def test_a_box_in_front_of_flat_in_or_outside_the_view():
+    buffer = fc.OcclusionBuffer(VIEW)
+    buffer.add(*wall())
+    mins, maxs = [(0, 0, -4.9), (-6, -6, -5), (50, 0, -2)], [(1, 1, -4.8), (6, 6, -5), (51, 1, -1)]
+    assert buffer.visible(mins, maxs).tolist() == [True, True, False]
+    assert buffer.visible([], []).shape == (0,)
+
+
+@pytest.mark.parametrize("ortho_height", [None, 10])
+def test_the_callers_own_depth(renderer_of, ortho_height):
+    view = fc.View(replace(CAMERA, ortho_height=ortho_height), (50, 37))
+    renderer = renderer_of(arrange(("upper half", sheet(), (0, 20, -5), 40)))
+    renderer.draw(view)
+    depth = renderer.depth().astype(np.float32)
+    assert depth[:18] == pytest.approx(5, rel=1e-4)
+    assert np.isinf(depth[19:]).all()
+    buffer = fc.OcclusionBuffer.from_depth(view, depth)
+    mins = np.array([(0, 2, -10), (0, -3, -10), (0, 2, -5)])
+    assert buffer.visible(mins, mins + np.array((1, 1, 0))).tolist() == [False, True, True]
+    buffer.add(*wall(depth=7, half=20))
+    assert buffer.visible(mins, mins + np.array((1, 1, 0))).tolist() == [False, False, True]
+    for bad in (depth.T, depth * np.nan):
+        with pytest.raises(fc.InputError, match="depth"):
+            fc.OcclusionBuffer.from_depth(view, bad)
+
+
+def test_the_first_cull_already_hides_things_with_no_opengl():
+    scene = arrange(("wall", sheet(50), (0, 0, -5), 12), ("box", cube(), (0, 0, -20), 9))
+    decisions = fc.Visibility(scene).cull(fc.View(CAMERA, (1280, 720 * 2)))
+    assert decisions.having(fc.Outcome.OCCLUDED).tolist() == [1]
+
+
+def test_edges_match_by_position_within_a_mesh():
+    square = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 1, -0.0), (1, 0, 0), (1, 1, 0)], "f4")
+    triangles = np.array([(0, 1, 2), (5, 3, 4)] * 2, np.int32)
+    rings = edge_rings(square, triangles, np.array([0, 2, 4]), np.array([1, 1, 1, 0], np.uint8))
+    assert rings.ravel().tolist() == [3, 1, 2, 0, *range(4, 12)]
