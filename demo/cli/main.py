@@ -25,6 +25,7 @@ from .options import (
     ModeOption,
     ModesOption,
     SceneOptions,
+    SizeOption,
     check_count,
     parse_point,
     with_groups,
@@ -154,6 +155,28 @@ def bench(
         frames, draw.pixels, overlay=overlay, cuts=cuts, sweep=sweep, fault=draw.fault
     )
     return run(scene, camera, settings, modes=modes, report=report, csv=csv, as_json=draw.as_json)
+
+
+@_scene_command
+@with_groups
+def audit(
+    scene: SceneOptions,
+    camera: CameraOptions,
+    frames: Annotated[
+        int | None, Option(metavar="N", help="Views to measure. The default fits in a minute.")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page with a plan and pictures.")
+    ] = None,
+    size: SizeOption = DrawOptions.size,
+    as_json: JsonOption = False,
+) -> int:
+    """Find what a level wastes, and say what to change."""
+    from .commands.audit import run
+
+    check_count("--frames", frames, MAX_FRAMES)
+    draw = DrawOptions(size=size, as_json=as_json)
+    return run(scene, camera, draw, frames=frames, report=report)
 
 
 @_scene_command

@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 import frustumcull as fc
 
-COMMANDS = ("view", "render", "bench", "verify", "explain", "lab", "info")
+COMMANDS = ("view", "render", "bench", "audit", "verify", "explain", "lab", "info")
 DEFAULT_SCENE = "city"
 # Nearly an hour of tour at 30 frames a second.
 MAX_FRAMES = 100_000
@@ -45,6 +45,7 @@ ModesOption = Annotated[
         help="The modes to compare. The default is all that can run here.",
     ),
 ]
+SizeOption = Annotated[str, _option("WxH", "The picture's size in pixels.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and open no window.")]
 
 
@@ -124,7 +125,7 @@ class DrawOptions:
             "NAME", "Break the sphere test on purpose: flip-left, unnormalized or center-only."
         ),
     ] = None
-    size: Annotated[str, _option("WxH", "The picture's size in pixels.")] = "1280x720"
+    size: SizeOption = "1280x720"
     as_json: JsonOption = False
 
     def __post_init__(self) -> None:

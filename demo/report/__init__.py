@@ -1,1 +1,1 @@
-"""A benchmark, told to people: its table and findings, a page of charts, and a CSV file."""
+"""A benchmark or an audit, told to people: tables, plain words, pages of charts, and a CSV file."""

@@ -1,4 +1,4 @@
-"""The report's charts, as SVG. They hold only numbers and the modes' names, never a user's text."""
+"""A benchmark's charts, as SVG. They hold only numbers and the modes' names, never a user's text."""
 
 import io
 from collections.abc import Sequence
@@ -22,10 +22,11 @@ _LOOKS = {
     "triangle": ("#8a5cc7", "v"),
     "occlusion": ("#0e8f9c", "D"),
     "gpu": ("#d6559b", "P"),
+    "cpu": ("#8c6239", "X"),
     LIMIT: ("#8b94a3", ""),
 }
 _TEXT, _MUTED, _RULE = "#1c2330", "#5b6575", "#e3e7ee"
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "text.color": _TEXT,
     "axes.labelcolor": _MUTED,
@@ -42,7 +43,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelcolor": _MUTED,
     "legend.frameon": False,
 }
-_WIDTH = 9.6
+WIDTH = 9.6
 _MOST_MARKERS = 24
 # Lines whose values span more than this ratio are unreadable on a linear scale.
 _WIDE_RANGE = 6.0
@@ -52,20 +53,20 @@ def color_of(mode: str) -> str:
     return _LOOKS.get(mode, _LOOKS[LIMIT])[0]
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def frame_times(result: Benchmark) -> bytes:
     """Each mode's frame time along the path."""
-    figure, axes = _figure(3.6)
+    figure, axes = new_figure(3.6)
     _along_the_path(axes[0], result, "frame_ms", "frame time, ms")
-    return _svg(figure, legend=axes[0])
+    return as_svg(figure, legend=axes[0])
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def drawn(result: Benchmark) -> bytes:
-    """Each mode's objects and triangles, as a share of the scene's."""
-    figure, axes = _figure(0.45 + 0.34 * len(result.samples), columns=2)
+    """Each mode's triangles and objects, as a share of the scene's."""
+    figure, axes = new_figure(0.45 + 0.34 * len(result.samples), columns=2)
     modes = list(result.samples)
-    for ax, name in zip(axes, ("objects", "triangles"), strict=True):
+    for ax, name in zip(axes, ("triangles", "objects"), strict=True):
         total = getattr(result, name)
         means = np.array([result.samples[mode][name].mean() for mode in modes])
         shares = means / max(total, 1)
@@ -75,21 +76,21 @@ def drawn(result: Benchmark) -> bytes:
             ax.text(1.02, row, f"{short_count(mean)} ({percent(share)})", va="center")
         ax.set(title=f"{name.capitalize()} drawn, of {total:,}", xlim=(0, 1.5), xticks=[])
         _as_rows(ax)
-    return _svg(figure)
+    return as_svg(figure)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def triangles_along(result: Benchmark) -> bytes:
     """Each mode's triangles along the path."""
-    figure, axes = _figure(3.0)
+    figure, axes = new_figure(3.0)
     _along_the_path(axes[0], result, "triangles", "triangles drawn")
-    return _svg(figure, legend=axes[0])
+    return as_svg(figure, legend=axes[0])
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def time_split(result: Benchmark) -> bytes:
     """Each mode's mean frame, divided into culling, drawing and the overlay."""
-    figure, (absolute, relative) = _figure(1.1 + 0.34 * len(result.samples), columns=2)
+    figure, (absolute, relative) = new_figure(1.1 + 0.34 * len(result.samples), columns=2)
     modes = list(result.samples)
     whole, cull, overlay = (
         np.array([result.samples[mode][name].mean() for mode in modes])
@@ -110,13 +111,13 @@ def time_split(result: Benchmark) -> bytes:
     for row, (total, culling) in enumerate(zip(whole, cull, strict=True)):
         absolute.text(total / whole.max() + 0.02, row, f"{three_figures(total)} ms", va="center")
         relative.text(1.02, row, f"{percent(culling / total)} culling", va="center")
-    return _svg(figure, legend=absolute)
+    return as_svg(figure, legend=absolute)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def growth(sweep: Sequence[Benchmark]) -> bytes:
     """Each mode's mean frame time and cull time against the number of objects."""
-    figure, axes = _figure(3.7, columns=2)
+    figure, axes = new_figure(3.7, columns=2)
     counts = [each.objects for each in sweep]
     titles = {"frame_ms": "Frame time, ms", "cull_ms": "Culling and batching, ms"}
     for ax, (name, title) in zip(axes, titles.items(), strict=True):
@@ -125,11 +126,11 @@ def growth(sweep: Sequence[Benchmark]) -> bytes:
         ax.set(title=title, xlabel="objects in the scene", xscale="log")
         ax.set_xticks(counts, [f"{count:,}" for count in counts])
         ax.set_xticks([], minor=True)
-    return _svg(figure, legend=axes[0])
+    return as_svg(figure, legend=axes[0])
 
 
-def _figure(height: float, columns: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure((_WIDTH, height), layout="constrained")
+def new_figure(height: float, columns: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Figure((WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(1, columns, squeeze=False)[0])
 
 
@@ -166,11 +167,11 @@ def _lines(ax: Axes, places: Any, series: dict[str, Any]) -> None:
         ax.tick_params(which="minor", left=False)
     else:
         ax.set_ylim(0, 1.08 * values.max() or 1)
-    ax.yaxis.set_major_formatter(FuncFormatter(_tick))
+    ax.yaxis.set_major_formatter(FuncFormatter(tick_text))
     ax.grid(axis="y")
 
 
-def _tick(value: float, _: int) -> str:
+def tick_text(value: float, _: int) -> str:
     size, letter = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e4 else (1, "")
     return f"{value / size:,g}{letter}"
 
@@ -181,7 +182,7 @@ def _as_rows(ax: Axes) -> None:
     ax.tick_params(left=False, labelcolor=_TEXT)
 
 
-def _svg(figure: Figure, legend: Axes | None = None) -> bytes:
+def as_svg(figure: Figure, legend: Axes | None = None) -> bytes:
     if legend is not None:
         handles, labels = legend.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside upper center", ncols=len(labels))

@@ -4,10 +4,16 @@ from collections.abc import Sequence
 
 from frustumcull.measure.bench import Benchmark
 
+from ..ui.text import counted
+
 HEADINGS = (
     *("mode", "mean\nms", "median\nms", "p99\nms", "cull\nms"),
-    *("objects\ndrawn", "tris\ndrawn", "draw\ncalls", "speed\n-up", "spread\n10–90%"),
+    *("tris\ndrawn", "objects\ndrawn", "draw\ncalls", "speed\n-up", "spread\n10–90%"),
 )
+
+
+def scene_summary(objects: int, triangles: int) -> str:
+    return f"{counted(triangles, 'triangle')} in {counted(objects, 'object')}"
 
 
 def rows(result: Benchmark) -> list[list[str]]:
@@ -28,7 +34,7 @@ def _mean_time(result: Benchmark, mode: str) -> str:
 def _row(result: Benchmark, mode: str) -> list[str]:
     summary, spread = result.summary(mode), result.spread(mode)
     times = [*(summary["frame_ms"][key] for key in ("mean", "median", "p99")), summary["cull_ms"]]
-    counts = [summary[key] for key in ("objects_drawn", "triangles_drawn", "draw_calls")]
+    counts = [summary[key] for key in ("triangles_drawn", "objects_drawn", "draw_calls")]
     speedup = "WRONG" if summary["wrong_pixels"] else "–"
     if summary["speedup"] is not None:
         speedup = times_as(summary["speedup"])

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable
 
+import frustumcull as fc
 from frustumcull.measure.bench import LIMIT, Benchmark
 
-from .figures import percent, three_figures, times_as
+from .figures import percent, short_count, three_figures, times_as
 
-_FRUSTUM_MODES = ("sphere", "tree", "triangle")
-_OCCLUSION_MODES = ("occlusion", "gpu")
+_FRUSTUM_MODES = [name for name, mode in fc.MODES.items() if not mode.occlusion]
+_OCCLUSION_MODES = [name for name, mode in fc.MODES.items() if mode.occlusion]
 # A smaller gain than this is within the noise of most machines.
 _WORTHWHILE = 1.1
 # Drawing more than this share of the triangles leaves nothing worth saving.
 _NEARLY_ALL = 0.85
+# Objects mislead when a mode draws this many times the share of them that it does of triangles.
+_MISLEADING = 3.0
 
 
 def findings(result: Benchmark) -> list[str]:
-    """Paragraphs: any wrong picture first, then what helped and why, then the overlay's cost."""
-    return [text for text in (_wrong(result), _gain(result), _overlay(result)) if text]
+    """Paragraphs: any wrong picture first, what helped and why, what shows, the overlay's cost."""
+    return [text for tell in (_wrong, _gain, _shown, _overlay) if (text := tell(result))]
 
 
 def fastest(result: Benchmark, modes: Iterable[str] | None = None) -> str | None:
@@ -85,7 +88,7 @@ def _why_not(result: Benchmark, best: str) -> str:
         return f"{drops}, but deciding that takes {three_figures(extra)} ms, which undoes the gain."
     return (
         f"{drops}, but the frame's time goes on its pixels and its fixed costs: drawing only the "
-        f"objects that show runs at {result.speedup(LIMIT):.2f}×."
+        f"clusters that show runs at {result.speedup(LIMIT):.2f}×."
     )
 
 
@@ -110,8 +113,27 @@ def _sources(result: Benchmark) -> str:
 def _headroom(result: Benchmark, best: str) -> str:
     ratio = (_mean(result, best) - _mean(result, best, "overlay_ms")) / _mean(result, LIMIT)
     if ratio < _WORTHWHILE:
-        return "A perfect, free object culler (limit) would do no better."
-    return f"A perfect, free object culler (limit) would be {times_as(ratio)} as fast again."
+        return "A perfect, free culler (limit) would do no better."
+    return f"A perfect, free culler (limit) would be {times_as(ratio)} as fast again."
+
+
+def _shown(result: Benchmark) -> str:
+    """The triangles that show, and a warning where the count of objects hides what was culled."""
+    if result.triangles_shown is None:
+        return ""
+    share = percent(result.triangles_shown / max(result.triangles, 1))
+    text = (
+        f"Triangles that show in a pixel: {short_count(result.triangles_shown)} a frame, "
+        f"or {share} of the scene."
+    )
+    leanest = min(result.samples.keys() - {LIMIT}, key=lambda m: (_share(result, m), m), default="")
+    objects = _mean(result, leanest or LIMIT, "objects") / result.objects
+    if leanest and objects > _MISLEADING * _share(result, leanest) and objects > 1 / _MISLEADING:
+        text += (
+            f" Go by triangles here, not objects: {leanest} draws some part of {percent(objects)} "
+            f"of the objects, but only {percent(_share(result, leanest))} of the triangles."
+        )
+    return text
 
 
 def _overlay(result: Benchmark) -> str:

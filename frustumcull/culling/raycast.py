@@ -19,11 +19,19 @@ def first_hit(
 
     Triangles count from both sides. With no hit it is (−1, −1).
     """
+    return first_hits(objects, geometry, indices, start[None], step[None])[0]
+
+
+def first_hits(
+    objects: Objects, geometry: Geometry, indices: I32, starts: F64, steps: F64
+) -> list[tuple[int, int]]:
+    """`first_hit` for each of (K, 3) rays."""
     # In a space where the ray is the z axis, a hit is a triangle that holds the origin.
-    side = np.cross(step, np.eye(3)[np.abs(step).argmin()])
-    rows = np.array([side, np.cross(step, side), step / (step @ step)])
-    to_ray = np.column_stack([rows, -rows @ start])
-    return _first_hit(objects, geometry, indices, to_ray, np.empty((3, 4)))
+    sides = np.cross(steps, np.eye(3)[np.abs(steps).argmin(axis=1)])
+    along = steps / (steps * steps).sum(axis=1, keepdims=True)
+    rows = np.stack([sides, np.cross(steps, sides), along], axis=1)
+    to_rays, local = np.concatenate([rows, -rows @ starts[..., None]], axis=2), np.empty((3, 4))
+    return [_first_hit(objects, geometry, indices, to_ray, local) for to_ray in to_rays]
 
 
 @inlined

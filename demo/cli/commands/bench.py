@@ -86,11 +86,11 @@ def run(
         save(csv, "CSV", spreadsheet(scene.name, everything))
     if report is not None:
         with working("Writing the report"):
-            from ...report.page import page
+            from ...report.bench_page import bench_page
 
             asked = vars(settings) | {"size": "{}x{}".format(*settings.size), "modes": modes}
             command = command_line("bench", options, camera, **asked, report=report, csv=csv)
-            save(report, "HTML", page(scene.name, command, result, sweep, pictures))
+            save(report, "HTML", bench_page(scene.name, command, result, sweep, pictures))
     if as_json:
         print_json(_json(result) | ({"sweep": list(map(_json, sweep))} if sweep else {}))
     else:
@@ -108,7 +108,7 @@ def show_benchmark(scene_name: str, result: Benchmark) -> None:
     styles = {best: "bold", LIMIT: "dim"} | {m: "red" for m, n in result.wrong_pixels.items() if n}
     rows = [[styled(cell, styles.get(row[0], "")) for cell in row] for row in figures.rows(result)]
     title = styled(scene_name, "bold")
-    title += f": {counted(result.objects, 'object')}, {counted(result.triangles, 'triangle')}\n"
+    title += f": {figures.scene_summary(result.objects, result.triangles)}\n"
     title += styled(
         f"{counted(len(result.times), 'frame')} at {result.size[0]}×{result.size[1]} "
         f"on {result.renderer}",
@@ -205,6 +205,7 @@ def _pictures(renderer: fc.Renderer, result: Benchmark) -> dict[str, bytes]:
     triangles = result.samples[mode]["triangles"]
     moment = float(result.times[np.argsort(triangles)[len(triangles) // 2]])
     renderer.mode, pictures = mode, {}
+    renderer.outline = scene.sky.eye_light is not None
     for caption, scene.observed in (
         (f"The view at {moment:.3g} s along the path.", False),
         (f"The observer's view of {mode} at that moment: {_LEGEND}.", True),

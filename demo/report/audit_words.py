@@ -1,0 +1,57 @@
+"""An audit in words, which the terminal and the page both show."""
+
+from frustumcull.measure.audit.run import Audit, WorstView
+
+from ..ui.text import counted
+from .figures import percent, scene_summary, short_count
+
+# In a merged level, fewer objects than this hold nearly every triangle.
+_MERGED_OBJECTS, _NEARLY_ALL = 4, 0.9
+# Fewer triangles than this cost nothing on any GPU, so there is no call to split them.
+_WORTH_CULLING = 10_000
+
+
+def about(result: Audit) -> str:
+    scene, (width, height) = result.scene, result.size
+    views = counted(len(result.times), "view")
+    return f"{scene_summary(len(scene), scene.triangle_count)}, from {views} at {width}×{height}"
+
+
+def summary(result: Audit) -> str:
+    scene, drawn = result.scene, float(result.drawn.mean())
+    text = (
+        f"A culler of whole objects draws {counted(drawn, 'triangle')} a frame along this path, "
+        f"or {percent(drawn / scene.triangle_count)} of the scene."
+    )
+    largest = sorted(scene.mesh_triangles[scene.mesh_ids[:100]])[-_MERGED_OBJECTS:]
+    few = sum(largest) > _NEARLY_ALL * scene.triangle_count
+    if few and drawn > max(_WORTH_CULLING, _NEARLY_ALL * scene.triangle_count):
+        text += (
+            " Nearly all of it is in a few objects, which such a culler cannot divide: if it is a "
+            "level, split it by room or by block."
+        )
+    return text if result.findings else f"{text} None of the five kinds of waste was found."
+
+
+def names(result: Audit, objects: list[int], most: int) -> str:
+    more = f" and {len(objects) - most:,} more" if len(objects) > most else ""
+    return ", ".join(map(result.scene.name_of, objects[:most])) + more
+
+
+def off_path(result: Audit) -> str:
+    """Empty if every object showed or is blamed."""
+    if not len(objects := result.off_path):
+        return ""
+    triangles = result.scene.mesh_triangles[result.scene.mesh_ids[objects]].sum()
+    return (
+        f"Not blamed: {scene_summary(len(objects), triangles)} that did not show in these views, "
+        f"but may from elsewhere ({names(result, objects.tolist(), 3)})."
+    )
+
+
+def view_cost(view: WorstView) -> str:
+    return f"{view.triangles_drawn:,} triangles drawn, {view.triangles_shown:,} shown"
+
+
+def costliest(view: WorstView) -> str:
+    return ", ".join(f"{name} ({short_count(count)})" for name, count in view.costliest)

@@ -1,0 +1,1 @@
+"""What a level wastes along a path, and what to change. `run.audit` is the way in."""

@@ -1,0 +1,85 @@
+"""What each object cost and showed, added up over the views of a path."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from frustumcull.arrays import I32
+from frustumcull.measure.audit.engine import Kept, ObjectCuller
+from frustumcull.measure.audit.pieces import pieces_of
+from frustumcull.scene.view import Size, View
+
+# A box has this many. With fewer, an object costs the same to test as to draw.
+_WORTH_SPLITTING = 12
+
+
+class Costs:
+    """For each view: its time, the `View`, and the triangles drawn, in `totals`.
+
+    For each object, the views in which it was `in_frustum`, `drawn` and `drawn_if_solid`; its most
+    `pixels`, and the `best_view` that had them; and, summed over the views, the triangles that it
+    `let_through` by blending, or would have `saved_in_pieces`.
+    """
+
+    def __init__(self, culler: ObjectCuller, size: Size) -> None:
+        self.culler, self.scene, self.size = culler, culler.scene, size
+        self.times, self.views, self.totals = list[float](), list[View](), list[int]()
+        counters = np.zeros((5, len(self.scene)), np.int32)
+        self.in_frustum, self.drawn, self.drawn_if_solid, self.pixels, self.best_view = counters
+        self.let_through, self.saved_in_pieces = np.zeros((2, len(self.scene)), np.int64)
+        self.pieces = cache(partial(pieces_of, self.scene.cull_data))
+
+    def add(self, moment: float) -> None:
+        """Measure that moment of the scene's tour."""
+        scene, triangles = self.scene, self.culler.triangles
+        scene.set_time(moment)
+        view = scene.view(scene.lens.moved(*scene.tour.at(moment)), self.size)
+        kept = self.culler.cull(view)
+        self.in_frustum[kept.in_frustum] += 1
+        self.drawn[kept.drawn] += 1
+        self.drawn_if_solid[kept.drawn_if_solid] += 1
+
+        pixels = kept.frame.pixels
+        nearest = pixels.objects()
+        self._count(nearest)
+        if len(pixels.blended_ranges):
+            self._count(pixels.objects(blended=True))
+            # Glass behind glass is the nearest in no pixel, and still shows.
+            layers = pixels.showing_through(pixels.blended_ranges)
+            layers = layers[self.pixels[layers] == 0]
+            self.pixels[layers], self.best_view[layers] = 1, len(self.views)
+        extra, fronts = self.culler.let_through(kept, nearest)
+        np.add.at(self.let_through, fronts, triangles[extra])
+        self._split(kept)
+        self.times.append(moment)
+        self.views.append(view)
+        self.totals.append(int(triangles[kept.drawn].sum()))
+
+    def covered(self, index: int) -> int:
+        """The pixels that an object would cover in its best view, with nothing in front of it."""
+        number = self.best_view[index]
+        self.scene.set_time(self.times[number])
+        ranges = self.scene.draw_ranges([index])
+        frame = self.culler.viewport.draw_only(ranges, self.views[number])
+        return int((frame.pixels.objects(blended=True) >= 0).sum())
+
+    def _count(self, nearest: I32) -> None:
+        counts = np.bincount(nearest.ravel() + 1)[1:]
+        more = np.flatnonzero(counts > self.pixels[: len(counts)])
+        self.pixels[more], self.best_view[more] = counts[more], len(self.views)
+
+    def _split(self, kept: Kept) -> None:
+        scene, triangles = self.scene, self.culler.triangles
+        drawn = kept.drawn[triangles[kept.drawn] >= _WORTH_SPLITTING]
+        meshes = scene.mesh_ids[drawn]
+        for mesh in np.unique(meshes).tolist():
+            if (pieces := self.pieces(mesh)) is None:
+                continue
+            objects = drawn[meshes == mesh]
+            turns = scene.matrices[objects, :, :3].swapaxes(1, 2)
+            centers = pieces.centers @ turns + scene.matrices[objects, None, :, 3]
+            halves = pieces.halves @ np.abs(turns)
+            needed = kept.boxes(
+                (centers - halves).reshape(-1, 3), (centers + halves).reshape(-1, 3)
+            )
+            self.saved_in_pieces[objects] += ~needed.reshape(len(objects), -1) @ pieces.triangles

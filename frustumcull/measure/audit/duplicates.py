@@ -1,0 +1,82 @@
+"""Objects that put the same triangles in the same place, however they are stored."""
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32
+from frustumcull.scene.scene import Scene
+
+# Of an object's radius: more than a text file's rounding, and less than a decal stands off a wall.
+_TOLERANCE = 2e-4
+# Of its distance from the origin: a few steps of the float32 that a baked copy is stored in.
+_ROUNDING = 4e-7
+# Along no row or diagonal of a grid, so that different places seldom get the same number.
+_ALONG, _FACING = np.array([(0.5377, 0.7193, 0.4399), (0.6131, -0.3571, 0.7047)])
+# In order along that line, an object is compared with this many before it. Even among millions,
+# fewer than that lie within the tolerance.
+_NEIGHBOURS = 32
+
+
+def originals(scene: Scene) -> I32:
+    """For each object, the first that has the same geometry in the same place: often itself."""
+    first = np.arange(len(scene), dtype=np.int32)
+    counts = scene.mesh_triangles[scene.mesh_ids]
+    means = np.einsum("nij,nj->ni", scene.matrices[:, :, :3], _mean_corners(scene)[scene.mesh_ids])
+    means += scene.matrices[:, :, 3]
+    slack = _TOLERANCE * scene.radii + _ROUNDING * np.abs(means).sum(axis=1)
+    along = means @ _ALONG
+    order = np.lexsort((along, counts))
+    order = order[counts[order] > 0]
+    for offset in range(1, _NEIGHBOURS + 1):
+        a, b = order[:-offset], order[offset:]
+        near = (counts[a] == counts[b]) & (along[b] - along[a] <= slack[a])
+        if not near.any():
+            break
+        a, b = a[near], b[near]
+        near = np.abs(means[a] - means[b]).max(axis=1) <= slack[a]
+        for one, other in zip(a[near].tolist(), b[near].tolist(), strict=True):
+            low, high = sorted((_root(first, one), _root(first, other)))
+            if low != high and _same(scene, one, other, slack[one]):
+                first[high] = first[one] = first[other] = low
+    while (first != first[first]).any():
+        first = first[first]
+    return first
+
+
+def _root(first: I32, index: int) -> int:
+    while first[index] != index:
+        index = int(first[index])
+    return index
+
+
+def _mean_corners(scene: Scene) -> F64:
+    """(M, 3): the mean of each mesh's triangles' corners, which no welding or reordering moves."""
+    geometry = scene.cull_data.geometry
+    counts, corners = geometry.mesh_triangles, geometry.triangles.ravel()
+    used = np.flatnonzero(counts)
+    starts = np.minimum.reduceat(corners, 3 * (counts.cumsum() - counts)[used])
+    sums = np.add.reduceat(geometry.positions * np.bincount(corners)[:, None], starts)
+    means = geometry.mesh_origins.copy()
+    means[used] += sums / (3 * counts[used, None])
+    return means
+
+
+def _same(scene: Scene, one: int, other: int, slack: float) -> bool:
+    meshes, matrices = scene.mesh_ids[[one, other]], scene.matrices[[one, other]]
+    if meshes[0] == meshes[1] and (matrices[0] == matrices[1]).all():
+        return True
+    # A blended coat over an opaque surface is meant, and both show.
+    if np.diff(scene.cull_data.blended_meshes[meshes]).any():
+        return False
+    return bool(np.abs(_signature(scene, one) - _signature(scene, other)).max() <= 2 * slack)
+
+
+def _signature(scene: Scene, index: int) -> F64:
+    """A number for each triangle, from where it is and which way it faces, in order. So the two
+    sides of a sheet differ."""
+    positions, triangles, origin, _ = scene.cull_data.mesh_geometry(scene.mesh_ids[index])
+    turn, shift = scene.matrices[index, :, :3], scene.matrices[index, :, 3]
+    a, b, c = ((positions + origin) @ turn.T + shift)[triangles.T]
+    normals = np.cross(b - a, c - a) * np.sign(np.linalg.det(turn))
+    # Over the perimeter, a normal is a length that rounding moves no more than it does a corner.
+    perimeters = np.linalg.norm([b - a, c - b, a - c], axis=2).sum(axis=0)
+    return np.sort((a + b + c) @ _ALONG / 3 + normals @ _FACING / np.maximum(perimeters, 1e-300))

@@ -1,0 +1,123 @@
+"""The culler that a level is assumed to ship with: it keeps or drops whole objects."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32, I64, Mask
+from frustumcull.culling.objects import INSIDE, PARTIAL
+from frustumcull.culling.occlusion import CullParameters, footprints, visible_occludees
+from frustumcull.culling.pyramid import Pyramid, boxes_visible, empty_pyramid, level, reduce
+from frustumcull.culling.ranges import OBJECT_SHIFT
+from frustumcull.render.context import ResourceOwner
+from frustumcull.render.frame import Frame
+from frustumcull.render.renderer import Renderer
+from frustumcull.render.viewport import Viewport
+from frustumcull.scene.mesh import Mesh, Part
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.view import View
+from frustumcull.visibility.visibility import Visibility
+
+# Across and up a footprint: where to look for what hides it, the middle first.
+_PROBES = np.array([(x, y) for x in (0.5, 0.1, 0.9) for y in (0.5, 0.1, 0.9)])
+
+
+class Kept(NamedTuple):
+    """One view's objects, in order. `frame` is the true picture."""
+
+    frame: Frame
+    in_frustum: I32
+    drawn: I32
+    drawn_if_solid: I32  # were no solid material marked as blending
+    parameters: CullParameters
+    pyramid: Pyramid
+
+    def boxes(self, mins: F64, maxs: F64) -> Mask:
+        """Which (K, 3) world-space boxes would be drawn, were they objects."""
+        view, planes = self.frame.view, self.parameters.planes
+        reach = (mins + maxs) @ planes[:, :3].T + (maxs - mins) @ np.abs(planes[:, :3]).T
+        inside = (reach / 2 + planes[:, 3] >= 0).all(axis=1)
+        return np.asarray(inside & boxes_visible(self.pyramid, view.window, view.eye, mins, maxs))
+
+
+class ObjectCuller(ResourceOwner):
+    """Tests each object's box against the frustum, and then against the finished frame's depth.
+
+    Whatever is marked as blending leaves no depth. Our renderer draws such a part as opaque if it
+    is solid, so that depth comes from a second scene without those parts. `solid_blends` lists
+    them for each mesh that has any, and `see_through` marks the objects.
+    """
+
+    def __init__(self, viewport: Viewport) -> None:
+        super().__init__()
+        self.scene = scene = viewport.scene
+        self.viewport = self.own(viewport.viewport(mode="occlusion"))
+        self.triangles: I64 = scene.mesh_triangles[scene.mesh_ids]
+        self.solid_blends = _solid_blends(scene)
+        self.see_through: Mask = np.isin(scene.mesh_ids, list(self.solid_blends))
+        self._visibility, self._revision = Visibility(scene, "tree"), scene.revision
+        self._occluders = None
+        if self.solid_blends:
+            meshes = list(scene.meshes)
+            for mesh, parts in self.solid_blends.items():
+                meshes[mesh] = Mesh(part for part in meshes[mesh].parts if part not in parts)
+            without = Scene(meshes, scene.mesh_ids, scene.matrices, vectors="column")
+            with self.building():
+                self._occluders = self.own(Renderer(viewport.ctx, without, mode="occlusion"))
+
+    def cull(self, view: View) -> Kept:
+        scene, verdicts = self.scene, self._visibility.in_frustum(view)
+        candidates = verdicts.objects[np.isin(verdicts.outcomes, (INSIDE, PARTIAL))]
+        never_split = np.full(len(scene.meshes), np.inf)
+        parameters = CullParameters.of(
+            view.padded_frustum.padded_planes, view.window, view.eye, never_split
+        )
+
+        def tested(frame: Frame) -> tuple[I32, Pyramid]:
+            pyramid = empty_pyramid(*view.size, 0)
+            level(pyramid, 0)[:] = frame.pixels.stored_depth()[::-1]
+            reduce(pyramid)
+            whole = candidates.astype(np.int64) << OBJECT_SHIFT
+            geometry = scene.cull_data.geometry
+            visible = visible_occludees(scene.objects, geometry, parameters, pyramid, whole)
+            return (visible >> OBJECT_SHIFT).astype(np.int32), pyramid
+
+        frame = self.viewport.draw(view)
+        drawn, pyramid = tested(frame)
+        if_solid = drawn
+        if self._occluders is not None and self.see_through[drawn].any():
+            if len(moved := scene.changed_since(self._revision)):
+                self._occluders.scene.move(moved, scene.matrices[moved], vectors="column")
+            self._revision = scene.revision
+            drawn, pyramid = tested(self._occluders.draw(view))
+        return Kept(frame, candidates, drawn, if_solid, parameters, pyramid)
+
+    def let_through(self, kept: Kept, nearest: I32) -> tuple[I32, I32]:
+        """The objects that are drawn only because something solid blends, and for each, the one
+        in front of it. `nearest` is the frame's object in each pixel."""
+        extra = np.setdiff1d(kept.drawn, kept.drawn_if_solid)
+        blends = (nearest >= 0) & self.see_through[nearest] if len(extra) else np.zeros(1, np.bool_)
+        if not blends.any():
+            return extra[:0], extra[:0]
+        whole = extra.astype(np.int64) << OBJECT_SHIFT
+        box = footprints(self.scene.objects, self.scene.cull_data.geometry, kept.parameters, whole)
+        y, x = (
+            (low[:, None] + (high - low)[:, None] * shares).clip(0, size - 1).astype(np.int64)
+            for low, high, shares, size in zip(
+                (box.bottom, box.left), (box.top, box.right), _PROBES.T, nearest.shape, strict=True
+            )
+        )
+        hits = blends[::-1][y, x]
+        fronts = nearest[::-1][y, x][np.arange(len(extra)), hits.argmax(axis=1)]
+        largest = np.bincount(nearest[blends]).argmax()
+        return extra, np.where(hits.any(axis=1), fronts, largest).astype(np.int32)
+
+
+def _solid_blends(scene: Scene) -> dict[int, list[Part]]:
+    data, found = scene.cull_data, dict[int, list[Part]]()
+    ends = np.cumsum([len(part.triangles) for part in data.parts])
+    blended = data.blended[np.searchsorted(data.submesh_sizes.cumsum(), ends)]
+    for part, mesh, blends in zip(data.parts, data.part_meshes.tolist(), blended, strict=True):
+        if part.material.alpha == "blend" and not blends:
+            found.setdefault(mesh, []).append(part)
+    return found

@@ -1,0 +1,193 @@
+"""From measured costs to a short list of things to change. No object is blamed twice."""
+
+import time
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I64, Mask
+from frustumcull.measure.audit.costs import Costs
+from frustumcull.measure.audit.duplicates import originals
+from frustumcull.measure.audit.sealed import is_sealed
+
+# For each kind, the advice for a finding that gathers up the smaller cases.
+_THE_REST = {
+    "duplicate": "Keep one object of each set that shares a place, and delete the others.",
+    "never_seen": "Delete these, or move them to where they can be seen.",
+    "see_through": "Make these materials opaque, since they are solid.",
+    "oversized": "Split each of these into its separate parts, and delete any stray vertices.",
+    "heavy": "Simplify these meshes, or give them lower levels of detail.",
+}
+# So that a fault made a hundred times takes no more of the list than this.
+_MOST_OF_A_KIND = 4
+# At one triangle to a pixel, more detail cannot show. Three leaves room for those facing away.
+_TRIANGLES_PER_PIXEL = 3
+# Any ordinary prop is finer than the pixels from far enough off, and has fewer triangles than this.
+_FEWEST_HEAVY = 2000
+# A matter of degree must save this share of the mean frame. A plain mistake is always listed.
+_WORTH_SIMPLIFYING, _WORTH_SPLITTING = 0.005, 0.001
+# Splitting adds draw calls, so it must also save this share of what the object costs.
+_SPLIT_GAIN = 0.2
+# What merely lies off the path is blamed only if it is drawn anyway, as this share of the frame.
+_COSTLY_UNSEEN = 0.1
+
+
+class Finding(NamedTuple):
+    """`objects` are numbers, the costliest first. `triangles_saved` is a frame's, on average."""
+
+    kind: str
+    objects: I64
+    triangles_saved: float
+    advice: str
+
+
+class Blame:
+    """Each rule takes only objects that no earlier one has. `free` marks those that are left.
+
+    The searches that draw or cast rays take the likeliest objects first, and stop after `seconds`.
+    """
+
+    def __init__(self, costs: Costs, seconds: float) -> None:
+        self._costs, self._scene, self._seconds = costs, costs.scene, seconds
+        self._triangles, self._views = costs.culler.triangles, len(costs.views)
+        self._cost: F64 = self._triangles * costs.drawn / self._views
+        self._frame = float(np.mean(costs.totals))
+        self.free: Mask = self._triangles > 0
+
+    def findings(self) -> list[Finding]:
+        """Largest saving first. A cause comes before its symptoms: a copy never shows, because
+        its original wins the depth test, and a stray vertex gets a hidden object drawn."""
+        rules = self._duplicate, self._see_through, self._sealed, self._oversized, self._heavy
+        found = []
+        for rule in (*rules, self._unseen):
+            for finding in rule():
+                self.free[finding.objects] = False
+                found.append(finding)
+        found.sort(key=lambda each: (-each.triangles_saved, -self._triangles[each.objects].sum()))
+        kinds = (_shortened([each for each in found if each.kind == kind]) for kind in _THE_REST)
+        return sorted((each for kind in kinds for each in kind), key=lambda f: -f.triangles_saved)
+
+    def _duplicate(self) -> Iterator[Finding]:
+        scene = self._scene
+        scene.set_time(scene.tour.start)
+        first = originals(scene)
+        if scene.animation is not None:  # Things that move may only be passing through each other.
+            scene.set_time((scene.tour.start + scene.tour.end) / 2 + 1)
+            first = np.where(first == originals(scene), first, np.arange(len(scene)))
+        copies = first != np.arange(len(scene))
+        chosen = copies.copy()
+        chosen[first[copies]] = True
+        for objects in self._groups(chosen, self._cost, lambda i: scene.mesh_ids[first[i]]):
+            extra = objects[copies[objects]]
+            advice = f"Delete the {len(extra):,} copies that lie exactly on another of these."
+            if len(extra) == 1:
+                names = [scene.name_of(index) for index in (extra[0], first[extra[0]])]
+                advice = "Delete {}, which lies exactly on {}.".format(*names)
+                if names[0] == names[1]:
+                    advice = "Delete one of the two, since they lie exactly on each other."
+            yield Finding("duplicate", objects, self._cost[extra].sum(), advice)
+
+    def _see_through(self) -> Iterator[Finding]:
+        costs, saved = self._costs, self._costs.let_through / self._views
+
+        def material(index: int) -> Hashable:
+            return costs.culler.solid_blends[self._scene.mesh_ids[index]][0].material
+
+        for objects in self._groups(costs.culler.see_through & (costs.pixels > 0), saved, material):
+            advice = "Make the material opaque: it is solid, but while it blends it hides nothing."
+            yield Finding("see_through", objects, saved[objects].sum(), advice)
+
+    def _sealed(self) -> Iterator[Finding]:
+        scene, costs = self._scene, self._costs
+        unseen = np.flatnonzero(self.free & (costs.pixels == 0))
+        unseen = unseen[np.argsort(-self._triangles[unseen] * (1 + costs.in_frustum[unseen]))]
+        # Each mesh's likeliest copy goes first, or a forest would use up all the time.
+        _, firsts = np.unique(scene.mesh_ids[unseen], return_index=True)
+        unseen = np.concatenate([unseen[np.sort(firsts)], np.delete(unseen, firsts)])
+        eyes = np.array([*(view.eye for view in costs.views), *scene.tour.eyes])
+        sealed = np.zeros(len(scene), np.bool_)
+        for index in self._in_time(unseen):
+            sealed[index] = is_sealed(scene, index, eyes)
+        for objects in self._groups(sealed, self._cost):
+            count = self._triangles[objects].sum()
+            advice = (
+                f"Delete these {count:,} triangles, or move them into the open: "
+                "other surfaces shut them off from the path."
+            )
+            yield Finding("never_seen", objects, self._cost[objects].sum(), advice)
+
+    def _oversized(self) -> Iterator[Finding]:
+        saved = self._costs.saved_in_pieces / self._views
+        for objects in self._groups(saved > 0, saved):
+            pieces = self._costs.pieces(int(self._scene.mesh_ids[objects[0]]))
+            assert pieces is not None
+            total, count = saved[objects].sum(), len(pieces.triangles)
+            if pieces.strays:
+                which = "vertex that stretches" if pieces.strays == 1 else "vertices that stretch"
+                advice = f"Delete or move back the stray {which} its bound over empty space."
+            elif total >= max(
+                _WORTH_SPLITTING * self._frame, _SPLIT_GAIN * self._cost[objects].sum()
+            ):
+                advice = f"Split it into its {count} separate parts, so that each is culled alone."
+            else:
+                continue
+            yield Finding("oversized", objects, total, advice)
+
+    def _heavy(self) -> Iterator[Finding]:
+        scene, costs, triangles = self._scene, self._costs, self._triangles
+        dense = (triangles >= _FEWEST_HEAVY) & (costs.drawn > 0)
+        # One copy that is seen up close earns the detail of all that are about its size.
+        sizes = np.round(np.log2(np.maximum(scene.radii, 1e-300)) / 2)
+        groups = self._groups(dense, self._cost, lambda i: (scene.mesh_ids[i], sizes[i]))
+        groups.sort(key=lambda objects: -self._cost[objects].sum())
+        for number in self._in_time(np.arange(len(groups))):
+            objects = groups[number]
+            best = int(objects[costs.pixels[objects].argmax()])
+            count, pixels, cost = triangles[best], costs.pixels[best], self._cost[objects].sum()
+            if not 0 < _TRIANGLES_PER_PIXEL * pixels < count:
+                continue
+            pixels = max(pixels, costs.covered(best))
+            saved = cost * (1 - pixels / count)
+            if count > _TRIANGLES_PER_PIXEL * pixels and saved >= _WORTH_SIMPLIFYING * self._frame:
+                advice = (
+                    f"Simplify it from {count:,} triangles to {pixels:,} or fewer, "
+                    "which is the most pixels that it ever covers."
+                )
+                yield Finding("heavy", objects, saved, advice)
+
+    def _unseen(self) -> Iterator[Finding]:
+        costs = self._costs
+        own_fault = self._triangles * costs.drawn_if_solid / self._views
+        costly = (own_fault >= _COSTLY_UNSEEN * self._frame) & (self._triangles >= _FEWEST_HEAVY)
+        for objects in self._groups(costly & (costs.pixels == 0), self._cost):
+            advice = "Delete it, or hide it along this path, where it is drawn but never shows."
+            yield Finding("never_seen", objects, self._cost[objects].sum(), advice)
+
+    def _groups(
+        self, chosen: Mask, worth: F64, key: Callable[[int], Hashable] | None = None
+    ) -> list[I64]:
+        """The free ones of the `chosen`, by `key` or else by mesh: one change mends each group."""
+        objects = np.flatnonzero(chosen & self.free)
+        groups: dict[Hashable, list[int]] = {}
+        for index in objects[np.argsort(-worth[objects], kind="stable")].tolist():
+            groups.setdefault(key(index) if key else self._scene.mesh_ids[index], []).append(index)
+        return [np.array(group) for group in groups.values()]
+
+    def _in_time(self, items: I64) -> Iterator[int]:
+        """The clock starts after the first, which may have had to compile."""
+        end = np.inf
+        for item in items:
+            yield int(item)
+            end = min(end, time.perf_counter() + self._seconds)
+            if time.perf_counter() > end:
+                return
+
+
+def _shortened(found: list[Finding]) -> list[Finding]:
+    if len(found) <= _MOST_OF_A_KIND:
+        return found
+    kind, rest = found[0].kind, found[_MOST_OF_A_KIND - 1 :]
+    objects = np.concatenate([each.objects for each in rest])
+    saved = sum(each.triangles_saved for each in rest)
+    return [*found[: _MOST_OF_A_KIND - 1], Finding(kind, objects, saved, _THE_REST[kind])]

@@ -1,0 +1,98 @@
+"""Telling an object that nobody could see from one that the path merely does not visit.
+
+Rays leave the object's surface, and bounce on from wherever they land. In a closed space, the box
+around their ends soon stops growing. Through a door it keeps growing, or takes in the path.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32, Mask
+from frustumcull.culling.raycast import first_hits
+from frustumcull.scene.scene import Scene
+
+# A door is about a hundredth of a room's surface, so three rounds of this many all miss it about
+# once in 2,000 times.
+_RAYS, _QUIET_ROUNDS = 256, 3
+# Anything that is still growing after this many is no cupboard.
+_MOST_ROUNDS = 14
+# Growth of less than this share of the box's diagonal is only the rays finding its corners.
+_GROWTH = 0.03
+# Out of doors, the first few rays settle it.
+_FIRST_RAYS = 24
+# Rays are tested against this many nearest objects. One that would hit another counts as free.
+_NEIGHBOURS = 400
+# A bounce starts this share of the way to the surface, so that it cannot start beyond it.
+_SHORT = 0.98
+# Rays steeper than this cannot slip past the edge of a ground.
+_STEEP = 0.5
+# What lies this share of the largest object's radius below is a sky dome, and not a floor.
+_DOME = 0.3
+# Inside a solid, a few rays still meet the fronts of things that poke into it.
+_INSIDE_SOLID = 0.9
+
+
+class _Landings(NamedTuple):
+    points: F64
+    blocked: Mask  # by something opaque
+    from_behind: Mask  # and single-sided
+
+
+def is_sealed(scene: Scene, index: int, eyes: F64) -> bool:
+    """Whether the object is shut off from all the (K, 3) `eyes`, or lies under the level."""
+    rng = np.random.default_rng(0)
+    gaps = np.linalg.norm(scene.centers - scene.centers[index], axis=1) - scene.radii
+    nearest = np.argpartition(gaps, min(_NEIGHBOURS, len(gaps) - 1))[: _NEIGHBOURS + 1]
+    others = nearest[nearest != index].astype(np.int32)
+    positions, triangles, origin, _ = scene.cull_data.mesh_geometry(scene.mesh_ids[index])
+    local = positions[rng.choice(triangles, _RAYS)].mean(axis=1) + origin
+    points = local @ scene.matrices[index, :, :3].T + scene.matrices[index, :, 3]
+    points = scene.centers[index] + _SHORT * (points - scene.centers[index])
+
+    steps = rng.normal(size=(_RAYS, 3))
+    rise = steps[:, 1] / np.linalg.norm(steps, axis=1)
+    up, down = rise > _STEEP, rise < -_STEEP
+    if not _cast(scene, others, points[up][:_FIRST_RAYS], steps[up][:_FIRST_RAYS]).blocked.all():
+        return False
+    landed = _cast(scene, others, points, steps)
+    near = np.linalg.norm(landed.points - points, axis=1) < _DOME * scene.radii.max()
+    covered, floored = (landed.blocked & near)[up].all(), (landed.blocked & near)[down].any()
+    if covered and not floored and points[:, 1].max() < eyes[:, 1].min():
+        return True
+
+    in_solid, quiet = landed.from_behind.mean() >= _INSIDE_SOLID, 0
+    for _ in range(_MOST_ROUNDS):
+        before = np.ptp(points, axis=0)
+        points = np.concatenate([points, landed.points])
+        low, high = points.min(axis=0), points.max(axis=0)
+        reached = not in_solid and ((low <= eyes) & (eyes <= high)).all(axis=1).any()
+        if reached or not landed.blocked.all():
+            return False
+        across = float(np.linalg.norm(high - low)) or 1.0
+        quiet = quiet + 1 if (high - low - before).max() <= _GROWTH * across else 0
+        if quiet == _QUIET_ROUNDS:
+            return True
+        # Each eighth of the way across gets as many rays, so one that got out has many followers.
+        cells = ((points - low) * (8 / across)).astype(np.int64) @ (81, 9, 1)
+        weights = 1 / np.bincount(cells)[cells]
+        starts = rng.choice(points, _RAYS, p=weights / weights.sum())
+        landed = _cast(scene, others, starts, rng.normal(size=(_RAYS, 3)))
+    return bool(in_solid)
+
+
+def _cast(scene: Scene, among: I32, starts: F64, steps: F64) -> _Landings:
+    data, geometry = scene.cull_data, scene.cull_data.geometry
+    objects, triangles = np.array(first_hits(scene.objects, geometry, among, starts, steps)).T
+    local = geometry.positions[geometry.triangles[triangles]]
+    local = local + geometry.mesh_origins[scene.mesh_ids[objects], None]
+    turns, shifts = scene.matrices[objects, :, :3], scene.matrices[objects, :, 3]
+    a, b, c = np.einsum("nij,nkj->kni", turns, local) + (shifts - starts)
+    normals = np.cross(b - a, c - a) * np.sign(np.linalg.det(turns))[:, None]
+    facing = (normals * steps).sum(axis=1)
+    distances = (normals * a).sum(axis=1) / np.where(facing == 0, np.inf, facing)
+    submeshes = np.searchsorted(data.submesh_sizes.cumsum(), triangles, side="right")
+    states = [data.states[number] for number in data.submesh_states[submeshes]]
+    blocked = (objects >= 0) & [state.alpha == "opaque" for state in states]
+    behind = blocked & (facing > 0) & [not state.double_sided for state in states]
+    return _Landings(starts + _SHORT * distances[:, None] * steps, blocked, behind)
