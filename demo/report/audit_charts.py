@@ -3,6 +3,7 @@
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
@@ -15,8 +16,6 @@ from .charts import STYLE, WIDTH, as_svg, new_figure, tick_text
 
 _INK, _PATH, _COST = "#1c2330", "#1459c7", "#d9541e"
 _PATH_POINTS = 1200
-# A step this many times the usual one is a cut, and is not drawn.
-_JUMP = 8
 # In inches: a plan any taller would not fit on a screen.
 _TALLEST = 6.5
 
@@ -28,22 +27,24 @@ def floor_plan(result: Audit, plan: FloorPlan) -> bytes:
     shape, count = (near - far) / (right - left), len(plan.storeys)
     columns = 2 if count > 1 and shape > 0.45 else 1
     rows = -(-count // columns)
-    height = rows * (min(WIDTH / columns * shape, _TALLEST) + 0.3) + 0.7
+    height = rows * (min(WIDTH / columns * shape, _TALLEST) + 0.45) + 0.8
     figure = Figure((WIDTH, height), dpi=150, layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False).ravel()
     costs = np.array([storey.costs for storey in plan.storeys])
-    scale = Normalize(0, max(np.nanmax(costs), 1))
+    scale = Normalize(np.nanmin(costs) * 0.9, max(np.nanmax(costs), 1))
 
     tour = result.scene.tour
-    eyes = np.array([tour.at(moment)[0] for moment in tour.sample_times(_PATH_POINTS)])
-    steps = np.linalg.norm(np.diff(eyes, axis=0, prepend=eyes[:1]), axis=1)
-    flown = steps <= _JUMP * steps.mean()
+    moments = tour.sample_times(_PATH_POINTS)
+    eyes = np.array([tour.at(moment)[0] for moment in moments])
+    flown = np.diff(np.searchsorted(tour.times[tour.cuts], moments, "right"), prepend=0) == 0
     for number, (ax, storey) in enumerate(zip(axes, plan.storeys, strict=False)):
         gray = storey.picture.mean(axis=2)
-        ax.imshow(gray, "gray", vmin=-120, vmax=255, extent=plan.extent)
+        ax.imshow(gray, "gray", vmin=-200, vmax=255, extent=plan.extent)
         colors = ax.imshow(
             storey.costs, "YlOrRd", scale, alpha=0.72, extent=plan.extent, interpolation="nearest"
         )
+        walls = LineCollection(list(storey.walls), colors=_INK, linewidths=0.5, rasterized=True)
+        ax.add_collection(walls, autolim=False)
         here = flown & (plan.storey_of(eyes[:, 1]) == number)
         x, _, z = np.where(here[:, None], eyes, np.nan).T
         halo = [withStroke(linewidth=2.8, foreground="white")]
@@ -52,16 +53,21 @@ def floor_plan(result: Audit, plan: FloorPlan) -> bytes:
             if plan.storey_of(np.array(view.eye[1])) == number:
                 ahead = np.subtract(view.target, view.eye)[::2] * (1, -1)
                 _badge(ax, rank, view.eye[0], view.eye[2], ahead / (np.hypot(*ahead) or 1))
-        ax.set(xlim=(left, right), ylim=(near, far), xlabel="x", ylabel="z")
+        ax.set(xlim=(left, right), ylim=(near, far))
         ax.tick_params(labelsize=8)
         if count > 1:
             ax.set_title(f"Storey {number + 1}, with the eye at y = {storey.height:.4g}")
     for ax in axes[count:]:
         ax.remove()
     bar = figure.colorbar(
-        colors, ax=axes[:count], location="top", fraction=0.16 / height, aspect=40, pad=0.02
+        colors,
+        ax=axes[:count],
+        location="top",
+        fraction=0.16 / height,
+        aspect=40,
+        pad=0.25 / height,
     )
-    bar.set_label("triangles drawn")
+    bar.set_label("triangles drawn" + ", in clusters" * result.merged)
     bar.formatter = FuncFormatter(tick_text)
     return as_svg(figure)
 

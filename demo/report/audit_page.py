@@ -6,6 +6,7 @@ from frustumcull.measure.audit.findings import Finding
 from frustumcull.measure.audit.plan import FloorPlan
 from frustumcull.measure.audit.run import Audit
 
+from ..ui.text import counted
 from . import audit_charts, audit_words, page
 from .figures import percent, short_count
 
@@ -31,7 +32,7 @@ def audit_page(
     worst, drawn = result.worst_views[0], float(result.drawn.mean())
     count = len(result.findings)
     tiles = [
-        (short_count(drawn), "triangles drawn in a mean frame"),
+        (short_count(drawn), "triangles in a mean frame"),
         (short_count(worst.triangles_drawn), "drawn in the worst view"),
         (short_count(worst.triangles_shown), "of those show in a pixel"),
         (f"{count}", f"thing{'s' * (count != 1)} to change"),
@@ -41,7 +42,7 @@ def audit_page(
             jpeg,
             f"Worst view {number}",
             f"<b>{number}. {audit_words.view_cost(view)}</b>At {view.time:.3g} s. Largest: "
-            f"{page.text(audit_words.costliest(view) or 'none')}.<pre>{page.text(opener)}</pre>",
+            f"{page.text(audit_words.costliest(view) or 'none')}.{page.command(opener)}",
         )
         for number, (view, jpeg, opener) in enumerate(
             zip(result.worst_views, pictures, openers, strict=True), 1
@@ -55,9 +56,12 @@ def audit_page(
         page.note(audit_words.off_path(result)),
         "<h2>The cost of standing there</h2>",
         page.note(
-            "Colour is the triangles drawn when facing the costliest of four ways, as measured at "
-            f"the nearest of {plan.measured:,} places. The line is the path, and the numbers are "
-            "the worst views."
+            "From above, with x across and z down. "
+            "Colour is the triangles drawn when facing the costliest of four ways, measured at "
+            f"{counted(plan.measured, 'place')} and blended between them. The line is the path, "
+            "and the numbers are the worst views."
+            + " Whole objects cost about the same everywhere here, so this counts clusters."
+            * result.merged
         ),
         page.chart(audit_charts.floor_plan(result, plan), "The level from above, coloured by cost"),
         "<h2>The worst views</h2>",

@@ -5,11 +5,6 @@ from frustumcull.measure.audit.run import Audit, WorstView
 from ..ui.text import counted
 from .figures import percent, scene_summary, short_count
 
-# In a merged level, fewer objects than this hold nearly every triangle.
-_MERGED_OBJECTS, _NEARLY_ALL = 4, 0.9
-# Fewer triangles than this cost nothing on any GPU, so there is no call to split them.
-_WORTH_CULLING = 10_000
-
 
 def about(result: Audit) -> str:
     scene, (width, height) = result.scene, result.size
@@ -23,12 +18,10 @@ def summary(result: Audit) -> str:
         f"A culler of whole objects draws {counted(drawn, 'triangle')} a frame along this path, "
         f"or {percent(drawn / scene.triangle_count)} of the scene."
     )
-    largest = sorted(scene.mesh_triangles[scene.mesh_ids[:100]])[-_MERGED_OBJECTS:]
-    few = sum(largest) > _NEARLY_ALL * scene.triangle_count
-    if few and drawn > max(_WORTH_CULLING, _NEARLY_ALL * scene.triangle_count):
+    if result.merged:
         text += (
-            " Nearly all of it is in a few objects, which such a culler cannot divide: if it is a "
-            "level, split it by room or by block."
+            " The objects are too large for it: split by room or by block, the scene could come "
+            f"down towards the {result.in_clusters:,.0f} that a culler of clusters draws."
         )
     return text if result.findings else f"{text} None of the five kinds of waste was found."
 

@@ -1,4 +1,4 @@
-"""A benchmark's charts, as SVG. They hold only numbers and the modes' names, never a user's text."""
+"""A benchmark's charts, as SVG. They hold numbers and the modes' names, never a user's text."""
 
 import io
 from collections.abc import Sequence

@@ -48,6 +48,7 @@ dt i, td i { display: inline-block; width: 10px; height: 10px; margin-right: 8px
 pre { margin: 6px 0 0; padding: 8px 10px; border-radius: 6px; background: #f2f5f9; color: #1c2330;
       font: 12px/1.45 ui-monospace, monospace; white-space: pre-wrap; overflow-wrap: anywhere;
       user-select: all; }
+pre span { display: inline-block; }
 figcaption b { display: block; color: #1c2330; font-size: 16px; }
 .views { display: grid; gap: 26px 16px; margin: 16px 0;
          grid-template-columns: repeat(auto-fill, minmax(min(400px, 100%), 1fr)); }
@@ -77,6 +78,11 @@ def text(words: str) -> str:
 
 def note(words: str) -> str:
     return f'<p class="note">{text(words)}</p>'
+
+
+def command(line: str) -> str:
+    """A command to copy. It wraps between words where it can, and not after an option's dashes."""
+    return f"<pre>{' '.join(f'<span>{text(word)}</span>' for word in line.split(' '))}</pre>"
 
 
 def chart(svg: bytes, description: str) -> str:
@@ -112,7 +118,7 @@ def definitions(terms: Mapping[str, str]) -> str:
     return f"<dl>{listed}</dl>"
 
 
-def conditions(command: str, renderer: str, method: str) -> str:
+def conditions(line: str, renderer: str, method: str) -> str:
     rows = {
         "OpenGL": renderer,
         "Processor": f"{_processor()}, {counted(os.cpu_count() or 1, 'logical core')}",
@@ -120,7 +126,7 @@ def conditions(command: str, renderer: str, method: str) -> str:
         "Program": f"frustumcull {version('frustumcull')}, on {date.today().isoformat()}",
         "Method": method,
     }
-    terms = {"Command": f"<code>{text(command)}</code>"} | {k: text(v) for k, v in rows.items()}
+    terms = {"Command": f"<code>{text(line)}</code>"} | {k: text(v) for k, v in rows.items()}
     return f"<h2>How this was measured</h2>\n{definitions(terms)}"
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from buildings import STOREY, house
 from props import arrange, cube, sheet
 
 import frustumcull as fc
 from frustumcull.measure.audit.duplicates import originals
 from frustumcull.measure.audit.pieces import pieces_of
+from frustumcull.measure.audit.plan import floor_plan
 from frustumcull.measure.audit.run import audit
 from frustumcull.measure.audit.sealed import is_sealed
 
@@ -171,3 +173,14 @@ def test_a_room_is_sealed_only_when_its_door_is_shut_with_something_opaque():
 
     glass = cube(color=(1, 1, 1, 0.3), alpha="blend")
     assert [sealed(), sealed(glass), sealed(BOX)] == [False, False, True]
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_a_walked_house_is_clean_and_has_a_plan_of_each_storey(renderer_of, merge):
+    renderer = renderer_of(house(2).on_ground().scene(merged=merge))
+    result = audit(renderer, **QUICK)
+    assert result.findings == []
+    plan = floor_plan(renderer, result, seconds=1e-9)
+    below, above = plan.storeys
+    assert above.height - below.height == pytest.approx(STOREY, abs=0.3)
+    assert all(np.nanmin(storey.costs) > 0 and len(storey.walls) for storey in plan.storeys)

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from rich.console import RenderableType
+
 import frustumcull as fc
 from frustumcull.measure.audit.plan import floor_plan
 from frustumcull.measure.audit.run import Audit, WorstView, audit
@@ -87,8 +89,8 @@ def _show(result: Audit, opener: str) -> None:
     title = styled(result.scene.name, "bold") + styled(f": {audit_words.about(result)}")
     findings = [
         [
-            short_count(finding.triangles_saved),
-            finding.kind,
+            styled(short_count(finding.triangles_saved)),
+            styled(finding.kind),
             styled(audit_words.names(result, finding.objects.tolist(), _NAMED), "bold")
             + "\n"
             + styled(finding.advice),
@@ -103,7 +105,7 @@ def _show(result: Audit, opener: str) -> None:
         ]
         for view in result.worst_views
     ]
-    blocks = [
+    blocks: list[RenderableType] = [
         title,
         audit_words.summary(result),
         table(["tris saved\na frame", "kind", "what to change"], findings, left=(1, 2))

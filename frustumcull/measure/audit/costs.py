@@ -14,7 +14,7 @@ _WORTH_SPLITTING = 12
 
 
 class Costs:
-    """For each view: its time, the `View`, and the triangles drawn, in `totals`.
+    """For each view: its time, the `View`, and the triangles drawn: `totals`, and `in_clusters`.
 
     For each object, the views in which it was `in_frustum`, `drawn` and `drawn_if_solid`; its most
     `pixels`, and the `best_view` that had them; and, summed over the views, the triangles that it
@@ -24,6 +24,7 @@ class Costs:
     def __init__(self, culler: ObjectCuller, size: Size) -> None:
         self.culler, self.scene, self.size = culler, culler.scene, size
         self.times, self.views, self.totals = list[float](), list[View](), list[int]()
+        self.in_clusters = list[int]()
         counters = np.zeros((5, len(self.scene)), np.int32)
         self.in_frustum, self.drawn, self.drawn_if_solid, self.pixels, self.best_view = counters
         self.let_through, self.saved_in_pieces = np.zeros((2, len(self.scene)), np.int64)
@@ -53,6 +54,7 @@ class Costs:
         self._split(kept)
         self.times.append(moment)
         self.views.append(view)
+        self.in_clusters.append(kept.in_clusters())
         self.totals.append(int(triangles[kept.drawn].sum()))
 
     def covered(self, index: int) -> int:

@@ -8,7 +8,7 @@ from frustumcull.arrays import F64, I32, I64, Mask
 from frustumcull.culling.objects import INSIDE, PARTIAL
 from frustumcull.culling.occlusion import CullParameters, footprints, visible_occludees
 from frustumcull.culling.pyramid import Pyramid, boxes_visible, empty_pyramid, level, reduce
-from frustumcull.culling.ranges import OBJECT_SHIFT
+from frustumcull.culling.ranges import OBJECT_SHIFT, occludee_ranges, triangles_in
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.frame import Frame
 from frustumcull.render.renderer import Renderer
@@ -31,6 +31,14 @@ class Kept(NamedTuple):
     drawn_if_solid: I32  # were no solid material marked as blending
     parameters: CullParameters
     pyramid: Pyramid
+
+    def in_clusters(self) -> int:
+        """The triangles that would be drawn if large objects were culled cluster by cluster."""
+        scene, data = self.frame.scene, self.frame.scene.cull_data
+        parameters = self.parameters._replace(split_above=data.split_above)
+        whole = self.drawn.astype(np.int64) << OBJECT_SHIFT
+        visible = visible_occludees(scene.objects, data.geometry, parameters, self.pyramid, whole)
+        return triangles_in(occludee_ranges(scene.objects, data.geometry, visible))
 
     def boxes(self, mins: F64, maxs: F64) -> Mask:
         """Which (K, 3) world-space boxes would be drawn, were they objects."""

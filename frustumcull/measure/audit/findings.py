@@ -26,7 +26,7 @@ _TRIANGLES_PER_PIXEL = 3
 # Any ordinary prop is finer than the pixels from far enough off, and has fewer triangles than this.
 _FEWEST_HEAVY = 2000
 # A matter of degree must save this share of the mean frame. A plain mistake is always listed.
-_WORTH_SIMPLIFYING, _WORTH_SPLITTING = 0.005, 0.001
+_WORTHWHILE = 0.001
 # Splitting adds draw calls, so it must also save this share of what the object costs.
 _SPLIT_GAIN = 0.2
 # What merely lies off the path is blamed only if it is drawn anyway, as this share of the frame.
@@ -126,9 +126,7 @@ class Blame:
             if pieces.strays:
                 which = "vertex that stretches" if pieces.strays == 1 else "vertices that stretch"
                 advice = f"Delete or move back the stray {which} its bound over empty space."
-            elif total >= max(
-                _WORTH_SPLITTING * self._frame, _SPLIT_GAIN * self._cost[objects].sum()
-            ):
+            elif total >= max(_WORTHWHILE * self._frame, _SPLIT_GAIN * self._cost[objects].sum()):
                 advice = f"Split it into its {count} separate parts, so that each is culled alone."
             else:
                 continue
@@ -149,7 +147,7 @@ class Blame:
                 continue
             pixels = max(pixels, costs.covered(best))
             saved = cost * (1 - pixels / count)
-            if count > _TRIANGLES_PER_PIXEL * pixels and saved >= _WORTH_SIMPLIFYING * self._frame:
+            if count > _TRIANGLES_PER_PIXEL * pixels and saved >= _WORTHWHILE * self._frame:
                 advice = (
                     f"Simplify it from {count:,} triangles to {pixels:,} or fewer, "
                     "which is the most pixels that it ever covers."

@@ -12,17 +12,19 @@ from frustumcull.measure.audit.run import Audit
 from frustumcull.render.viewport import Viewport
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Sky
-from frustumcull.scene.view import Size
+from frustumcull.scene.scene import Scene
 
 _HEADINGS = np.array([(1, 0, 0), (0, 0, 1), (-1, 0, 0), (0, 0, -1)])
 # A small picture culls nearly as a large one does, and many more of them fit in the time.
 _VIEW_SIDE = 256
 _MOST_MEASURED = 400
 # Across the plan: its picture's pixels, and the places tried in a scene that is not walked.
-_PICTURE_SIDE, _GRID = 1000, 120
-# More cells than this across the plan would be too small to see.
-_MOST_CELLS = 200
-_MARGIN = 0.06
+_PICTURE_SIDE, _GRID = 1000, 200
+# Shares of the longer side that are added around a level, and around a path in the open.
+_MARGIN, _SURROUNDINGS = 0.06, 0.3
+# Past this many objects and lines, the rest of a section is specks, and slow to draw.
+_MOST_CUT, _MOST_LINES = 2000, 100_000
+_PAPER = (1.0, 1.0, 1.0)
 # In eye heights: floors closer than this cannot be one above the other.
 _HEADROOM = 1.25
 # A storey has at least this share of the places, so a table top or a landing is not one.
@@ -30,10 +32,12 @@ _SMALLEST_STOREY, _MOST_STOREYS = 0.04, 6
 
 
 class Storey(NamedTuple):
-    """Both arrays cover the plan, least z first. `costs` is NaN where nobody can stand."""
+    """Both arrays cover the plan, least z first. `costs` is NaN where nobody can stand.
+    `walls` is (K, 2, 2): the x and z of the lines where surfaces cross the `height` of the eye."""
 
     height: float
     picture: U8
+    walls: F64
     costs: F64
 
 
@@ -52,55 +56,50 @@ def floor_plan(
     renderer: Viewport,
     result: Audit,
     *,
-    seconds: float = 12.0,
+    seconds: float = 10.0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> FloorPlan:
-    """Measure as many places as fit in `seconds`, well spread, and give each other place the cost
-    of the nearest on its storey. A scene that is not walked gets one storey: the open air around
-    the path, at its usual height."""
-    scene = renderer.scene
+    """Measure as many places as fit in `seconds`, well spread, and interpolate the others on each
+    storey. A scene that is not walked gets one: the open air around the path, at its usual height.
+    """
+    scene, standing = renderer.scene, renderer.scene.standing_places
     path = np.array([scene.tour.at(moment)[0] for moment in result.times])
-    places = _standing_eyes(scene)
-    if walked := len(places) > 0:
-        around, heights = places, _storeys(places[:, 1], _HEADROOM * scene.eye_height)
-    else:
-        around, heights = np.array(scene.focus), np.median(path[:, 1], keepdims=True)
-    low, high = _bounds(np.concatenate([around, path])[:, ::2])
-    cell = float((high - low).max()) / _GRID
-    if walked:
-        gaps = np.diff(np.unique(places[:, 0]))
-        cell = max(float(np.median(gaps)) if len(gaps) else cell, cell * _GRID / _MOST_CELLS)
-        # Places then fall in the middles of cells.
+    if standing is not None and scene.eye_height is not None:
+        places, cell = standing.eyes, standing.spacing
+        heights = cuts = _storeys(places[:, 1], _HEADROOM * scene.eye_height)
+        low, high = _bounds(np.concatenate([places, path])[:, ::2], _MARGIN)
+        # Places then fall in the middles of cells, which grow only if the path goes far afield.
+        cell = max(cell, float((high - low).max()) / _PICTURE_SIDE)
         low -= (low - places[0, ::2] + cell / 2) % cell
-    cells = np.ceil((high - low) / cell).astype(np.int64)
-    high = low + cell * cells
-    if not walked:
-        top = max(scene.rough_extent[1][1], heights[0]) + cell
-        _, depth = _from_above(renderer, low, high, top, cells)
-        rows, columns = np.nonzero(top - depth < heights[0])
+        cells = np.ceil((high - low) / cell).astype(np.int64)
+    else:
+        moving = np.ptp(path[:, ::2], axis=0).any()
+        around = path if moving else np.concatenate([scene.focus, path])
+        low, high = _bounds(around[:, ::2], _SURROUNDINGS if moving else _MARGIN)
+        cell, heights = float((high - low).max()) / _GRID, np.median(path[:, 1], keepdims=True)
+        cells = np.ceil((high - low) / cell).astype(np.int64)
+        cuts = np.maximum(heights, scene.focus[1][1]) + cell
+        _, depth = _from_above(renderer, low, low + cell * cells, cuts[0], cells)
+        rows, columns = np.nonzero(cuts[0] - depth < heights[0])
         x, z = (low + cell * (np.stack([columns, rows], axis=1) + 0.5)).T
         places = np.stack([x, np.full(len(x), heights[0]), z], axis=1) if len(x) else path
 
-    on = _nearest(heights, places[:, 1])
-    costs, measured = _costs(renderer, places, on, result.size, seconds, progress)
+    high, on = low + cell * cells, _nearest(heights, places[:, 1])
+    costs, measured = _costs(renderer, places, on, result, seconds, progress)
     columns, rows = ((places[:, ::2] - low) / cell).astype(np.int64).T
     pixels = np.ceil(cells * (_PICTURE_SIDE / cells.max()))
     storeys = []
-    for number, height in enumerate(heights.tolist()):
+    for number, (height, cut) in enumerate(zip(heights.tolist(), cuts.tolist(), strict=True)):
         here, grid = on == number, np.full(cells[::-1], np.nan)
         np.fmax.at(grid, (rows[here], columns[here]), costs[here])
-        picture, _ = _from_above(renderer, low, high, height if walked else top, pixels)
-        storeys.append(Storey(height, picture, grid))
+        picture, _ = _from_above(renderer, low, high, cut, pixels)
+        storeys.append(Storey(height, picture, _section(scene, low, high, height), grid))
     return FloorPlan((low[0], high[0], high[1], low[1]), storeys, measured)
 
 
-def _standing_eyes(scene):
-    return np.empty((0, 3))
-
-
-def _bounds(points: F64) -> tuple[F64, F64]:
+def _bounds(points: F64, share: float) -> tuple[F64, F64]:
     low, high = points.min(axis=0), points.max(axis=0)
-    margin = _MARGIN * ((high - low).max() or 1.0)
+    margin = share * ((high - low).max() or 1.0)
     return low - margin, high + margin
 
 
@@ -125,14 +124,18 @@ def _costs(
     renderer: Viewport,
     places: F64,
     storeys: I64,
-    size: Size,
+    result: Audit,
     seconds: float,
     progress: Callable[[int, int], None],
 ) -> tuple[F64, int]:
-    """Each place's cost, and how many were measured: always the farthest from those before."""
+    """Each place's cost, and how many were measured: always the farthest from those before.
+
+    A merged level costs a culler of whole objects the same everywhere, so it is costed in clusters.
+    """
     scene, began = renderer.scene, time.perf_counter()
-    width, height = (max(1, side * _VIEW_SIDE // max(size)) for side in size)
-    costs, distances, count = np.zeros(len(places)), np.full(len(places), np.inf), 0
+    width, height = (max(1, side * _VIEW_SIDE // max(result.size)) for side in result.size)
+    sums, weights = np.zeros((2, len(places)))
+    distances, count = np.full(len(places), np.inf), 0
     step = float(np.ptp(places, axis=0).max()) or 1.0
     with ObjectCuller(renderer) as culler:
         while (farthest := distances.max()) > 0:
@@ -143,12 +146,36 @@ def _costs(
             index, count = distances.argmax(), count + 1
             eye = places[index]
             cameras = (scene.lens.moved(eye, eye + step * heading) for heading in _HEADINGS)
-            drawn = (culler.cull(scene.view(camera, (width, height))).drawn for camera in cameras)
-            away = np.linalg.norm(places - eye, axis=1)
-            nearer = (away < distances) & (storeys == storeys[index])
-            costs[nearer] = max(culler.triangles[objects].sum() for objects in drawn)
-            distances[nearer] = away[nearer]
-    return costs, count
+            views = (culler.cull(scene.view(camera, (width, height))) for camera in cameras)
+            cost = max(
+                k.in_clusters() if result.merged else culler.triangles[k.drawn].sum() for k in views
+            )
+            away = np.linalg.norm(places - eye, axis=1) / step
+            away[storeys != storeys[index]] = np.inf
+            # Shepard's weights. So steep a power keeps one room's cost out of the next but one.
+            weight = (away + 1e-9) ** -6
+            sums += weight * cost
+            weights += weight
+            distances = np.minimum(distances, away)
+    return sums / weights, count
+
+
+def _section(scene: Scene, low: F64, high: F64, height: float) -> F64:
+    """Seen from above a wall has no area, so the largest objects are cut as in a drawing."""
+    near = np.flatnonzero(np.abs(scene.centers[:, 1] - height) < scene.radii).astype(np.int32)
+    mins, maxs = scene.boxes(near)
+    near = near[((mins <= (high[0], height, high[1])) & (maxs > (low[0], height, low[1]))).all(1)]
+    lines = [np.empty((0, 2, 2))]
+    for index in near[np.argsort(-scene.radii[near])[:_MOST_CUT]].tolist():
+        positions, triangles, origin, _ = scene.cull_data.mesh_geometry(scene.mesh_ids[index])
+        points = (positions + origin) @ scene.matrices[index, :, :3].T + scene.matrices[index, :, 3]
+        above = (points[:, 1] > height)[triangles]
+        # Each triangle that is cut has two such edges, which come out one after the other.
+        rows, corners = np.nonzero(above != np.roll(above, -1, axis=1))
+        a, b = points[triangles[rows, corners]], points[triangles[rows, (corners + 1) % 3]]
+        ends = a + (b - a) * ((height - a[:, 1]) / (b[:, 1] - a[:, 1]))[:, None]
+        lines.append(ends[:, ::2].reshape(-1, 2, 2))
+    return np.concatenate(lines)[:_MOST_LINES]
 
 
 def _from_above(
@@ -166,7 +193,7 @@ def _from_above(
         high[1] - low[1],
         (0, 0, -1),
     )
-    sky, scene.sky = scene.sky, Sky(*[(1, 1, 1)] * 3)
+    sky, scene.sky = scene.sky, Sky(zenith=_PAPER, horizon=_PAPER, nadir=_PAPER)
     try:
         with renderer.viewport(mode="tree") as viewport:
             frame = viewport.draw(camera, (int(size[0]), int(size[1])))

@@ -28,6 +28,9 @@ _WORST_VIEWS = 4
 # other, and face within 45°.
 _SAME_PLACE, _SAME_WAY = 0.15, math.cos(math.pi / 4)
 _NAMED = 3
+# In a merged level, whole objects keep this share of the scene, and this many times what clusters
+# would. Turning away from half of any other level drops more than that.
+_MERGED, _MERGED_GAIN = 0.8, 2.0
 
 
 class WorstView(NamedTuple):
@@ -43,17 +46,24 @@ class WorstView(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """`drawn` has the triangles at each of `times`. `off_path` is the objects that never showed
-    but are not blamed, largest first."""
+    """`drawn` has the triangles at each of `times`, and `in_clusters` is their mean for a culler
+    of clusters. `off_path` is the objects that never showed but are not blamed, largest first."""
 
     scene: Scene
     renderer: str
     size: Size
     times: F64
     drawn: I64
+    in_clusters: float
     worst_views: list[WorstView]
     findings: list[Finding]
     off_path: I64
+
+    @property
+    def merged(self) -> bool:
+        """Whether the objects are too large for a culler of whole ones to do much."""
+        drawn = float(self.drawn.mean())
+        return drawn > max(_MERGED_GAIN * self.in_clusters, _MERGED * self.scene.triangle_count)
 
     def to_json(self) -> dict[str, Any]:
         scene = self.scene
@@ -63,6 +73,7 @@ class Audit:
             "objects": len(scene),
             "triangles": scene.triangle_count,
             "triangles_drawn": float(self.drawn.mean()),
+            "triangles_in_clusters": self.in_clusters,
             "worst_views": [view._asdict() for view in self.worst_views],
             "findings": [
                 finding._asdict() | {"objects": list(map(scene.name_of, finding.objects.tolist()))}
@@ -80,7 +91,7 @@ def audit(
     renderer: Viewport,
     *,
     frames: int | None = None,
-    seconds: float = 35.0,
+    seconds: float = 30.0,
     size: Size = (1280, 720),
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Audit:
@@ -92,9 +103,10 @@ def audit(
     # Ends, middle, quarters and so on, so that stopping early leaves no part of the path out.
     order = sorted(range(len(moments)), key=lambda n: (-(n & -n or math.inf), f"{n:b}"[::-1]))
     with ObjectCuller(renderer) as culler:
-        costs, began = Costs(culler, size), time.perf_counter()
+        costs, began = Costs(culler, size), math.inf
         for done, number in enumerate(order, 1):
             costs.add(moments[number])
+            began = min(began, time.perf_counter())  # The first view may have had to compile.
             spent = 0 if frames else (time.perf_counter() - began) / (_VIEWING * seconds)
             progress(int(100 * _VIEWING * min(max(done / len(order), spent), 1)), 100)
             if spent > 1 and done >= _FEWEST_VIEWS:
@@ -106,14 +118,15 @@ def audit(
     unseen = np.flatnonzero(blame.free & (costs.pixels == 0))
     unseen = unseen[np.argsort(-culler.triangles[unseen], kind="stable")]
     times, drawn = np.sort(costs.times), np.array(costs.totals)[np.argsort(costs.times)]
-    return Audit(scene, driver_name(renderer.ctx), size, times, drawn, worst, findings, unseen)
+    driver, in_clusters = driver_name(renderer.ctx), float(np.mean(costs.in_clusters))
+    return Audit(scene, driver, size, times, drawn, in_clusters, worst, findings, unseen)
 
 
 def _worst(costs: Costs) -> list[int]:
-    """The costliest views that are not much the same view."""
+    """The costliest views that are not much the same view. Clusters settle a tie."""
     views, chosen = costs.views, list[int]()
     near = _SAME_PLACE * np.linalg.norm(np.ptp([view.eye for view in views], axis=0))
-    for number in np.argsort(np.negative(costs.totals), kind="stable").tolist():
+    for number in np.lexsort(np.negative([costs.in_clusters, costs.totals])).tolist():
         view = views[number]
         if len(chosen) < _WORST_VIEWS and not any(
             math.dist(view.eye, views[other].eye) <= near

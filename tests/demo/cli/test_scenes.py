@@ -78,7 +78,9 @@ def test_time_fixes_where_moving_things_are(run):
     assert run(line, "--object", car).json["center"] == pytest.approx(scene.centers[car])
 
 
-@pytest.mark.parametrize("command", ["view", "bench --json", "bench --sweep", "verify -o a.png"])
+@pytest.mark.parametrize(
+    "command", ["view", "bench --json", "bench --sweep", "audit", "verify -o a.png"]
+)
 def test_a_scene_with_no_triangles_gets_no_verdict(run, tmp_path, command):
     (tmp_path / "wire.obj").write_text("v 0 0 0\nv 1 0 0\nl 1 2\n")
     status, out, err = run(f"{command} wire.obj --size 32x18")

@@ -1,13 +1,17 @@
 """The findings, the figures and the CSV, of made-up benchmarks."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from frustumcull.demo.report.bench_page import MEANINGS
+from frustumcull.demo.report.charts import color_of
 from frustumcull.demo.report.figures import percent, rows, short_count
 from frustumcull.demo.report.findings import findings
 from frustumcull.demo.report.spreadsheet import spreadsheet
 
+import frustumcull as fc
 from frustumcull.measure.bench import SAMPLE, Benchmark
 
 
@@ -79,3 +83,15 @@ def test_figures_never_round_to_something_untrue():
     assert counts == ["0", "9,999", "12.3k", "1.00M", "1200M"]
     wrong = made_up("tree", off=(9, 0, 1000), tree=(1, 0, 1), limit=(3, 0, 9))
     assert rows(wrong)[1][-2:] == ["WRONG", ""]
+
+
+def test_the_page_says_what_every_mode_is_and_gives_each_a_colour():
+    assert set(fc.MODES) <= set(MEANINGS)
+    assert len({color_of(mode) for mode in MEANINGS}) == len(MEANINGS)
+
+
+def test_a_merged_level_is_told_in_triangles():
+    result = made_up(off=(9, 0, 1000), occlusion=(3, 0, 50), limit=(2, 0, 30))
+    told = [findings(replace(result, objects=n, triangles_shown=20))[-1] for n in (1, 10)]
+    assert all("20 a frame, or 2.0% of the scene" in text for text in told)
+    assert ["100% of the objects, but only 5.0%" in text for text in told] == [True, False]
