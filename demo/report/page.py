@@ -52,7 +52,7 @@ pre span { display: inline-block; }
 figcaption b { display: block; color: #1c2330; font-size: 16px; }
 .views { display: grid; gap: 26px 16px; margin: 16px 0;
          grid-template-columns: repeat(auto-fill, minmax(min(400px, 100%), 1fr)); }
-.finding { display: grid; grid-template-columns: 130px minmax(0, 1fr); gap: 20px; padding: 14px 0;
+.finding { display: grid; grid-template-columns: 156px minmax(0, 1fr); gap: 20px; padding: 14px 0;
            border-bottom: 1px solid #e3e7ee; }
 .finding > :first-child { text-align: right; }
 .finding > :first-child b { display: block; font-size: 22px; line-height: 1.2; }

@@ -139,7 +139,10 @@ def test_one_fault_made_many_times_is_a_few_findings(renderer_of):
 def test_only_an_empty_bound_falls_into_pieces():
     [flat] = sheet().parts
     ground = fc.Part(flat.positions * 100, flat.triangles)
+    [box] = BOX.parts
+    pole = fc.Part(box.positions * (0.05, 8, 0.05) - (0, 4, 0), box.triangles)
     full = [
+        fc.Mesh([pole, *ball(12).parts]),
         *(BOX, sheet(20), ball(12), fc.Mesh([ground, *ball(12).parts])),
         merged(sheet(4), [(0, 0, 0), (0, 0, 0.3)]),
         merged(BOX, [(1.5 * x, 0, 1.5 * z) for x in range(5) for z in range(5)]),

@@ -21,7 +21,7 @@ _STEP = 1 / 64
 _MOST_PIECES = 64
 # The chance that a box is in view goes with its surface area. The pieces' must be below this share
 # of the whole's, which a floor with its ceiling, or a street of houses, never is.
-_MOSTLY_EMPTY = 0.25
+_MOSTLY_EMPTY = 0.4
 
 
 class Pieces(NamedTuple):
@@ -68,7 +68,9 @@ def _spikes(positions: F32, triangles: I32, squared_diagonal: float) -> tuple[Ma
         area = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
         points = len(np.unique(positions[strays], axis=0))
         few = points <= _MOST_STRAYS and spikes.mean() <= _STRAY_TRIANGLES
-        if few and area < _STRAY_AREA * squared_diagonal:
+        # The foot of a thin pole is far out too, but its corners are joined to each other.
+        alone = strays[triangles[spikes]].sum(axis=1).max() == 1
+        if few and alone and area < _STRAY_AREA * squared_diagonal:
             return spikes, points
     return np.zeros(len(triangles), np.bool_), 0
 

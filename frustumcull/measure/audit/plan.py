@@ -29,6 +29,8 @@ _PAPER = (1.0, 1.0, 1.0)
 _HEADROOM = 1.25
 # A storey has at least this share of the places, so a table top or a landing is not one.
 _SMALLEST_STOREY, _MOST_STOREYS = 0.04, 6
+# If this share of the places have no other above them, the heights are hills and not storeys.
+_HILLY = 0.95
 
 
 class Storey(NamedTuple):
@@ -67,7 +69,11 @@ def floor_plan(
     if standing is not None and scene.eye_height is not None:
         places, cell = standing.eyes, standing.spacing
         heights = cuts = _storeys(places[:, 1], _HEADROOM * scene.eye_height)
+        if len(heights) > 1 and len(np.unique(places[:, ::2], axis=0)) > _HILLY * len(places):
+            heights, cuts = np.median(places[:, 1], keepdims=True), places[:, 1].max(keepdims=True)
         low, high = _bounds(np.concatenate([places, path])[:, ::2], _MARGIN)
+        # Nobody stands against a wall, so the outermost walls are about this much farther out.
+        low, high = low - scene.eye_height, high + scene.eye_height
         # Places then fall in the middles of cells, which grow only if the path goes far afield.
         cell = max(cell, float((high - low).max()) / _PICTURE_SIDE)
         low -= (low - places[0, ::2] + cell / 2) % cell
