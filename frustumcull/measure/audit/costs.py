@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 from frustumcull.arrays import I32
-from frustumcull.measure.audit.engine import Kept, ObjectCuller
+from frustumcull.measure.audit.engine import DrawnObjects, ObjectCuller
 from frustumcull.measure.audit.pieces import pieces_of
 from frustumcull.scene.view import Size, View
 
@@ -70,7 +70,7 @@ class Costs:
         more = np.flatnonzero(counts > self.pixels[: len(counts)])
         self.pixels[more], self.best_view[more] = counts[more], len(self.views)
 
-    def _split(self, kept: Kept) -> None:
+    def _split(self, kept: DrawnObjects) -> None:
         scene, triangles = self.scene, self.culler.triangles
         drawn = kept.drawn[triangles[kept.drawn] >= _WORTH_SPLITTING]
         meshes = scene.mesh_ids[drawn]

@@ -22,7 +22,7 @@ from frustumcull.visibility.visibility import Visibility
 _PROBES = np.array([(x, y) for x in (0.5, 0.1, 0.9) for y in (0.5, 0.1, 0.9)])
 
 
-class Kept(NamedTuple):
+class DrawnObjects(NamedTuple):
     """One view's objects, in order. `frame` is the true picture."""
 
     frame: Frame
@@ -73,7 +73,7 @@ class ObjectCuller(ResourceOwner):
             with self.building():
                 self._occluders = self.own(Renderer(viewport.ctx, without, mode="occlusion"))
 
-    def cull(self, view: View) -> Kept:
+    def cull(self, view: View) -> DrawnObjects:
         scene, verdicts = self.scene, self._visibility.in_frustum(view)
         candidates = verdicts.objects[np.isin(verdicts.outcomes, (INSIDE, PARTIAL))]
         never_split = np.full(len(scene.meshes), np.inf)
@@ -98,9 +98,9 @@ class ObjectCuller(ResourceOwner):
                 self._occluders.scene.move(moved, scene.matrices[moved], vectors="column")
             self._revision = scene.revision
             drawn, pyramid = tested(self._occluders.draw(view))
-        return Kept(frame, candidates, drawn, if_solid, parameters, pyramid)
+        return DrawnObjects(frame, candidates, drawn, if_solid, parameters, pyramid)
 
-    def let_through(self, kept: Kept, nearest: I32) -> tuple[I32, I32]:
+    def let_through(self, kept: DrawnObjects, nearest: I32) -> tuple[I32, I32]:
         """The objects that are drawn only because something solid blends, and for each, the one
         in front of it. `nearest` is the frame's object in each pixel."""
         extra = np.setdiff1d(kept.drawn, kept.drawn_if_solid)

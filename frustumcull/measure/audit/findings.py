@@ -157,7 +157,7 @@ class Blame:
     def _unseen(self) -> Iterator[Finding]:
         costs = self._costs
         own_fault = self._triangles * costs.drawn_if_solid / self._views
-        costly = (own_fault >= _COSTLY_UNSEEN * self._frame) & (self._triangles >= _FEWEST_HEAVY)
+        costly = (own_fault > _COSTLY_UNSEEN * self._frame) & (self._triangles >= _FEWEST_HEAVY)
         for objects in self._groups(costly & (costs.pixels == 0), self._cost):
             advice = "Delete it, or hide it along this path, where it is drawn but never shows."
             yield Finding("never_seen", objects, self._cost[objects].sum(), advice)
