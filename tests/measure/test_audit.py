@@ -187,3 +187,8 @@ def test_a_walked_house_is_clean_and_has_a_plan_of_each_storey(renderer_of, merg
     below, above = plan.storeys
     assert above.height - below.height == pytest.approx(STOREY, abs=0.3)
     assert all(np.nanmin(storey.costs) > 0 and len(storey.walls) for storey in plan.storeys)
+
+
+def test_a_fine_surface_is_not_heavy_for_what_lies_beyond_the_picture(renderer_of):
+    scene = arrange(("land", sheet(40), (27, 0, -20), 20), ("grain", sheet(40), (0, 0, -20), 2))
+    assert blamed(audit(renderer_of(scene), size=(96, 96))) == [("heavy", "grain")]

@@ -1,10 +1,12 @@
 """What each object cost and showed, added up over the views of a path."""
 
+import math
 from functools import cache, partial
 
 import numpy as np
 
 from frustumcull.arrays import I32
+from frustumcull.culling.ranges import triangles_in
 from frustumcull.measure.audit.engine import DrawnObjects, ObjectCuller
 from frustumcull.measure.audit.pieces import pieces_of
 from frustumcull.scene.view import Size, View
@@ -57,13 +59,17 @@ class Costs:
         self.in_clusters.append(kept.in_clusters())
         self.totals.append(int(triangles[kept.drawn].sum()))
 
-    def covered(self, index: int) -> int:
-        """The pixels that an object would cover in its best view, with nothing in front of it."""
-        number = self.best_view[index]
-        self.scene.set_time(self.times[number])
-        ranges = self.scene.draw_ranges([index])
-        frame = self.culler.viewport.draw_only(ranges, self.views[number])
-        return int((frame.pixels.objects(blended=True) >= 0).sum())
+    def covered(self, index: int) -> float:
+        """The pixels that an object would cover in its best view, with nothing in front of it and
+        no edge to the picture. Infinite if the eye is within its sphere, as it is in a level."""
+        scene, view = self.scene, self.views[self.best_view[index]]
+        scene.set_time(self.times[self.best_view[index]])
+        ranges = scene.draw_ranges([index], view.frustum)
+        if math.dist(view.eye, scene.centers[index]) < scene.radii[index] or not len(ranges):
+            return math.inf
+        frame = self.culler.viewport.draw_only(ranges, view)
+        pixels = int((frame.pixels.objects(blended=True) >= 0).sum())
+        return pixels * int(self.culler.triangles[index]) / triangles_in(ranges)
 
     def _count(self, nearest: I32) -> None:
         counts = np.bincount(nearest.ravel() + 1)[1:]

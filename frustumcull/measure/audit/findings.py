@@ -149,7 +149,7 @@ class Blame:
             saved = cost * (1 - pixels / count)
             if count > _TRIANGLES_PER_PIXEL * pixels and saved >= _WORTHWHILE * self._frame:
                 advice = (
-                    f"Simplify it from {count:,} triangles to {pixels:,} or fewer, "
+                    f"Simplify it from {count:,} triangles to {pixels:,.0f} or fewer, "
                     "which is the most pixels that it ever covers."
                 )
                 yield Finding("heavy", objects, saved, advice)
