@@ -50,7 +50,8 @@ def follow(field: Heightfield, floors: Floors, route: I64, speed: float) -> Shot
     ahead = eyes[np.minimum(keys + 3 * stride, keys[-1])] - eyes[np.maximum(keys - stride, 0)]
     travel = np.arctan2(ahead[:, 2], ahead[:, 0])
     steps = np.append(keys[:-1:stride], keys[-1])
-    chosen = _gaze(field, eyes[steps], travel[steps], eye)
+    outdoors = np.isinf(field.ceilings[floors.spans[route[steps]]])
+    chosen = _gaze(field, eyes[steps], travel[steps], outdoors, eye)
     headings = _blurred(np.interp(keys, steps, chosen), stride)
     slopes = np.arctan2(ahead[:, 1], np.maximum(np.hypot(ahead[:, 0], ahead[:, 2]), eye))
     pitches = _blurred(_SLOPE_SHARE * slopes * np.cos(headings - travel), 2 * stride) - _DIP
@@ -89,7 +90,7 @@ def _rounded(field: Heightfield, floors: Floors, route: I64) -> tuple[F64, Mask]
     return eyes, blocked
 
 
-def _gaze(field: Heightfield, eyes: F64, travel: F64, eye: float) -> F64:
+def _gaze(field: Heightfield, eyes: F64, travel: F64, outdoors: Mask, eye: float) -> F64:
     """The heading at each eye, unwrapped, that gives the best views for the least turning."""
     sight, angles = look_around(field, eyes, _HEADINGS), bearings(_HEADINGS)
     distances = sight.distances / eye
@@ -98,8 +99,8 @@ def _gaze(field: Heightfield, eyes: F64, travel: F64, eye: float) -> F64:
     # The middle of the picture counts most, and its edges are about 0.8 radians out.
     picture = np.exp(-((turns / 0.5) ** 2))
     picture /= picture[0].sum()
-    # Sky between walls is the end of a street, and sky alone is the edge of the world.
-    vistas = np.minimum(1.5 * sight.walled @ picture, 1) ** 2
+    # Outdoors, sky between walls is the end of a street. Any other is the edge of the world.
+    vistas = np.minimum(1.5 * sight.walled @ picture, 1) ** 2 * outdoors[:, None]
     faces = [sight.faces == face for face in (NOTHING, SLOPE, BACK)]
     worth = np.select(faces, [vistas, worth / 2, -1.0], worth)
     views = (worth - _STARING * np.maximum(1 - distances / _NEAR, 0)) @ picture

@@ -14,8 +14,8 @@ from frustumcull.scene.tour.places import ENCLOSED, Places
 _GOALS, _LEAST_APART = 28, 1.6
 # Walls hide what is farther off than a large room, so among them there are up to thrice as many.
 _MOST_APART = 4.0
-# Regions are visited until they hold this share of the places, and beyond that if they are this
-# share of the largest. The rest are mostly pits and sealed nooks.
+# Regions are visited until they have this share of the places and of the plan, and beyond that if
+# they are this share of the largest. The rest are mostly pits and sealed nooks.
 _ENOUGH_REGIONS, _LARGE_REGION = 2 / 3, 0.2
 # With this share of the places in rooms, the open land around them is left out.
 _ENOUGH_ROOMS = 0.15
@@ -23,6 +23,9 @@ _ENOUGH_ROOMS = 0.15
 _FRINGE = 0.55
 # In eye heights: from this clearance a wall is no longer in the way, and a goal is in the open.
 _COMFORT, _OPEN = 0.8, 2.0
+# The best goals are in the middle of things. Where they stop short of a side by this share of the
+# width, one is added there, with this clearance in eye heights.
+_SHORTFALL, _ELBOW_ROOM = 0.08, 0.3
 # What a step costs beyond 1: against a wall, on the steepest slope, and where the walk has been.
 _SQUEEZE, _CLIMBING, _AGAIN = 12.0, 6.0, 2.0
 
@@ -51,12 +54,10 @@ def plan_routes(field: Heightfield, floors: Floors, places: Places) -> list[I64]
 
     tightness = np.maximum(1 - floors.clearance / (_COMFORT * floors.eye), 0)
     costs = np.where(places.floor, efforts + _SQUEEZE * tightness**3, np.inf)
-    routes = []
-    shares = np.bincount(regions) / len(regions)
-    order = np.argsort(-shares, kind="stable")
-    needed = shares[order].cumsum() - shares[order] < _ENOUGH_REGIONS
-    for region in order[needed | (shares[order] >= _LARGE_REGION * shares.max())]:
+    routes, roomy = [], floors.clearance[nodes] >= _ELBOW_ROOM * floors.eye
+    for region in _worth_visiting(points, regions):
         own = goals[regions[goals] == region]
+        own = _with_ends(points, own, np.flatnonzero((regions == region) & roomy))
         if len(own) == 1:
             # Cross the room to its goal, from a spot that is far from that but not in a corner.
             reach = np.linalg.norm(points - points[own], axis=1) * (merits + 1e-9)
@@ -67,6 +68,24 @@ def plan_routes(field: Heightfield, floors: Floors, places: Places) -> list[I64]
             first = np.argmax(outwards * merits[own])
             routes.append(_visit(floors, costs, nodes[own], int(nodes[own[first]])))
     return [route for route in routes if len(route) > 2]
+
+
+def _worth_visiting(points: F64, regions: I32) -> list[int]:
+    """The regions to go to, largest first."""
+
+    def plan(some: list[int]) -> float:
+        return float(np.ptp(points[np.isin(regions, some), ::2], axis=0).prod())
+
+    shares = np.bincount(regions) / len(regions)
+    order = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 4 * _GOALS)].tolist()
+    chosen, whole = [int(order[0])], plan(order)
+    for region in order[1:]:
+        large = shares[region] >= _LARGE_REGION * shares.max()
+        # A tenth more is a new wing, and less is only a nook beside what has been seen.
+        wing = plan(chosen) < min(_ENOUGH_REGIONS * whole, plan([*chosen, region]) / 1.1)
+        if large or wing or shares[chosen].sum() < _ENOUGH_REGIONS:
+            chosen.append(region)
+    return chosen
 
 
 def _spread(points: F64, regions: I32, merits: F64, apart: float, eye: float) -> I64:
@@ -82,6 +101,16 @@ def _spread(points: F64, regions: I32, merits: F64, apart: float, eye: float) ->
     best_in_region = np.zeros(regions.max() + 1)
     np.maximum.at(best_in_region, regions, merits)
     return found[merits[found] >= 0.2 * best_in_region[regions[found]]]
+
+
+def _with_ends(points: F64, goals: I64, spare: I64) -> I64:
+    """The goals, and the outermost `spare` points on each side where the goals fall well short."""
+    if len(goals) and len(spare):
+        for along in (points[:, 0], -points[:, 0], points[:, 2], -points[:, 2]):
+            end = spare[along[spare].argmax()]
+            if along[end] - along[goals].max() > _SHORTFALL * np.ptp(along[spare]):
+                goals = np.append(goals, end)
+    return goals
 
 
 def _visit(floors: Floors, costs: F64, goals: I64, start: int) -> I64:
