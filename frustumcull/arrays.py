@@ -65,6 +65,21 @@ def index_array(values: ArrayLike, name: str, shape: Shape, count: int) -> I32:
     return np.asarray(array, np.int32, order="C")
 
 
+def distinct(numbers: I32) -> I32:
+    """`np.unique`, which takes several times as long."""
+    ordered, first = np.sort(numbers), np.ones(len(numbers), np.bool_)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[first]
+
+
+def used_numbers(values: ArrayLike, name: str, vacant: Mask, used: int) -> I32:
+    """`values` as (K,) int32, each one of the `used` rows that are not `vacant`."""
+    numbers = index_array(values, name, (None,), len(vacant))
+    if used < len(vacant) and (gone := vacant[numbers]).any():
+        raise InputError(f"{name}: number {numbers[gone][0]} has been removed")
+    return numbers
+
+
 def column_matrices(values: ArrayLike, name: str, shape: Shape, vectors: Vectors) -> F64:
     """`values` as (..., 4, 4) matrices that act on column vectors, whichever they were made for.
 

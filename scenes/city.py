@@ -1,5 +1,7 @@
 """Streets, buildings, trees and traffic: 100,000 objects, most of them hidden from any street."""
 
+from functools import partial
+
 import numpy as np
 
 import frustumcull as fc
@@ -46,7 +48,7 @@ def build(objects: int = OBJECTS) -> fc.Scene:
     colors[driving] = palettes(fleet)[kinds, rng.integers(TINTS, size=len(traffic))]
 
     scene = fc.Scene(meshes, mesh_ids, matrices, vectors="column", colors=colors, name="city")
-    scene.animation = traffic.drive if len(traffic) else None
+    scene.animation = partial(traffic.drive, len(scene) - len(traffic)) if len(traffic) else None
     scene.tour = make_tour(layout.whole_side(fields))
     scene.lens = fc.Camera((0, 0, 1), (0, 0, 0), fov=55, near=0.5, far=VIEW_DISTANCE)
     scene.sky = SKY

@@ -30,6 +30,15 @@ def sphere_arrays(
     return read_only(points), read_only(sizes)
 
 
+def box_arrays(mins: ArrayLike, maxs: ArrayLike, count: int | None = None) -> tuple[F64, F64]:
+    """Checked (N, 3) minima and maxima, as read-only contiguous float64."""
+    low = real_array(mins, "mins", (count, 3))
+    high = real_array(maxs, "maxs", (len(low), 3))
+    if (low > high).any():
+        raise InputError("each of mins must be at most the matching one of maxs")
+    return read_only(low), read_only(high)
+
+
 def bounding_sphere(vertices: ArrayLike, *, tight: bool = False) -> tuple[F64, float]:
     """The (3,) centre and the radius of a sphere that holds all the (N, 3) `vertices`.
 

@@ -1,135 +1,138 @@
-"""Spheres that move: in place while they fit their leaf's box, and then in a flat list.
+"""The flat list of bounds that have left the hierarchy.
 
-Testing a sphere costs less than filing it in a new leaf, so whatever keeps moving stays in the
-list, however far it wanders, and no box of the hierarchy ever grows.
+Testing a bound costs less than filing it in a new leaf, so whatever keeps moving stays in the
+list, however far it wanders. Its place is the bitwise complement of its row here, and its row of
+`bounds` is out of date until `store` is called.
 """
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, I64, U8
-from frustumcull.culling.frustum import sphere_verdicts
+from frustumcull.arrays import F64, I32, Mask
+from frustumcull.culling.frustum import box_verdicts, sphere_verdicts
+from frustumcull.culling.growing import Growing
 from frustumcull.culling.jit import kernel
-from frustumcull.culling.leaves import I16, LEAF_SIZE, Leaves, pack, padded_radius
 from frustumcull.culling.readonly import read_only
-from frustumcull.culling.tree import FANOUT
+from frustumcull.culling.simd import prefetch
 
-# A sphere that has not moved for this many queries has come to rest. It allows for a program that
-# culls several views a frame, and moves things less often than it draws.
+# The columns of `bounds` in two arrays: (K, 3) centres and (K, 1) radii, or minima and maxima.
+Halves = tuple[F64, F64]
+
+# The list is looked over once in this many queries, and what has not moved since the last look has
+# come to rest. It allows for a program that culls several views a frame, and moves things less
+# often than it draws.
 _REST = 32
+# A query hands back this many bounds that are at rest, or this share of the list if that is more.
+# Filing the share takes about as long as testing the list.
+_FILED, _FILED_SHARE = 128, 1 / 256
+# How many changes ahead to ask for memory.
+_AHEAD = 24
 _NONE = np.empty(0, np.int32)
 
 
 class DynamicList:
-    """The spheres that have left `leaves`, which holds all `total` of them to begin with.
+    """`count` rows from `bounds` of that many `columns`."""
 
-    The first `count` rows of `ids`, `centers` and `radii` are in use. `wasted` is the number of
-    tests that have been spent on spheres at rest.
-    """
-
-    def __init__(self, leaves: Leaves, total: int) -> None:
-        self._leaves = leaves
-        # Each object's slot in the leaves, or the bitwise complement of its row here.
-        self._places = np.empty(total, np.int32)
-        self._places[leaves.ids[:total]] = np.arange(total, dtype=np.int32)
-        self.count = self.wasted = self._queries = 0
-        self.ids: I32 = np.empty(0, np.int32)
-        self.centers: F64 = np.empty((0, 3))
-        self.radii: F64 = np.empty(0)
-        self._moved_at: I64 = np.empty(0, np.int64)
+    def __init__(self, columns: int) -> None:
+        numbers, moved = np.empty(0, np.int32), np.empty(0, np.bool_)
+        self._rows = Growing(numbers, moved, np.empty((0, 3)), np.empty((0, columns - 3)))
+        self.count = self._queries = 0
+        self._resting = _NONE
 
     @property
     def nbytes(self) -> int:
-        arrays = self._places, self.ids, self.centers, self.radii, self._moved_at
-        return sum(array.nbytes for array in arrays)
+        return self._rows.nbytes
 
-    def move(self, indices: I32, centers: F64, radii: F64) -> None:
-        """Give the objects `indices` new spheres, wherever they are held. All must be checked."""
-        self._reserve(self.count + len(indices))
-        leaves, tree = self._leaves, self._leaves.tree
-        self.count = _move(
-            (read_only(indices), centers, radii),
-            (tree.leaf_families, tree.counts, tree.starts),
-            (leaves.ids, leaves.spheres, leaves.packed, leaves.scales),
-            (self.ids, self.centers, self.radii, self._moved_at),
-            self._places,
-            self.count,
-            self._queries,
-        )
+    @property
+    def numbers(self) -> I32:
+        return self._rows.stores[0][: self.count]
+
+    def put(self, bounds: F64, places: I32, numbers: I32) -> None:
+        """List `numbers` that have just left the hierarchy."""
+        if len(numbers):
+            start, self.count = self.count, self.count + len(numbers)
+            self._rows.grow(self.count)
+            rows = bounds.take(numbers, axis=0)
+            values: tuple[np.ndarray | bool, ...] = numbers, True, rows[:, :3], rows[:, 3:]
+            for store, value in zip(self._rows.stores, values, strict=True):
+                store[start : self.count] = value
+            places[numbers] = ~np.arange(start, self.count)
+
+    def take(self, places: I32, numbers: I32) -> None:
+        """Take out `numbers` that are listed and all differ. The last rows fill the gaps."""
+        if len(numbers):
+            rows, self.count = ~places[numbers], self.count - len(numbers)
+            staying = np.ones(len(rows), np.bool_)
+            staying[rows[rows >= self.count] - self.count] = False
+            gaps, last = rows[rows < self.count], self.count + staying.nonzero()[0]
+            for store in self._rows.stores:
+                store[gaps] = store.take(last, axis=0)
+            places[self.numbers[gaps]] = ~gaps
+
+    def move(self, bounds: F64, places: I32, numbers: I32, halves: Halves) -> I32:
+        """Give `numbers` new bounds, here or in `bounds`, and return those that are not listed."""
+        filed = np.empty(len(numbers), np.int32)
+        _, moved, first, second = self._rows.stores
+        return filed[
+            : _move(read_only(numbers), *halves, places, bounds, moved, first, second, filed)
+        ]
+
+    def store(self, bounds: F64, places: I32, numbers: I32) -> None:
+        """Bring those rows of `bounds` up to date."""
+        if self.count:
+            listed = numbers[places[numbers] < 0]
+            halves = (store.take(~places[listed], axis=0) for store in self._rows.stores[2:])
+            bounds[listed] = np.hstack(list(halves))
+
+    def resting(self, places: I32) -> I32:
+        """Count a query, and return the next few numbers that have come to rest."""
+        self._queries += 1
+        moved = self._rows.stores[1][: self.count]
+        if self._queries % _REST == 0:
+            self._resting = self.numbers[~moved]
+            moved.fill(False)
+        if not len(self._resting):
+            return _NONE
+        due = max(_FILED, int(_FILED_SHARE * self.count))
+        batch, self._resting = self._resting[:due], self._resting[due:]
+        # Since the look, any may have moved, or been removed and left its place to another.
+        rows = (~places[batch]).clip(0, self.count - 1)
+        return batch.compress((self.numbers[rows] == batch) & ~moved[rows])
 
     def collect(self, planes: F64) -> I32:
-        """The dynamic objects that `planes` keep."""
-        # Not `count`: the scan's kernel should load at the first update, not at some later frame.
-        if not len(self.ids):
-            return _NONE
-        count = self.count
-        self._queries += 1
-        if self._queries % _REST == 0:
-            resting = self._moved_at[:count] <= self._queries - _REST
-            self.wasted += _REST * int(np.count_nonzero(resting))
-        centers, radii = read_only(self.centers[:count]), read_only(self.radii[:count])
-        return self.ids[:count].compress(sphere_verdicts(planes, centers, radii) > 0)
-
-    def _reserve(self, rows: int) -> None:
-        total = len(self._places)
-        if len(self.ids) < min(rows, total):
-            rows = min(max(rows, 2 * len(self.ids)), total)
-            self.ids, self.centers, self.radii, self._moved_at = (
-                np.resize(self.ids, rows),
-                np.resize(self.centers, (rows, 3)),
-                np.resize(self.radii, rows),
-                np.resize(self._moved_at, rows),
-            )
+        """The listed numbers that `planes` keep."""
+        first, second = (read_only(store[: self.count]) for store in self._rows.stores[2:])
+        if second.shape[1] == 1:
+            return self.numbers.compress(sphere_verdicts(planes, first, second.reshape(-1)) > 0)
+        return self.numbers.compress(box_verdicts(planes, first, second) > 0)
 
 
 @kernel
 def _move(
-    changes: tuple[I32, F64, F64],
-    tree: tuple[F64, U8, I64],
-    leaves: tuple[I32, F64, I16, F64],
-    dynamic: tuple[I32, F64, F64, I64],
+    numbers: I32,
+    first: F64,
+    second: F64,
     places: I32,
-    count: int,
-    now: int,
+    bounds: F64,
+    moved: Mask,
+    listed_first: F64,
+    listed_second: F64,
+    filed: I32,
 ) -> int:
-    indices, centers, radii = changes
-    families, counts, starts = tree
-    ids, spheres, packed, scales = leaves
-    dynamic_ids, dynamic_centers, dynamic_radii, moved_at = dynamic
-    for k in range(len(indices)):
-        index, x, y, z, radius = indices[k], centers[k, 0], centers[k, 1], centers[k, 2], radii[k]
-        slot = int(np.int64(places[index]))
-        if slot >= 0:
-            leaf = slot // LEAF_SIZE
-            family, lane = leaf // FANOUT, leaf % FANOUT
-            reach = padded_radius(x, y, z, radius)
-            fits = True
+    size = 0
+    for k in range(len(numbers)):
+        prefetch(places, numbers[min(k + _AHEAD, len(numbers) - 1)], 1)
+        number, row = numbers[k], ~places[numbers[k]]
+        if row >= 0:
+            moved[row] = True
             for axis in range(3):
-                fits &= centers[k, axis] - reach >= families[family, axis, lane]
-                fits &= centers[k, axis] + reach <= families[family, axis + 3, lane]
-            if fits:
-                spheres[slot, 0], spheres[slot, 1], spheres[slot, 2] = x, y, z
-                spheres[slot, 3] = radius
-                x, y = x - families[family, 0, lane], y - families[family, 1, lane]
-                pack(packed, slot, x, y, z - families[family, 2, lane], radius, scales[leaf])
-                continue
-
-            # The leaf's last sphere fills the gap.
-            level = len(starts) - 2
-            last = leaf * LEAF_SIZE + counts[starts[level] + leaf] - 1
-            ids[slot] = ids[last]
-            places[ids[slot]] = slot
-            for row in range(4):
-                spheres[slot, row] = spheres[last, row]
-                packed[leaf, row, slot % LEAF_SIZE] = packed[leaf, row, last % LEAF_SIZE]
-            node = leaf
-            while level >= 0:
-                counts[starts[level] + node] -= 1
-                if counts[starts[level] + node]:
-                    break
-                level, node = level - 1, node // FANOUT
-            places[index] = slot = ~count
-            dynamic_ids[count] = index
-            count += 1
-        dynamic_centers[~slot, 0], dynamic_centers[~slot, 1], dynamic_centers[~slot, 2] = x, y, z
-        dynamic_radii[~slot], moved_at[~slot] = radius, now
-    return count
+                listed_first[row, axis] = first[k, axis]
+            for axis in range(second.shape[1]):
+                listed_second[row, axis] = second[k, axis]
+        else:
+            filed[size] = number
+            size += 1
+            for axis in range(3):
+                bounds[number, axis] = first[k, axis]
+            for axis in range(second.shape[1]):
+                bounds[number, 3 + axis] = second[k, axis]
+    return size

@@ -1,4 +1,4 @@
-"""The six planes of a view, and the tests of spheres and boxes against them.
+"""The planes of a view, and the tests of spheres and boxes against them.
 
 Planes are taken from a matrix as in G. Gribb and K. Hartmann, "Fast Extraction of Viewing Frustum
 Planes from the World-View-Projection Matrix", 2001.
@@ -14,18 +14,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, U8, Vectors, column_matrices, real_array, regular
-from frustumcull.culling.bounds import sphere_arrays
-from frustumcull.culling.jit import inlined, kernel
+from frustumcull.culling.bounds import box_arrays, sphere_arrays
+from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 
 PLANE_NAMES = ("near", "far", "left", "right", "top", "bottom")
+MAX_PLANES = 32
 
 # Eight units in the last place: twice the worst rounding of a signed distance.
 TOLERANCE = 2.0**-49
 
 Depth = Literal["-1..1", "0..1", "1..0"]
 _Rows = Sequence[Sequence[float]]
+_Point = tuple[float, float, float]
 
 _OPEN = (0.0, 0.0, 0.0, math.inf)
 # Each plane as a combination of clip-space x, y, z and w.
@@ -50,7 +52,7 @@ class Explanation:
     """Why one sphere got its verdict.
 
     `plane` names the first plane that the sphere is wholly outside, and is None if it is kept.
-    `distances` is (6,): the centre's signed distances, in plane order.
+    `distances` is (P,): the centre's signed distances, in plane order.
     """
 
     verdict: Verdict
@@ -59,9 +61,10 @@ class Explanation:
 
 
 class Frustum:
-    """Six half-spaces: near, far, left, right, top and bottom. It cannot be changed.
+    """From 1 to 32 half-spaces. Six are near, far, left, right, top and bottom. It cannot be
+    changed.
 
-    `planes` is (6, 4): an inward normal `n` of any length and an offset `d`, with `n·p + d ≥ 0`
+    `planes` is (P, 4): an inward normal `n` of any length and an offset `d`, with `n·p + d ≥ 0`
     inside. (0, 0, 0, inf) is a plane that culls nothing, such as an infinite far plane.
 
     Every test is conservative: touching counts as visible, and rounding errs towards keeping.
@@ -93,7 +96,7 @@ class Frustum:
     def _set(self, rows: _Rows, source: float) -> None:
         """Normalise `rows`, whose normals are differences of vectors about `source` long."""
         planes, errors = [], []
-        for name, (x, y, z, d) in zip(PLANE_NAMES, rows, strict=True):
+        for name, (x, y, z, d) in zip(_names(len(rows)), rows, strict=True):
             length = math.hypot(x, y, z)
             if length > TOLERANCE * source and math.isfinite(d / length):
                 planes.append((x / length, y / length, z / length, d / length))
@@ -103,13 +106,14 @@ class Frustum:
                 planes.append(_OPEN)
                 errors.append(TOLERANCE)
             else:
-                raise InputError(f"the {name} plane has no normal, so the frustum has no volume")
+                which = f"the {name} plane" if name in PLANE_NAMES else name
+                raise InputError(f"{which} has no normal, so the frustum has no volume")
         # An offset near zero still carries the rounding of the eye's position. At most three
         # planes meet at the origin, so the third largest offset shows how large that is.
-        reach = sorted([abs(d) if d < math.inf else 0.0 for _, _, _, d in planes])[3]
+        reach = sorted([abs(d) if d < math.inf else 0.0 for _, _, _, d in planes])[-3:][0]
         self._planes = np.array(planes)
-        self._padded = self._planes.copy()
-        self._padded[:, 3] = [
+        self._padded = np.array(planes + [_OPEN] * (-len(planes) % 6))
+        self._padded[: len(planes), 3] = [
             d + error * (abs(d) + reach) for (_, _, _, d), error in zip(planes, errors, strict=True)
         ]
         self._planes.setflags(write=False)
@@ -117,12 +121,18 @@ class Frustum:
 
     @property
     def planes(self) -> F64:
-        """(6, 4) float64, read-only: unit inward normals and offsets, in plane order."""
+        """(P, 4) float64, read-only: unit inward normals and offsets, in plane order."""
         return self._planes
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """`PLANE_NAMES` if there are six planes, and otherwise "plane 0", "plane 1" and so on."""
+        return _names(len(self._planes))
+
+    @property
     def padded_planes(self) -> F64:
-        """`planes`, each moved outwards by its own rounding error. The tests use these."""
+        """`planes`, each moved outwards by its own rounding error, then as many that cull nothing
+        as make a multiple of six. The tests use these."""
         return self._padded
 
     def __repr__(self) -> str:
@@ -138,13 +148,13 @@ class Frustum:
         along = self._planes[:, :3].dot(shift)
         planes, padded = self._planes.copy(), self._padded.copy()
         planes[:, 3] -= along
-        padded[:, 3] -= along - TOLERANCE * math.hypot(*shift.tolist())
+        padded[: len(along), 3] -= along - TOLERANCE * math.hypot(*shift.tolist())
         moved = Frustum.__new__(Frustum)
         moved._planes, moved._padded = read_only(planes), read_only(padded)
         return moved
 
     def signed_distances(self, points: ArrayLike) -> F64:
-        """(..., 6) distances of the (..., 3) `points` from the planes; positive is inside."""
+        """(..., P) distances of the (..., 3) `points` from the planes; positive is inside."""
         shape = regular(points, "points").shape
         checked = real_array(points, "points", (None, 3) if shape == (0,) else (*shape[:-1], 3))
         return np.asarray(checked @ self._planes[:, :3].T + self._planes[:, 3])
@@ -162,13 +172,7 @@ class Frustum:
 
         A box is outside when all its corners are outside one plane.
         """
-        low = real_array(mins, "mins", (None, 3))
-        high = real_array(maxs, "maxs", (len(low), 3))
-        if (low > high).any():
-            raise InputError("each of mins must be at most the matching one of maxs")
-        verdicts = np.empty(len(low), np.uint8)
-        _classify_boxes(self._padded, read_only(low), read_only(high), verdicts)
-        return verdicts
+        return box_verdicts(self._padded, *box_arrays(mins, maxs))
 
     def explain(self, center: ArrayLike, radius: float = 0.0) -> Explanation:
         """The verdict of `classify_spheres` on one sphere, and the reason for it."""
@@ -176,22 +180,38 @@ class Frustum:
         sphere = sphere_arrays(point[None], real_array(radius, "radius", ())[None])
         verdicts = [
             Verdict(sphere_verdicts(read_only(np.tile(plane, (6, 1))), *sphere)[0])
-            for plane in self._padded
+            for plane in self._padded[: len(self._planes)]
         ]
         verdict = min(verdicts)
-        plane = PLANE_NAMES[verdicts.index(verdict)] if verdict is Verdict.OUTSIDE else None
+        plane = self.names[verdicts.index(verdict)] if verdict is Verdict.OUTSIDE else None
         return Explanation(verdict, plane, self.signed_distances(point))
 
 
+def planes_to_test(frustum: Frustum) -> F64:
+    """The padded planes of an argument that should be a `Frustum`."""
+    if not isinstance(frustum, Frustum):
+        raise InputError(
+            f"frustum must be a Frustum, not {type(frustum).__name__}; "
+            "Frustum.from_matrix makes one from a matrix"
+        )
+    return frustum.padded_planes
+
+
+def _names(count: int) -> tuple[str, ...]:
+    return PLANE_NAMES if count == 6 else tuple(f"plane {p}" for p in range(count))
+
+
 def _plane_rows(planes: ArrayLike) -> _Rows:
-    """`planes` as six lists of numbers, all finite but for offsets of +inf."""
+    """`planes` as lists of numbers, all finite but for offsets of +inf."""
     array = regular(planes, "planes").copy()
     unbounded = []
-    if array.shape == (6, 4) and array.dtype.kind == "f":
+    if array.shape[1:] == (4,) and array.dtype.kind == "f":
         unbounded = [i for i, d in enumerate(array[:, 3].tolist()) if d == math.inf]
         for i in unbounded:
             array[i, 3] = 0
-    rows: list[list[float]] = real_array(array, "planes", (6, 4)).tolist()
+    rows: list[list[float]] = real_array(array, "planes", (None, 4)).tolist()
+    if not 1 <= len(rows) <= MAX_PLANES:
+        raise InputError(f"a frustum has from 1 to {MAX_PLANES} planes, not {len(rows)}")
     for i in unbounded:
         rows[i][3] = math.inf
     return rows
@@ -226,8 +246,18 @@ def _triple(a: Sequence[float], b: Sequence[float], c: Sequence[float]) -> float
 
 def sphere_verdicts(planes: F64, centers: F64, radii: F64) -> U8:
     """(N,) `Verdict` values against padded `planes`, for arrays from `sphere_arrays`."""
+    # Six planes at a time, because the loop only vectorises when their number is a constant.
     verdicts = np.empty(len(radii), np.uint8)
     _classify_spheres(planes, centers.reshape(-1), radii, verdicts)
+    if len(planes) > 6:
+        np.minimum(verdicts, sphere_verdicts(planes[6:], centers, radii), out=verdicts)
+    return verdicts
+
+
+def box_verdicts(planes: F64, mins: F64, maxs: F64) -> U8:
+    """(N,) `Verdict` values against padded `planes`, for arrays from `box_arrays`."""
+    verdicts = np.empty(len(mins), np.uint8)
+    _classify_boxes(planes, mins, maxs, verdicts)
     return verdicts
 
 
@@ -238,10 +268,10 @@ def sphere_tolerance(x: float, y: float, z: float, radius: float) -> float:
 
 
 @inlined
-def sphere_verdict(planes: F64, x: float, y: float, z: float, radius: float) -> int:
-    """The `Verdict` value of one sphere against padded `planes`. For use inside kernels."""
+def sphere_verdict(planes: F64, count: int, x: float, y: float, z: float, radius: float) -> int:
+    """The `Verdict` value of one sphere against the first `count` padded `planes`, in a kernel."""
     nearest = math.inf
-    for p in range(6):
+    for p in range(count):
         distance = planes[p, 0] * x + planes[p, 1] * y + planes[p, 2] * z + planes[p, 3]
         nearest = distance if distance < nearest else nearest
     nearest += sphere_tolerance(x, y, z, radius)
@@ -253,21 +283,28 @@ def _classify_spheres(planes: F64, centers: F64, radii: F64, verdicts: U8) -> No
     # The centres come flat, because the loop only vectorises when their stride is a constant.
     for i in range(len(radii)):
         x, y, z = centers[3 * i], centers[3 * i + 1], centers[3 * i + 2]
-        verdicts[i] = sphere_verdict(planes, x, y, z, radii[i])
+        verdicts[i] = sphere_verdict(planes, wide(6), x, y, z, radii[i])
+
+
+@inlined
+def corner_verdict(planes: F64, low: _Point, high: _Point) -> int:
+    """The `Verdict` value of one axis-aligned box against padded `planes`, in a kernel."""
+    slack = 0.0
+    for axis in range(3):
+        slack += TOLERANCE * max(-low[axis], high[axis])
+    outside = crossed = False
+    for p in range(len(planes)):
+        least = most = planes[p, 3] + slack
+        for axis in range(3):
+            a, b = planes[p, axis] * low[axis], planes[p, axis] * high[axis]
+            least, most = least + min(a, b), most + max(a, b)
+        outside |= most < 0
+        crossed |= least < 0
+    return 0 if outside else 2 - crossed
 
 
 @kernel
 def _classify_boxes(planes: F64, mins: F64, maxs: F64, verdicts: U8) -> None:
     for i in range(len(verdicts)):
-        slack = 0.0
-        for axis in range(3):
-            slack += TOLERANCE * max(-mins[i, axis], maxs[i, axis])
-        outside = crossed = False
-        for p in range(6):
-            least = most = planes[p, 3] + slack
-            for axis in range(3):
-                a, b = planes[p, axis] * mins[i, axis], planes[p, axis] * maxs[i, axis]
-                least, most = least + min(a, b), most + max(a, b)
-            outside |= most < 0
-            crossed |= least < 0
-        verdicts[i] = 0 if outside else 2 - crossed
+        low, high = (mins[i, 0], mins[i, 1], mins[i, 2]), (maxs[i, 0], maxs[i, 1], maxs[i, 2])
+        verdicts[i] = corner_verdict(planes, low, high)

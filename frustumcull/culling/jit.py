@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(error_model="numpy", **options)(function)
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     # With no folder that can be written, such as in a read-only container, every run compiles.
     # So does a closure, since the sources do not say what it captured.
     if function.__closure__ is None:
@@ -26,6 +26,7 @@ def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Kernels check no bounds: validate before calling.
 
     There is no `fastmath`, because an infinite far plane must compare as infinity.
+    One that hands arrays to other steps in a tight loop should take them through `simd.borrowed`.
     """
     return _compiled(function)
 

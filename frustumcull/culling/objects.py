@@ -31,6 +31,7 @@ class Outcome(IntEnum):
     PARTIAL = 1
     INSIDE = 2
     OCCLUDED = 3
+    HIDDEN = 4  # by the program, so no test was made
 
 
 class Bound(IntEnum):
@@ -41,7 +42,7 @@ class Bound(IntEnum):
     TRIANGLES = 2
 
 
-OUTSIDE, PARTIAL, INSIDE, OCCLUDED = map(int, Outcome)
+OUTSIDE, PARTIAL, INSIDE, OCCLUDED, HIDDEN = map(int, Outcome)
 SPHERE, BOX, TRIANGLES = map(int, Bound)
 
 
@@ -161,7 +162,7 @@ def object_verdict(
     mesh_ids, _, centers, radii = objects
     mesh = wide(mesh_ids[index])
     x, y, z = centers[index, 0], centers[index, 1], centers[index, 2]
-    verdict = sphere_verdict(planes, x, y, z, radii[index])
+    verdict = sphere_verdict(planes, wide(6), x, y, z, radii[index])
     if geometry.mesh_triangles[mesh] == 0:
         return OUTSIDE
     if verdict != PARTIAL:

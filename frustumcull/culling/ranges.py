@@ -132,9 +132,7 @@ def append_range(ranges: I32, size: int, index: int, submesh: int, first: int, c
     elif size < len(ranges):
         ranges[size, RANGE_OBJECT], ranges[size, RANGE_SUBMESH] = index, submesh
         ranges[size, RANGE_FIRST], ranges[size, RANGE_COUNT] = first, count
-    # The `max` changes nothing. With the array's last use on the one way out, numba can leave out
-    # counting references to it, which is a tenth of the time of the kernels that call this.
-    return max(size + 1 - joins, -len(ranges))
+    return size + 1 - joins
 
 
 @kernel

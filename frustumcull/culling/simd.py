@@ -39,7 +39,9 @@ _SHUFFLES = (4 * np.array(_CHOSEN)[:, :, None] + np.arange(4)).astype(np.uint8).
 _BIT_COUNTS = np.array([mask.bit_count() for mask in range(16)], np.uint8)
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
+def aligned_zeros(
+    shape: tuple[int, ...], dtype: type[Scalar] | np.dtype[Scalar]
+) -> NDArray[Scalar]:
     """Zeros that start on a cache line, so that a block of lanes touches no more than it must."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
@@ -86,18 +88,16 @@ def _table(b: Any, name: str, values: Any) -> Any:
     return b.bitcast(table, _I8.as_pointer())
 
 
-@_operation
-def prefetch(_: Any, array: Any, at: Any, count: Any) -> Any:
-    """Start loading `count` elements from `at`. It never faults, even past the array's end."""
+def _prefetch(array: Any, locality: int) -> Any:
     step = _CACHE_LINE * 8 // array.dtype.bitwidth
 
     def emit(b: Any, data: Any, at: Any, count: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [_I8.as_pointer(), _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
-        for_reading, nearest_cache, of_data = _I32(0), _I32(3), _I32(1)
+        for_reading, of_data = _I32(0), _I32(1)
         with cgutils.for_range_slice(b, _I64(0), count, _I64(step)) as (offset, _):
             address = _address(b, data, b.add(at, offset), _I8)
-            b.call(function, [address, for_reading, nearest_cache, of_data])
+            b.call(function, [address, for_reading, _I32(locality), of_data])
 
     return _lower(types.void, emit, array, _INT, _INT)
 
@@ -120,6 +120,18 @@ def borrowed(_: Any, value: Any) -> Any:
         return value
 
     return value(value), lambda context, b, _, values: strip(context, b, value, values[0])
+
+
+@_operation
+def prefetch(_: Any, array: Any, at: Any, count: Any) -> Any:
+    """Start loading `count` elements from `at`. It never faults, even past the array's end."""
+    return _prefetch(array, 3)
+
+
+@_operation
+def prefetch_far(_: Any, array: Any, at: Any, count: Any) -> Any:
+    """As `prefetch`, into the second cache, which can wait for many more loads at once."""
+    return _prefetch(array, 2)
 
 
 @_operation
@@ -154,33 +166,56 @@ def box_masks(_: Any, boxes: Any, at: Any, x: Any, y: Any, z: Any, d: Any) -> An
 
 
 @_operation
-def sphere_masks(_: Any, packed: Any, at: Any, x: Any, y: Any, z: Any, d: Any, band: Any) -> Any:
-    """Test 32 spheres, stored from `at` as (4, 32) int16 rows X, Y, Z and R, against one plane.
+def sphere_masks(_: Any, packed: Any, at: Any, normals: Any, row: Any, d: Any, band: Any) -> Any:
+    """Test 32 spheres, stored from `at` as int16 rows of 32, against one plane.
 
-    A sphere's margin is `((x·X + y·Y + z·Z + d) >> SPHERE_SHIFT) + R`, and must fit in 16 bits.
+    `normals` has two rows of four int32 from `row`: x, y and z; and which rows are the X, Y and Z.
+    Row 3 is R.
+    A sphere's margin is `((x·X + y·Y + z·Z) >> SPHERE_SHIFT) + R + d`, and must fit in 16 bits.
     Returns two masks with one bit for each sphere: margin ≥ 0, and 0 ≤ margin < `band`.
     """
 
-    def emit(b: Any, data: Any, at: Any, x: Any, y: Any, z: Any, d: Any, band: Any) -> list[Any]:
+    def emit(b: Any, data: Any, at: Any, normals: Any, row: Any, d: Any, band: Any) -> list[Any]:
         def spread(value: Any) -> Any:
             return _splat(b, value, SPHERE_LANES)
 
-        *centers, radii = (
-            _load(b, data, b.add(at, _I64(row * SPHERE_LANES)), _I16, SPHERE_LANES)
-            for row in range(4)
-        )
-        total = spread(b.trunc(d, _I32))
-        for row, weight in zip(centers, (x, y, z), strict=True):
-            weights = spread(b.trunc(weight, _I16))
-            total = b.add(total, b.mul(b.sext(row, total.type), b.sext(weights, total.type)))
-        margins = b.add(b.trunc(b.ashr(total, spread(_I32(SPHERE_SHIFT))), radii.type), radii)
-        tests = (
-            b.icmp_signed(">=", margins, spread(_I16(0))),
-            b.icmp_unsigned("<", margins, spread(b.trunc(band, _I16))),
-        )
-        return [b.zext(b.bitcast(test, ir.IntType(SPHERE_LANES)), _I64) for test in tests]
+        def lanes(number: Any) -> Any:
+            return _load(b, data, b.add(at, b.mul(number, _I64(SPHERE_LANES))), _I16, SPHERE_LANES)
 
-    return _lower(_TWO_MASKS, emit, packed, _INT, _INT, _INT, _INT, _INT, _INT)
+        normal = [b.load(b.gep(normals, [b.add(row, _I64(column))])) for column in range(7)]
+        total, radii = spread(_I32(0)), b.add(lanes(_I64(3)), spread(b.trunc(d, _I16)))
+        for weight, number in zip(normal[:3], normal[4:], strict=True):
+            values, weights = lanes(b.zext(number, _I64)), spread(b.trunc(weight, _I16))
+            total = b.add(total, b.mul(b.sext(values, total.type), b.sext(weights, total.type)))
+        margins = b.add(b.trunc(b.ashr(total, spread(_I32(SPHERE_SHIFT))), radii.type), radii)
+
+        def bits(test: Any) -> Any:
+            return b.zext(b.bitcast(test, ir.IntType(SPHERE_LANES)), _I64)
+
+        # The second mask is nearly always 0, and the least margin shows that for much less.
+        limit, unsure = b.trunc(band, _I16), cgutils.alloca_once_value(b, _I64(0))
+        name, kind = (
+            f"llvm.vector.reduce.umin.v{SPHERE_LANES}i16",
+            ir.FunctionType(_I16, [margins.type]),
+        )
+        least = b.call(cgutils.get_or_insert_function(b.module, kind, name), [margins])
+        passed = bits(b.icmp_signed(">=", margins, spread(_I16(0))))
+        with b.if_then(b.icmp_unsigned("<", least, limit), likely=False):
+            b.store(bits(b.icmp_unsigned("<", margins, spread(limit))), unsure)
+        return [passed, b.load(unsure)]
+
+    return _lower(_TWO_MASKS, emit, packed, _INT, normals, _INT, _INT, _INT)
+
+
+@_operation
+def append_all(_: Any, values: Any, at: Any, out: Any, end: Any) -> Any:
+    """Copy the 32 int32 from `at` to `out[end:]`."""
+
+    def emit(b: Any, data: Any, at: Any, out: Any, end: Any) -> None:
+        block = _load(b, data, at, _I32, SPHERE_LANES)
+        b.store(block, _address(b, out, end, block.type), align=1)
+
+    return _lower(types.void, emit, values, _INT, out, _INT)
 
 
 @_operation

@@ -84,6 +84,8 @@ class ObjectReport:
     @property
     def sentence(self) -> str:
         """The verdict and its reason, in plain words."""
+        if self.outcome is Outcome.HIDDEN:
+            return "Culled: the program hid it."
         if self.outcome is Outcome.OUTSIDE:
             return f"Culled{self._why_outside()}."
         if self.outcome is Outcome.OCCLUDED:
@@ -196,7 +198,9 @@ def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = Non
         spans,
         int(scene.mesh_triangles[scene.mesh_ids[index]]),
         triangles_in(decisions.ranges[decisions.ranges[:, RANGE_OBJECT] == index]),
-        coverage_of(frame, index) if look and not outside else None,
+        coverage_of(frame, index)
+        if look and outcome not in (Outcome.OUTSIDE, Outcome.HIDDEN)
+        else None,
         tuple(scene.parents_of(index)),
         hit and _surface_report(frame, hit, outcome, look),
     )

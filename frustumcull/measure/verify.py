@@ -96,7 +96,7 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
 def _not_all_drawn(blended: I32, frame: Frame) -> I32:
     """Those of the scene's `blended` ranges whose objects lost blended triangles in `frame`."""
     has, got = (
-        np.bincount(ranges[:, RANGE_OBJECT], ranges[:, RANGE_COUNT], len(frame.scene))
+        np.bincount(ranges[:, RANGE_OBJECT], ranges[:, RANGE_COUNT], len(frame.scene.mesh_ids))
         for ranges in (blended, frame.pixels.blended_ranges)
     )
     return blended[(got < has)[blended[:, RANGE_OBJECT]]]
@@ -148,6 +148,8 @@ class Verification:
     modes: dict[str, ModeResult]
     worst: Comparison | None = None
     worst_time: float = 0.0
+    # Noted at once, since the scene's animation may remove an object later.
+    _named: dict[int, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -160,6 +162,7 @@ class Verification:
             tally.wrong_pixels += comparison.wrong_pixels
             tally.tied_pixels += comparison.tied_pixels
             tally.missing.update(comparison.missing.tolist())
+            self._named |= {index: self.names(index) for index in comparison.missing.tolist()}
             if self.worst is None or comparison.wrong_pixels > self.worst.wrong_pixels:
                 self.worst, self.worst_time = comparison, time
 
@@ -171,7 +174,7 @@ class Verification:
                     "frames": tally.frames,
                     "wrong_pixels": tally.wrong_pixels,
                     "tied_pixels": tally.tied_pixels,
-                    "missing_objects": [self.names(index) for index in sorted(tally.missing)],
+                    "missing_objects": [self._named[index] for index in sorted(tally.missing)],
                 }
                 for mode, tally in self.modes.items()
             },

@@ -75,6 +75,12 @@ def unbind(ctx: moderngl.Context) -> None:
     ctx.fbo = ctx.screen
 
 
+def check_memory(ctx: moderngl.Context) -> None:
+    """Raise if OpenGL could not make the storage that it was last asked for."""
+    if ctx.error == "GL_OUT_OF_MEMORY":
+        raise CapabilityError("OpenGL is out of memory; try a smaller picture or a smaller scene")
+
+
 def buffer_of(ctx: moderngl.Context, array: np.ndarray) -> moderngl.Buffer:
     """A new buffer, which the caller owns. OpenGL has no empty ones."""
     return ctx.buffer(array.view(np.uint8) if len(array) else bytes(4))
@@ -109,12 +115,12 @@ class ResourceOwner:
 
     def own(self, resource: Resource) -> Resource:
         """Hold `resource`. If OpenGL had no memory for it, free it and raise `CapabilityError`."""
-        stores = isinstance(resource, moderngl.Buffer | moderngl.Texture | moderngl.Renderbuffer)
-        if stores and resource.ctx.error == "GL_OUT_OF_MEMORY":  # type: ignore[attr-defined]
-            resource.release()
-            raise CapabilityError(
-                "OpenGL is out of memory; try a smaller picture or a smaller scene"
-            )
+        if isinstance(resource, moderngl.Buffer | moderngl.Texture | moderngl.Renderbuffer):
+            try:
+                check_memory(resource.ctx)
+            except CapabilityError:
+                resource.release()
+                raise
         if isinstance(resource, ResourceOwner):
             self._owned = [held for held in self._owned if not getattr(held, "released", False)]
         self._owned.append(resource)

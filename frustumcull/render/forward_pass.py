@@ -18,6 +18,7 @@ from frustumcull.render.gpu_scene import GpuScene
 from frustumcull.render.materials import Output, Paint, Style
 from frustumcull.render.view_block import fog_depth
 from frustumcull.scene.material import Sky
+from frustumcull.scene.object_table import Roster
 from frustumcull.scene.view import View
 
 # The sky goes in behind whatever is there, by the alpha that fog has left, and makes it opaque.
@@ -27,6 +28,7 @@ _UNDER = (moderngl.ONE_MINUS_DST_ALPHA, moderngl.DST_ALPHA, moderngl.ONE, modern
 class _Kept(NamedTuple):
     ranges: I32
     windings: int
+    roster: Roster
     blended: I32
 
 
@@ -79,7 +81,7 @@ class ForwardPass(ResourceOwner):
         """Set OpenGL up for any draws of the scene, and give the style that shades them."""
         gpu_scene = self.gpu_scene
         with canvas.drawing(view, sky):
-            gpu_scene.instances.bind()
+            gpu_scene.bind()
             first_light = gpu_scene.materials.has_first_light(sky)
             yield Style(Output.COLOR, view.mirrored, first_light, sky.eye_light is not None)
 
@@ -109,12 +111,19 @@ class ForwardPass(ResourceOwner):
             self.issue(batch)
 
     def draw_kept(self, ranges: I32) -> None:
-        """As `draw`, but the very same array is batched again only if an object's winding flips."""
+        """As `draw`, but the very same array is batched again only if an object's winding flips,
+        or objects come or go."""
         kept, windings = self._kept, self.gpu_scene.instances.windings
-        if kept is None or kept.ranges is not ranges or kept.windings != windings:
+        roster = self.gpu_scene.scene.roster
+        if (
+            kept is None
+            or kept.ranges is not ranges
+            or kept.windings != windings
+            or kept.roster is not roster
+        ):
             opaque, blended = self.split(ranges)
             self._kept_batch.load(opaque_draws(self.gpu_scene, opaque, self.view))
-            kept = self._kept = _Kept(ranges, windings, blended)
+            kept = self._kept = _Kept(ranges, windings, roster, blended)
         self.issue(self._kept_batch)
         self.defer(kept.blended)
 

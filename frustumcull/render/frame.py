@@ -28,6 +28,7 @@ class Counts:
     triangles_total: int
     triangles_drawn: int
     draw_calls: int
+    hidden: int = 0
 
     @property
     def drawn(self) -> int:
@@ -39,7 +40,7 @@ class Counts:
 
     @property
     def outside(self) -> int:
-        return self.culled - self.occluded
+        return self.culled - self.occluded - self.hidden
 
 
 class Tally(NamedTuple):
@@ -72,6 +73,7 @@ class Frame:
         self.scene: Scene = pixels.scene
         self.size, self._decisions = view.size, decisions
         self._totals = len(self.scene), self.scene.triangle_count
+        self._hidden = len(self.scene.roster.hidden)
 
     @property
     def camera(self) -> Camera:
@@ -91,6 +93,7 @@ class Frame:
     def counts(self) -> Counts:
         """Exact. In `gpu` mode this waits for the GPU."""
         tally = np.bincount(self.decisions.verdicts.outcomes, minlength=len(Outcome)).tolist()
+        self._hidden = len(self.decisions.roster.hidden)
         triangles = triangles_in(self.decisions.ranges)
         return self._counts(Tally(tally[INSIDE], tally[PARTIAL], tally[OCCLUDED], triangles))
 
@@ -110,4 +113,6 @@ class Frame:
 
     def _counts(self, tally: Tally) -> Counts:
         total, triangles = self._totals
-        return Counts(total, *tally[:3], triangles, tally.triangles, self.pixels.draw_calls)
+        return Counts(
+            total, *tally[:3], triangles, tally.triangles, self.pixels.draw_calls, self._hidden
+        )

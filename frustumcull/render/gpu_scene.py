@@ -15,12 +15,21 @@ class GpuScene(ResourceOwner):
     def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
         super().__init__()
         self.ctx, self.scene, self.driver = ctx, scene, driver_profile(ctx)
+        self._roster = scene.roster
         with self.building():
             self.programs = self.own(Programs(ctx))
-            self.geometry = self.own(GeometryBuffer(ctx, scene))
+            self.geometry = self.own(GeometryBuffer(ctx, scene.cull_data))
             self.instances = self.own(InstanceBuffer(self.programs, scene))
             self.materials = self.own(Materials(self.programs, scene, self.driver))
             self._elsewhere = self.own(ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))]))
+
+    def bind(self) -> None:
+        """Send whatever has changed in the scene, and bind the instances."""
+        if self._roster is not self.scene.roster:
+            self.geometry.follow(self.scene.cull_data)
+            self.materials.follow(self.scene.cull_data.states)
+            self._roster = self.scene.roster
+        self.instances.bind()
 
     def flush(self) -> None:
         """Have the driver start on what has been drawn so far, and store the result.

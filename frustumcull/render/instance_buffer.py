@@ -23,26 +23,37 @@ class InstanceBuffer(ResourceOwner):
 
     def __init__(self, programs: Programs, scene: Scene) -> None:
         super().__init__()
-        ctx = programs.ctx
         self._programs, self._scene, self._revision = programs, scene, scene.revision
-        rows = max(1, -(-len(scene) // INSTANCES_PER_ROW))
-        size = (INSTANCES_PER_ROW * INSTANCE_TEXELS, rows)
-        if max(size) > ctx.info["GL_MAX_TEXTURE_SIZE"]:
-            raise CapabilityError(f"this driver's textures cannot hold {len(scene):,} objects")
-        self.texture = self.own(ctx.texture(size, 4, dtype="f4"))
-        self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         self.windings = 0
-        self._mirrored = np.zeros(len(scene), np.bool_)
+        self._mirrored = np.zeros(0, np.bool_)
+        self._storage = self.own(ResourceOwner())
+        self._allocate(len(scene.mesh_ids))
+
+    def _allocate(self, room: int) -> None:
+        """Make a texture with room for that many objects, if the driver allows, and fill it."""
+        ctx, count = self._programs.ctx, len(self._scene.mesh_ids)
+        longest, width = ctx.info["GL_MAX_TEXTURE_SIZE"], INSTANCES_PER_ROW * INSTANCE_TEXELS
+        rows = min(max(1, -(-room // INSTANCES_PER_ROW)), longest)
+        if width > longest or count > rows * INSTANCES_PER_ROW:
+            raise CapabilityError(f"this driver's textures cannot hold {count:,} objects")
+        old, self._storage = self._storage, self.own(ResourceOwner())
+        self.texture = self._storage.own(ctx.texture((width, rows), 4, dtype="f4"))
+        self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
+        old.release()
+        self._mirrored = np.pad(self._mirrored, (0, rows * INSTANCES_PER_ROW - len(self._mirrored)))
         self._scatterer: tuple[moderngl.Framebuffer, moderngl.Buffer, moderngl.VertexArray] | None
         self._scatterer = None
-        self._write_rows(0, rows)
+        self._write_rows(0, -(-count // INSTANCES_PER_ROW))
 
     def bind(self) -> None:
-        """Send the objects that have moved since the last call, and no others, and bind it."""
-        if self._revision != self._scene.revision:
-            moved, self._revision = self._scene.changed_since(self._revision), self._scene.revision
-            if len(moved):
-                self._upload(moved)
+        """Send the objects that have changed since the last call, and no others, and bind it."""
+        scene = self._scene
+        if self._revision != scene.revision:
+            if len(scene.mesh_ids) > len(self._mirrored):
+                self._allocate(len(scene.mesh_ids) * 3 // 2)
+            elif len(changed := scene.changed_since(self._revision)):
+                self._upload(changed)
+            self._revision = scene.revision
         self.texture.use(INSTANCE_UNIT)
 
     def _upload(self, moved: I32) -> None:
@@ -66,7 +77,9 @@ class InstanceBuffer(ResourceOwner):
         for row in range(start, stop, _ROWS_AT_A_TIME):
             rows = min(_ROWS_AT_A_TIME, stop - row)
             first, length = row * INSTANCES_PER_ROW, rows * INSTANCES_PER_ROW
-            indices = np.arange(first, min(first + length, len(self._scene)), dtype=np.int32)
+            indices = np.arange(
+                first, min(first + length, len(self._scene.mesh_ids)), dtype=np.int32
+            )
             self.texture.write(self._records(indices, length), (0, row, self.texture.width, rows))
 
     def _scatter(self, indices: I32) -> None:
@@ -75,9 +88,10 @@ class InstanceBuffer(ResourceOwner):
         if self._scatterer is None:
             program = self._programs.get("scatter.vert", "scatter.frag")
             set_uniforms(program, size=self.texture.size)
-            buffer = self.own(ctx.buffer(reserve=20, dynamic=True))
-            array = self.own(ctx.vertex_array(program, [(buffer, "4f 1u", "value", "texel")]))
-            self._scatterer = self.own(ctx.framebuffer([self.texture])), buffer, array
+            own = self._storage.own
+            buffer = own(ctx.buffer(reserve=20, dynamic=True))
+            array = own(ctx.vertex_array(program, [(buffer, "4f 1u", "value", "texel")]))
+            self._scatterer = own(ctx.framebuffer([self.texture])), buffer, array
         framebuffer, buffer, array = self._scatterer
         points = np.empty((len(indices), INSTANCE_TEXELS, 5), np.uint32)
         points[..., :4] = self._records(indices, len(indices)).view(np.uint32)

@@ -15,7 +15,7 @@ from frustumcull.render.programs import Programs, set_uniforms
 from frustumcull.render.textures import upload
 from frustumcull.render.view_block import light_defines
 from frustumcull.scene.cull_data import DrawState
-from frustumcull.scene.material import Sky
+from frustumcull.scene.material import Sky, Texture
 from frustumcull.scene.scene import Scene
 
 _CLIP_DISTANCE0 = 0x3000
@@ -50,18 +50,25 @@ class Style(NamedTuple):
 class Materials(ResourceOwner):
     def __init__(self, programs: Programs, scene: Scene, driver: DriverProfile) -> None:
         super().__init__()
-        self._programs, self._driver, self._states = programs, driver, scene.cull_data.states
-        images = {(state.texture, state.texture_cutoff) for state in self._states}
-        images |= {(state.emissive_texture, 0.0) for state in self._states}
+        self._programs, self._driver = programs, driver
+        self._states: list[DrawState] = []
+        self._textures: dict[tuple[Texture, float], moderngl.Texture] = {}
+        self._variants: dict[tuple[object, ...], moderngl.Program] = {}
         with self.building():
-            self._textures = {
-                (image, cutoff): self.own(upload(programs.ctx, image, cutoff, driver))
-                for image, cutoff in images
-                if image is not None
-            }
+            self.follow(scene.cull_data.states)
         self._first_sky = scene.sky
         self._first_light = light_defines(scene.sky) if driver.compile_light_in else ()
-        self._variants: dict[tuple[object, ...], moderngl.Program] = {}
+
+    def follow(self, states: list[DrawState]) -> None:
+        """Upload the images that `states` need, and free any that they no longer do."""
+        if states[: len(self._states)] != self._states:
+            self._states, self._variants = [], {}
+            for key in self._textures.keys() - _images(states):
+                self.disown(self._textures.pop(key))
+        for key in _images(states[len(self._states) :]):
+            if key not in self._textures:
+                self._textures[key] = self.own(upload(self._programs.ctx, *key, self._driver))
+        self._states = states
 
     def has_first_light(self, sky: Sky) -> bool:
         return sky is self._first_sky or light_defines(sky) == self._first_light
@@ -116,6 +123,13 @@ class Materials(ResourceOwner):
         }
         light = self._first_light if style.first_light else ()
         return [output.value, *(name for name, wanted in flags.items() if wanted), *light]
+
+
+def _images(states: list[DrawState]) -> set[tuple[Texture, float]]:
+    """Each image with the cutoff that it is uploaded for."""
+    images = {(state.texture, state.texture_cutoff) for state in states}
+    images |= {(state.emissive_texture, 0.0) for state in states}
+    return {(image, cutoff) for image, cutoff in images if image is not None}
 
 
 def _mirrored_axes(state: DrawState) -> list[bool]:

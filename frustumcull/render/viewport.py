@@ -9,7 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, U8
 from frustumcull.culling.pyramid import FARTHEST, Pyramid
-from frustumcull.culling.ranges import no_ranges
+from frustumcull.culling.ranges import RANGE_OBJECT, no_ranges
 from frustumcull.errors import InputError
 from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner
@@ -149,7 +149,7 @@ class Viewport(ResourceOwner):
         with self._forward.drawing(view, self.canvas, self.scene.sky):
             self._forward.draw_kept(only)
             self._forward.finish()
-        return self._frame("off", Decisions.given(len(self.scene), only), None, start)
+        return self._frame("off", Decisions.given(self.scene.roster, only), None, start)
 
     def paint(
         self,
@@ -211,6 +211,7 @@ class Viewport(ResourceOwner):
 
     def _checked(self, ranges: I32) -> I32:
         self.scene.cull_data.check_ranges(ranges, self.scene.mesh_ids)
+        self.scene.checked(ranges[:, RANGE_OBJECT], "objects")
         return ranges
 
     def _frame(

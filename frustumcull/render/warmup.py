@@ -3,6 +3,7 @@
 import moderngl
 import numpy as np
 
+from frustumcull.culling.culler import Culler
 from frustumcull.culling.objects import box_spans
 from frustumcull.culling.occlusion import CullParameters, footprints
 from frustumcull.render.renderer import Renderer
@@ -38,4 +39,6 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
     if only is None or only.lens.fitted:
         scene.camera_at(0)
     if only is None:
+        Culler(np.eye(3), 1).add([(0, 0, 0)], 1)
+        scene.culler.classify(view.frustum)
         scene.raycast(view.eye, view.forward)

@@ -1,19 +1,28 @@
 """A scene's meshes as culling needs them: submeshes, split into clusters under boxes."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F32, F64, I32, I64, Mask, index_array
+from frustumcull.arrays import F32, F64, I32, I64, U8, Mask, index_array
 from frustumcull.culling.adjacency import edge_rings
-from frustumcull.culling.clusters import CLUSTER_SIZE, build_geometry
+from frustumcull.culling.clusters import (
+    CLUSTER_SIZE,
+    FIRST,
+    SKIP,
+    SUBMESH,
+    Geometry,
+    build_geometry,
+)
+from frustumcull.culling.growing import Growing
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, RANGE_SUBMESH
 from frustumcull.culling.rasterizer import BOTH_SIDES, FRONT_SIDE, Surfaces
 from frustumcull.errors import InputError
 from frustumcull.scene.material import Alpha, Texture, Triple
 from frustumcull.scene.mesh import Mesh, Part
+from frustumcull.scene.mesh_table import MeshTable
 
 # Splitting a shared mesh gives up instancing, so it must be this large, and look this large.
 _SPLIT_SHARED_TRIANGLES = 2048
@@ -38,58 +47,110 @@ class DrawState(NamedTuple):
 
 
 class CullData:
-    """The clusters of the meshes that `mesh_ids` uses. Every view of a scene shares them.
+    """The clusters of a scene's meshes, as of its `revision`. Every view of the scene shares them.
 
-    `parts` lists the parts in the order in which their vertices were joined, `part_meshes` has
-    the mesh of each, and `vertex_sources` says which joined vertex each of `geometry`'s is.
+    New meshes go at the end of every array, so what is there keeps its place. `parts` lists the
+    parts in the order in which their vertices were joined, `part_meshes` has the mesh of each, and
+    `vertex_sources` says which joined vertex each of `geometry`'s is.
 
-    For each mesh: `copies`; `blended_meshes`; `layered_meshes`, whether its blended triangles can
-    cover one another; and `split_above`, the share of its distance from the eye that an object's
-    radius must exceed to be culled cluster by cluster. For each submesh: `submesh_meshes`,
-    `submesh_states` (an index into `states`), `submesh_sizes` and `blended`.
+    For each mesh: `copies` and `owners`, as in `MeshTable`; `blended_meshes`; `layered_meshes`,
+    whether its blended triangles can cover one another; and `split_above`, the share of its
+    distance from the eye that an object's radius must exceed to be culled cluster by cluster. For
+    each submesh: `submesh_meshes`, `submesh_states` (an index into `states`), `submesh_sizes` and
+    `blended`.
     """
 
-    def __init__(self, meshes: Sequence[Mesh], mesh_ids: I32) -> None:
-        self.copies = np.bincount(mesh_ids, minlength=len(meshes))
-        self.states, keys, self.parts = _by_state(meshes, np.flatnonzero(self.copies).tolist())
-        self.part_meshes = keys[:, 0]
-        starts = np.cumsum([0, *(len(part.triangles) for part in self.parts)])
-        opening = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
-        self.submesh_meshes, self.submesh_states = keys[opening].T
-        submesh_starts = np.append(starts[opening], starts[-1])
-        self.submesh_sizes = np.diff(submesh_starts)
-        mesh_submeshes = np.searchsorted(self.submesh_meshes, np.arange(len(meshes) + 1))
-        mesh_starts = submesh_starts[mesh_submeshes]
+    def __init__(self) -> None:
+        self.revision, self._mesh_count = -1, -1
+        self.parts: list[Part] = []
+        self._state_numbers: dict[DrawState, int] = {}
+        self._tables: dict[str, Growing] = {}
 
-        blends = np.array([state.alpha == "blend" for state in self.states], np.bool_)
-        self.blended = blends[self.submesh_states]
-        self.blended_meshes = np.zeros(len(meshes), np.bool_)
-        self.blended_meshes[self.submesh_meshes[self.blended]] = True
-        self.layered_meshes = _layered(
-            self.parts, self.part_meshes, blends[keys[:, 1]], len(meshes)
-        )
+    def follow(self, table: MeshTable, revision: int) -> None:
+        """Take in the meshes that are new in `table`, and every mesh's number of copies."""
+        if len(table.meshes) > self._mesh_count:
+            first = max(self._mesh_count, 0)
+            self._append(table.meshes[first:], table.placed[first:].nonzero()[0].tolist())
+        self.revision, self._mesh_count = revision, len(table.meshes)
+        self.copies, self.owners = table.copies.copy(), table.owners.copy()
         smallest = np.where(self.copies > 1, _SPLIT_SHARED_TRIANGLES, 2 * CLUSTER_SIZE)
         looks = (self.copies > 1) * _SPLIT_SHARED_SIZE
-        self.split_above = np.where(np.diff(mesh_starts) > smallest, looks, np.inf)
+        self.split_above = np.where(self.geometry.mesh_triangles > smallest, looks, np.inf)
 
-        positions, triangles, origins = _joined(meshes, self.parts, self.part_meshes, mesh_starts)
-        self._part_starts, self._submesh_starts = starts, submesh_starts
-        self.geometry, self.vertex_sources, self._triangle_sources = build_geometry(
-            positions, triangles, submesh_starts, self.blended, mesh_submeshes, origins
+    def _append(self, meshes: Sequence[Mesh], used: list[int]) -> None:
+        keys, parts = _by_state(meshes, used, self._state_numbers)
+        self.states = list(self._state_numbers)
+        self.parts += parts
+        starts = np.cumsum([0, *(len(part.triangles) for part in parts)])
+        opening = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
+        submesh_meshes, states = keys[opening].T
+        submesh_starts = np.append(starts[opening], starts[-1])
+        mesh_submeshes = np.searchsorted(submesh_meshes, np.arange(len(meshes) + 1))
+        blends = np.array([self.states[state].alpha == "blend" for state in keys[:, 1]], np.bool_)
+        blended_meshes = np.zeros(len(meshes), np.bool_)
+        blended_meshes[keys[blends, 0]] = True
+        layered = _layered(parts, keys[:, 0], blends, len(meshes))
+        positions, triangles, origins = _joined(
+            meshes, parts, keys[:, 0], submesh_starts[mesh_submeshes]
+        )
+        new, vertex_sources, triangle_sources = build_geometry(
+            positions, triangles, submesh_starts, blends[opening], mesh_submeshes, origins
         )
 
-    @cached_property
+        # All of that counts from 0. A part has no unused vertex, so joined ones count as others do.
+        mesh, submesh, node, triangle, vertex = (
+            self._tables[name].size if self._tables else 0
+            for name in ("mesh", "submesh", "node", "triangle", "vertex")
+        )
+        if triangle:
+            new.nodes[:, [SUBMESH, FIRST, SKIP]] += np.array([submesh, triangle, node], np.int32)
+            for numbers in (new.triangles, vertex_sources):
+                numbers += vertex
+            triangle_sources += triangle
+        positions, self.vertex_sources = self._add("vertex", new.positions, vertex_sources)
+        triangles, self._triangle_sources = self._add("triangle", new.triangles, triangle_sources)
+        nodes, node_boxes = self._add("node", new.nodes, new.node_boxes)
+        (mesh_nodes,) = self._add("edge", new.mesh_nodes[bool(self._tables.get("edge")) :] + node)
+        self.blended_meshes, self.layered_meshes, *by_mesh = self._add(
+            "mesh", blended_meshes, layered, new.mesh_boxes, origins, new.mesh_triangles
+        )
+        self.geometry = Geometry(positions, triangles, nodes, node_boxes, mesh_nodes, *by_mesh)
+        self.part_meshes, self._part_starts = self._add(
+            "part", keys[:, 0] + mesh, starts[:-1] + triangle
+        )
+        by_submesh = submesh_meshes + mesh, states, np.diff(submesh_starts), blends[opening]
+        *facts, self._submesh_starts = self._add("submesh", *by_submesh, starts[opening] + triangle)
+        self.submesh_meshes, self.submesh_states, self.submesh_sizes, self.blended = facts
+
+    def _add(self, table: str, *columns: np.ndarray) -> list[np.ndarray]:
+        """Append rows to the arrays of one table, and return those arrays."""
+        if table in self._tables:
+            return self._tables[table].append(*columns)
+        self._tables[table] = Growing(*columns)
+        return list(columns)
+
+    @property
     def surfaces(self) -> Surfaces:
-        """The triangles as the CPU's rasteriser takes them, worked out when first asked for."""
+        """The triangles as the CPU's rasteriser takes them. Only it pays for finding neighbours."""
         geometry = self.geometry
+        done = self._tables["ring"].size if "ring" in self._tables else 0
+        if done < len(geometry.triangles) or "ring" not in self._tables:
+            new = self._submesh_starts >= done
+            sides = self.submesh_sides[new].repeat(self.submesh_sizes[new])
+            ends = geometry.mesh_triangles.cumsum()
+            starts = np.append(0, ends[ends > done] - done)
+            rings = edge_rings(geometry.positions, geometry.triangles[done:], starts, sides)
+            self._add("ring", rings + 3 * done, sides)
+        return Surfaces(geometry.positions, geometry.triangles, *self._tables["ring"].arrays)
+
+    @property
+    def submesh_sides(self) -> U8:
+        """From which sides each submesh hides what is behind it."""
         solid = [
             (s.alpha == "opaque") * (BOTH_SIDES if s.double_sided else FRONT_SIDE)
             for s in self.states
         ]
-        sides = np.array(solid, np.uint8)[self.submesh_states].repeat(self.submesh_sizes)
-        starts = np.concatenate([[0], geometry.mesh_triangles.cumsum()])
-        rings = edge_rings(geometry.positions, geometry.triangles, starts, sides)
-        return Surfaces(geometry.positions, geometry.triangles, rings, sides)
+        return np.array(solid, np.uint8)[self.submesh_states]
 
     def check_ranges(self, ranges: I32, mesh_ids: I32) -> None:
         """Refuse anything but draw ranges of objects with those `mesh_ids`. Kernels trust them."""
@@ -113,9 +174,11 @@ class CullData:
     def part_ranges(self, index: int, part: Part, mesh: int) -> I32:
         """The ranges that draw one `part` of an object, whose mesh has the number `mesh`."""
         number = self.parts.index(part, int(np.searchsorted(self.part_meshes, mesh)))
-        low, high = self._part_starts[number : number + 2]
+        low = self._part_starts[number]
+        high = low + len(part.triangles)
         submesh = np.searchsorted(self._submesh_starts, low, side="right") - 1
-        first, stop = self._submesh_starts[submesh : submesh + 2]
+        first = self._submesh_starts[submesh]
+        stop = first + self.submesh_sizes[submesh]
         sources = self._triangle_sources[first:stop]
         own = (sources >= low) & (sources < high)
         starts, stops = np.flatnonzero(np.diff(own, prepend=False, append=False)).reshape(-1, 2).T
@@ -125,7 +188,8 @@ class CullData:
     def cluster_range(self, index: int, triangle: int) -> I32:
         """(1, 4): the range of the cluster that holds one of an object's triangles."""
         submesh = np.searchsorted(self._submesh_starts, triangle, side="right") - 1
-        start, stop = self._submesh_starts[submesh : submesh + 2]
+        start = self._submesh_starts[submesh]
+        stop = start + self.submesh_sizes[submesh]
         first = triangle - (triangle - start) % CLUSTER_SIZE
         return np.array([(index, submesh, first, min(CLUSTER_SIZE, stop - first))], np.int32)
 
@@ -155,8 +219,11 @@ class CullData:
         return pieces, clusters.astype(np.int32)
 
 
-def _by_state(meshes: Sequence[Mesh], used: list[int]) -> tuple[list[DrawState], I64, list[Part]]:
-    """The distinct states, each part's mesh and state as (P, 2), and the parts in that order."""
+def _by_state(
+    meshes: Sequence[Mesh], used: list[int], numbers: dict[DrawState, int]
+) -> tuple[I64, list[Part]]:
+    """Each part's mesh and state as (P, 2), and the parts in that order. States that are new are
+    added to `numbers`."""
 
     @cache
     def least_alpha(texture: Texture | None) -> float:
@@ -184,7 +251,6 @@ def _by_state(meshes: Sequence[Mesh], used: list[int]) -> tuple[list[DrawState],
             material.emissive_texture if mapped and any(material.emissive) else None,
         )
 
-    numbers: dict[DrawState, int] = {}
     keys, parts = [], []
     for index in used:
         states = [(state_of(part), part) for part in meshes[index].parts]
@@ -193,7 +259,7 @@ def _by_state(meshes: Sequence[Mesh], used: list[int]) -> tuple[list[DrawState],
         states.sort(key=lambda entry: -1 if entry[0].alpha == "blend" else ranks[entry[0]])
         keys += [(index, ranks[state]) for state, _ in states]
         parts += [part for _, part in states]
-    return list(numbers), np.array(keys, np.int64).reshape(-1, 2), parts
+    return np.array(keys, np.int64).reshape(-1, 2), parts
 
 
 def _layered(parts: list[Part], part_meshes: I64, blended: Mask, count: int) -> Mask:

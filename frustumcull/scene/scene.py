@@ -4,36 +4,49 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, I32, U8, Vectors, affine_matrices, index_array, real_array
+from frustumcull.arrays import (
+    F64,
+    I32,
+    I64,
+    U8,
+    Mask,
+    Vectors,
+    affine_matrices,
+    distinct,
+    index_array,
+    real_array,
+    regular,
+    used_numbers,
+)
 from frustumcull.culling.bounds import transform_spheres
 from frustumcull.culling.culler import Culler
 from frustumcull.culling.depth_range import depth_range
-from frustumcull.culling.frustum import Frustum
+from frustumcull.culling.frustum import Frustum, planes_to_test
 from frustumcull.culling.objects import cut_objects
-from frustumcull.culling.ranges import SLACK, Objects, whole_ranges
+from frustumcull.culling.ranges import Objects, whole_ranges
 from frustumcull.culling.raycast import first_hit
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
-from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, MAX_VERTICES, check_limit
+from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.scene import framing
 from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.camera import Camera, Fitted
-from frustumcull.scene.changes import ChangeLog
 from frustumcull.scene.cull_data import CullData
 from frustumcull.scene.material import Sky, linear_colors
 from frustumcull.scene.mesh import Mesh
+from frustumcull.scene.mesh_table import MeshTable, check_meshes, check_range, measured
+from frustumcull.scene.object_table import ObjectTable, Placement, Roster
 from frustumcull.scene.path import CameraPath
 from frustumcull.scene.tour.walk import StandingPlaces, Walk, find_walk
 from frustumcull.scene.view import Size, View, check_size
 
-# Shaders square lengths in float32, which overflows not far above this.
-_LARGEST_COORDINATE = 1e18
 # The default lamp is half as bright this share of the way across the scene.
 _EYE_LIGHT_SHARE = 0.08
 # Farther than any camera is from any object.
@@ -60,9 +73,10 @@ class Scene:
     vectors. `colors` is (N, 3) linear RGB from 0 to 1, multiplied into each object's materials.
 
     The arrays `mesh_ids`, `matrices` (kept as (N, 3, 4), for column vectors), `tints` (the
-    colours' square roots as bytes), and the world-space min/max spheres `centers` and `radii` are
-    read-only. `move` is the one way to change them, so bounds cannot go stale. `objects` holds
-    them as the kernels take them.
+    colours' square roots as bytes), `shown`, and the world-space min/max spheres `centers` and
+    `radii` are read-only, and have a row for each number, removed ones included. Only `move`,
+    `add`, `remove`, `hide` and `show` change them, so bounds cannot go stale; `add` may replace
+    them. `objects` holds them as the kernels take them.
 
     These attributes are the author's to set:
 
@@ -88,36 +102,19 @@ class Scene:
         name: str = "scene",
     ) -> None:
         self.name = name
-        self.meshes = (meshes,) if isinstance(meshes, Mesh) else tuple(meshes)
-        if not all(isinstance(mesh, Mesh) for mesh in self.meshes):
-            raise InputError("meshes must be Meshes, as in Mesh(Part(positions, triangles))")
-        ids = index_array(mesh_ids, "mesh_ids", (None,), len(self.meshes))
+        given = (meshes,) if isinstance(meshes, Mesh) else tuple(meshes)
+        check_meshes(given)
+        ids = index_array(mesh_ids, "mesh_ids", (None,), len(given))
         check_limit(len(ids), MAX_OBJECTS, "objects")
-        parts = [part for mesh in self.meshes for part in mesh.parts]
-        check_limit(sum(len(part.triangles) for part in parts), MAX_TRIANGLES, "stored triangles")
-        check_limit(sum(len(part.positions) for part in parts), MAX_VERTICES, "stored vertices")
-        if names is not None and len(names) != len(ids):
-            raise InputError(f"there are {len(names)} names for {len(ids)} objects")
-        self._names = names
-        self.mesh_ids = read_only(ids.copy())
-        self.mesh_triangles = np.array([mesh.triangle_count for mesh in self.meshes], np.int64)
-        self.triangle_count = int(self.mesh_triangles[ids].sum())
-        self.tints = read_only(_tints(colors, len(ids)))
-
-        low = np.array([mesh.min for mesh in self.meshes]).reshape(-1, 3)
-        high = np.array([mesh.max for mesh in self.meshes]).reshape(-1, 3)
-        _check_range(low, high)
-        self._mesh_centers, self._mesh_halves = (low + high) / 2, (high - low) / 2
-        self._mesh_radii = np.linalg.norm(self._mesh_halves, axis=1)
-        self._matrices, self._centers, self._radii = self._placed(ids, matrices, vectors)
-        self.matrices = read_only(self._matrices)
-        self.centers = read_only(self._centers)
-        self.radii = read_only(self._radii)
-        self._reaches = self._radii * (1 + SLACK)
-        self.objects = Objects(self.mesh_ids, self.matrices, self.centers, read_only(self._reaches))
-        self._changes = ChangeLog()
+        self._meshes = MeshTable(given, ids, np.arange(len(ids)))
+        _check_names(names, len(ids))
+        tints = _tints(colors, len(ids))
+        self._table = ObjectTable(ids, self._placed(ids, matrices, vectors), tints, names)
+        self.triangle_count = int(self.mesh_triangles @ self._meshes.copies)
+        self._cull_data: CullData | None = None
         self._culler: tuple[Culler, int] | None = None
         self._default_lens: Camera | None = None
+        self._names: tuple[list[str], int] | None = None
 
         self.animation: Callable[[Scene, float], None] | None = None
         self.ground: float | None = None
@@ -128,55 +125,204 @@ class Scene:
         self.files: list[Path] = []
 
     def __len__(self) -> int:
-        return len(self.mesh_ids)
+        return self._table.count
+
+    @property
+    def meshes(self) -> Sequence[Mesh]:
+        return self._meshes.meshes
+
+    @property
+    def mesh_triangles(self) -> I64:
+        return self._meshes.triangles
+
+    @property
+    def objects(self) -> Objects:
+        return self._table.objects
+
+    @property
+    def mesh_ids(self) -> I32:
+        return self._table.objects.mesh_ids
+
+    @property
+    def matrices(self) -> F64:
+        return self._table.objects.matrices
+
+    @property
+    def centers(self) -> F64:
+        return self._table.objects.centers
+
+    @property
+    def radii(self) -> F64:
+        return read_only(self._table.radii)
+
+    @property
+    def tints(self) -> U8:
+        return read_only(self._table.tints)
+
+    @property
+    def shown(self) -> Mask:
+        """For each number, whether it names an object that is not hidden."""
+        return read_only(self._table.shown)
+
+    @property
+    def numbers(self) -> I32:
+        """Every object's number, in order."""
+        return np.flatnonzero(~self._table.vacant).astype(np.int32)
+
+    @property
+    def roster(self) -> Roster:
+        """The `removed` and the `hidden` numbers. It stays the same object until they change."""
+        return self._table.roster
+
+    def checked(self, numbers: ArrayLike, name: str = "numbers") -> I32:
+        """`numbers` as (K,) int32. Raises unless each names an object."""
+        return used_numbers(numbers, name, self._table.vacant, len(self))
+
+    def lasted(self, numbers: ArrayLike, revision: int) -> Mask:
+        """(K,): whether each number still names the object that it named at that revision."""
+        table = self._table
+        asked = index_array(numbers, "numbers", (None,), table.size)
+        return np.asarray((table.added[asked] <= revision) & ~table.vacant[asked])
 
     def name_of(self, index: int) -> str:
         """The object's name. One that was given none is called after its mesh and its number."""
-        given = str(self._names[index]) if self._names is not None else ""
-        return given or f"{self.meshes[self.mesh_ids[index]].name or 'object'} {index}"
+        table = self._table
+        if not 0 <= index < table.size or table.vacant[index]:
+            self.checked([index], "index")
+        given = table.given_name(index)
+        return given or f"{self.meshes[table.mesh_ids[index]].name or 'object'} {index}"
 
     def parents_of(self, index: int) -> list[str]:
         """The names of the groups that the object is in, outermost first."""
-        return self.ancestry.above(index) if self.ancestry else []
+        return self.ancestry.above(index) if self.ancestry and self.lasted([index], 0)[0] else []
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
-        """Every object's name, made when first asked for."""
-        return [self.name_of(index) for index in range(len(self))]
+        """The name for each number, made when first asked for. A removed object's is empty."""
+        table, (names, seen) = self._table, self._names or ([], -1)
+        if seen < table.roster_revision:
+            stale = self.changed_since(seen).tolist() if names else range(table.size)
+            names += [""] * (table.size - len(names))
+            for index in stale:
+                names[index] = "" if table.vacant[index] else self.name_of(index)
+        self._names = names, self.revision
+        return names
 
-    @cached_property
+    @property
     def cull_data(self) -> CullData:
-        """The meshes' clusters, built when first asked for."""
-        return CullData(self.meshes, self.mesh_ids)
+        """The meshes' clusters, built or brought up to date when asked for. It is a new object
+        once meshes that are no longer used have been dropped, which renumbers the rest."""
+        if self._cull_data is None:
+            self._cull_data = CullData()
+        if self._cull_data.revision != self._table.roster_revision:
+            self._cull_data.follow(self._meshes, self._table.roster_revision)
+        return self._cull_data
 
     @property
     def culler(self) -> Culler:
-        """The hierarchy over the objects' spheres, built or brought up to date when asked for."""
+        """The hierarchy over the shown objects' spheres, built or brought up to date when asked
+        for."""
+        table, (_, _, centers, radii) = self._table, self.objects
         if self._culler is None:
-            self._culler = Culler(self._centers, self._reaches), self.revision
+            self._culler = Culler(centers, radii), self.revision
+            if table.roster_revision:
+                self._culler[0].remove(np.flatnonzero(~table.shown))
         culler, seen = self._culler
         if seen != self.revision:
-            moved = self.changed_since(seen)
-            culler.update(moved, self._centers[moved], self._reaches[moved])
+            changed = self.changed_since(seen)
+            moved = changed[table.shown[changed]]
+            if seen < table.roster_revision:
+                culler.remove(changed[culler.holds(changed) & ~table.shown[changed]])
+                held = culler.holds(moved)
+                # A number that has passed to a new object is filed afresh, not left dynamic.
+                stays = held & (table.added[moved] <= seen)
+                culler.remove(moved[held & ~stays])
+                new, moved = distinct(moved[~stays]), moved[stays]
+                culler.add(centers[new], radii[new], numbers=new)
+            culler.update(moved, centers[moved], radii[moved])
             self._culler = culler, self.revision
         return culler
 
     @property
     def revision(self) -> int:
         """Goes up with every change to the objects."""
-        return self._changes.revision
+        return self._table.changes.revision
 
     def changed_since(self, revision: int) -> I32:
-        """The objects that have changed since that revision. There may be repeats, and others."""
-        return self._changes.since(revision, len(self))
+        """The numbers that were moved, added, removed, hidden or shown since that revision. There
+        may be repeats, and others."""
+        return self._table.changes.since(revision, self._table.size)
 
     def move(self, indices: ArrayLike, matrices: ArrayLike, *, vectors: Vectors) -> None:
         """Give the objects `indices` (K,) new `matrices` (K, 4, 4). Their bounds follow."""
-        moved = index_array(indices, "indices", (None,), len(self))
-        placed, centers, radii = self._placed(self.mesh_ids[moved], matrices, vectors)
-        self._matrices[moved], self._centers[moved], self._radii[moved] = placed, centers, radii
-        self._reaches[moved] = radii * (1 + SLACK)
-        self._changes.record(moved, len(self))
+        moved = self.checked(indices, "indices")
+        self._table.move(moved, self._placed(self.mesh_ids[moved], matrices, vectors))
+
+    def add(
+        self,
+        mesh: Mesh,
+        matrices: ArrayLike,
+        *,
+        vectors: Vectors,
+        names: Sequence[str] | None = None,
+        colors: ArrayLike | None = None,
+    ) -> I32:
+        """Place K copies of `mesh`, a new one or one in use, and return their (K,) numbers: the
+        lowest that are not in use. The other arguments are as for a new scene."""
+        check_meshes([mesh])
+        shape = regular(matrices, "matrices").shape
+        if shape in ((4, 4), (3, 4), (4, 3), (16,), ()):
+            raise InputError("matrices must have shape (K, 4, 4); for one object, give [matrix]")
+        count = shape[0]
+        check_limit(len(self) + count, MAX_OBJECTS, "objects")
+        _check_names(names, count)
+        labels = [] if names is None else [str(name) for name in names]
+        centers, _, radii, _ = measured([mesh])
+        placement = _placement(centers.repeat(count, 0), radii.repeat(count), matrices, vectors)
+        tints = _tints(colors, count)
+        if not count:
+            return np.empty(0, np.int32)
+        mesh_id = self._mesh_id(mesh)
+        numbers = self._table.add(mesh_id, placement, tints, labels)
+        self._count(numbers, 1)
+        return numbers
+
+    def remove(self, numbers: ArrayLike) -> None:
+        """Remove those objects. Using their numbers raises, until `add` gives them out again."""
+        if len(gone := distinct(self.checked(numbers))):
+            self._table.remove(gone)
+            self._count(gone, -1)
+
+    def hide(self, numbers: ArrayLike) -> None:
+        """Leave those objects out of every picture, ray and extent. They can still be moved."""
+        self._table.set_shown(self.checked(numbers), False)
+        self._forget_extents()
+
+    def show(self, numbers: ArrayLike) -> None:
+        """Undo `hide`."""
+        self._table.set_shown(self.checked(numbers), True)
+        self._forget_extents()
+
+    def _mesh_id(self, mesh: Mesh) -> int:
+        if (known := self._meshes.number_of(mesh)) is not None:
+            return known
+        if (kept := self._meshes.to_keep(mesh)) is not None:
+            # A removed object's row must still name some mesh.
+            ids, numbers = self._table.mesh_ids, self.numbers
+            ids[:] = (kept.cumsum() - 1).clip(0)[ids]
+            meshes = list(compress(self.meshes, kept))
+            self._meshes, self._cull_data = MeshTable(meshes, ids[numbers], numbers), None
+        return self._meshes.append(mesh)
+
+    def _count(self, numbers: I32, sign: int) -> None:
+        ids = self.mesh_ids[numbers]
+        self._meshes.count(ids, numbers, sign)
+        self.triangle_count += sign * int(self.mesh_triangles[ids].sum())
+        self._forget_extents()
+
+    def _forget_extents(self) -> None:
+        for name in ("rough_extent", "focus"):
+            vars(self).pop(name, None)
 
     def set_time(self, seconds: float) -> None:
         """Put whatever the scene animates where it is at that moment."""
@@ -186,7 +332,7 @@ class Scene:
     @cached_property
     def focus(self) -> tuple[F64, F64]:
         """The box that is worth looking at: `rough_extent`, less any vast ground or sky dome."""
-        triangles = self.mesh_triangles[self.mesh_ids]
+        triangles = self.mesh_triangles[self.mesh_ids] * self.shown
         found = framing.foreground(self.centers, self.radii, triangles, self.boxes)
         return found or self.rough_extent
 
@@ -269,7 +415,7 @@ class Scene:
             planes @ camera.rotation.T,
             perspective=camera.ortho_height is None,
         )
-        spare = framing.lens_for(*self.rough_extent) if found is None else camera
+        spare = self._spare_lens if found is None else camera
         near, far = found or (spare.near, spare.far)
         if camera.ortho_height is not None:
             # Depth is then linear, and gains nothing from a near plane that it cannot tell from 0.
@@ -277,18 +423,25 @@ class Scene:
         fixed = {name: getattr(camera, name) for name in ("near", "far") if name not in fitted}
         return replace(camera, near=Fitted(near), far=Fitted(far)).clipped(**fixed)
 
+    @cached_property
+    def _spare_lens(self) -> Camera:
+        """For a view with nothing in it. Finding it visits every object, so it is kept."""
+        return framing.lens_for(*self.rough_extent)
+
     def draw_ranges(self, objects: ArrayLike, within: Frustum | None = None) -> I32:
         """The (K, 4) ranges that draw those objects, less any triangles outside `within`."""
-        indices = index_array(objects, "objects", (None,), len(self)).copy()
+        indices = self.checked(objects, "objects").copy()
         if within is None:
             return whole_ranges(self.objects, self.cull_data.geometry, indices)
-        return cut_objects(self.objects, self.cull_data.geometry, within.padded_planes, indices)
+        if len(planes := planes_to_test(within)) > 6:
+            raise InputError(f"within may have at most 6 planes, not {len(within.planes)}")
+        return cut_objects(self.objects, self.cull_data.geometry, planes, indices)
 
     def raycast(
         self, start: ArrayLike, step: ArrayLike, among: ArrayLike | None = None
     ) -> Hit | None:
         """The first triangle that `start + t·step` meets for t ≥ 0, from either side and whatever
-        its material. `among` limits it to those objects."""
+        its material. It passes through hidden objects. `among` limits it to those objects."""
         origin, along = real_array(start, "start", (3,)), real_array(step, "step", (3,))
         if not along.any():
             raise InputError("a step of (0, 0, 0) has no direction")
@@ -296,13 +449,15 @@ class Scene:
             side = np.cross(along, np.eye(3)[np.abs(along).argmin()])
             normals = np.array([along, along, side, -side, *np.cross([along, -along], side)])
             among = self.culler.cull(Frustum(np.pad(normals, ((0, 0), (0, 1)))).translated(origin))
-        indices, data = index_array(among, "among", (None,), len(self)), self.cull_data
-        index, triangle = first_hit(self.objects, data.geometry, indices.copy(), origin, along)
+        indices, data = self.checked(among, "among"), self.cull_data
+        index, triangle = first_hit(
+            self.objects, data.geometry, indices[self.shown[indices]], origin, along
+        )
         return None if index < 0 else self.hit(index, triangle, origin, along)
 
     def hit(self, index: int, ordered: int, start: F64, step: F64) -> Hit:
         """Where a ray meets the plane of an object's triangle, numbered as in draw ranges."""
-        mesh, matrix = self.meshes[self.mesh_ids[index]], self._matrices[index]
+        mesh, matrix = self.meshes[self.mesh_ids[index]], self.matrices[index]
         part, triangle = self.cull_data.source_of(ordered, mesh)
         corners = mesh.parts[part].positions[mesh.parts[part].triangles[triangle]]
         a, b, c = corners @ matrix[:, :3].T + (matrix[:, 3] - start)
@@ -312,30 +467,30 @@ class Scene:
 
     def boxes(self, indices: I32) -> tuple[F64, F64]:
         """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""
-        halves = self._mesh_halves[self.mesh_ids[indices]]
-        reach = np.einsum("nij,nj->ni", np.abs(self._matrices[indices, :, :3]), halves)
-        return self._centers[indices] - reach, self._centers[indices] + reach
+        halves = self._meshes.halves[self.mesh_ids[indices]]
+        reach = np.einsum("nij,nj->ni", np.abs(self.matrices[indices, :, :3]), halves)
+        return self.centers[indices] - reach, self.centers[indices] + reach
 
     def box_corners(self, indices: I32) -> F64:
         """(K, 8, 3) corners of those objects' placed mesh boxes. Bits 0, 1 and 2 of a corner's
         number say whether it is at the mesh's greatest x, y and z."""
         signs = (np.arange(8)[:, None] >> np.arange(3) & 1) * 2 - 1
-        local = signs * self._mesh_halves[self.mesh_ids[indices], None]
-        turned = local @ self._matrices[indices, :, :3].swapaxes(1, 2)
-        return np.asarray(turned + self._centers[indices, None])
+        local = signs * self._meshes.halves[self.mesh_ids[indices], None]
+        turned = local @ self.matrices[indices, :, :3].swapaxes(1, 2)
+        return np.asarray(turned + self.centers[indices, None])
 
     @cached_property
     def rough_extent(self) -> tuple[F64, F64]:
-        """A box around every object with triangles, as they stood when first asked for."""
-        solid = np.flatnonzero(self.mesh_triangles[self.mesh_ids]).astype(np.int32)
+        """A box around every shown object with triangles. It does not follow their moves."""
+        solid = self._solid()
         if not len(solid):
             return np.full(3, -1.0), np.full(3, 1.0)
         low, high = self.boxes(solid)
         return low.min(axis=0), high.max(axis=0)
 
     def extent(self) -> tuple[F64, F64] | None:
-        """The exact minimum and maximum over the placed triangles' vertices, if there are any."""
-        solid = np.flatnonzero(self.mesh_triangles[self.mesh_ids]).astype(np.int32)
+        """The exact minimum and maximum over the shown triangles' vertices, if there are any."""
+        solid = self._solid()
         if not len(solid):
             return None
         low, high = self.boxes(solid)
@@ -344,6 +499,9 @@ class Scene:
             np.array([self._reach(solid, high[:, axis], axis, 1) for axis in range(3)]),
         )
 
+    def _solid(self) -> I32:
+        return np.flatnonzero(self.mesh_triangles[self.mesh_ids] * self.shown).astype(np.int32)
+
     def _reach(self, indices: I32, bounds: F64, axis: int, sign: int) -> float:
         """The greatest `sign` times a coordinate of those objects, each at most its `bounds`."""
         best, count = -np.inf, 16
@@ -351,7 +509,7 @@ class Scene:
         while len(indices):
             order = np.argpartition(-bounds, min(count, len(indices)) - 1)
             chosen, rest = indices[order[:count]], order[count:]
-            rows = sign * self._matrices[chosen, axis]
+            rows = sign * self.matrices[chosen, axis]
             # Copies that are only turned about this axis all reach equally far along it.
             keys = np.column_stack([self.mesh_ids[chosen], rows[:, :3]])
             keys, copies = np.unique(keys, axis=0, return_inverse=True)
@@ -364,14 +522,17 @@ class Scene:
             indices, bounds, count = indices[rest], bounds[rest], 4 * count
         return best
 
-    def _placed(self, ids: I32, matrices: ArrayLike, vectors: Vectors) -> tuple[F64, F64, F64]:
-        given = affine_matrices(matrices, len(ids), vectors)
-        _check_range(given)
-        centers, radii = transform_spheres(
-            self._mesh_centers[ids], self._mesh_radii[ids], given, vectors="column"
-        )
-        _check_range(centers, radii)
-        return given[:, :3].copy(), centers, radii
+    def _placed(self, ids: I32, matrices: ArrayLike, vectors: Vectors) -> Placement:
+        return _placement(self._meshes.centers[ids], self._meshes.radii[ids], matrices, vectors)
+
+
+def _placement(centers: F64, radii: F64, matrices: ArrayLike, vectors: Vectors) -> Placement:
+    """Checked `matrices`, and where they put mesh-space spheres."""
+    given = affine_matrices(matrices, len(radii), vectors)
+    check_range(given)
+    spheres = transform_spheres(centers, radii, given, vectors="column")
+    check_range(*spheres)
+    return Placement(given[:, :3].copy(), *spheres)
 
 
 def _support(mesh: Mesh, directions: F64) -> F64:
@@ -381,9 +542,11 @@ def _support(mesh: Mesh, directions: F64) -> F64:
     return np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
 
 
-def _check_range(*arrays: F64) -> None:
-    if any(max(a.max(initial=0), -a.min(initial=0)) > _LARGEST_COORDINATE for a in arrays):
-        raise InputError(f"a coordinate or scale is past the limit of {_LARGEST_COORDINATE:g}")
+def _check_names(names: Sequence[str] | None, count: int) -> None:
+    if isinstance(names, str):
+        raise InputError(f"names must be a list with a name for each object, not {names!r}")
+    if names is not None and len(names) != count:
+        raise InputError(f"there are {len(names)} names for {count} objects")
 
 
 def _tints(colors: ArrayLike | None, count: int) -> U8:

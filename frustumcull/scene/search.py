@@ -19,7 +19,7 @@ _BATCH = 4096
 def search_objects(scene: Scene, text: str) -> Iterator[list[int]]:
     """Every match, in steps of bounded cost: the object with that number, and then those that have
     `text` in their own name or a parent's. In "hall/door", each word may be in either."""
-    wanted, count = text.strip().casefold(), len(scene)
+    wanted, count = text.strip().casefold(), len(scene.mesh_ids)
     numbered = [int(wanted)] if _is_index(scene, wanted) else []
     words = [word for word in wanted.split("/") if word] or [wanted]
     inherited = {
@@ -28,11 +28,13 @@ def search_objects(scene: Scene, text: str) -> Iterator[list[int]]:
         if scene.ancestry
     }
     for start in range(0, count, _BATCH):
-        names = [scene.name_of(i).casefold() for i in range(start, min(start + _BATCH, count))]
-        found = np.ones(len(names), np.bool_)
+        numbers = np.arange(start, min(start + _BATCH, count))
+        found, loaded = scene.lasted(numbers, scene.revision), scene.lasted(numbers, 0)
+        pairs = zip(numbers.tolist(), found.tolist(), strict=True)
+        names = [scene.name_of(i).casefold() if exists else "" for i, exists in pairs]
         for word in words:
             own = np.array([word in name for name in names])
-            found &= own | inherited[word][start : start + _BATCH] if inherited else own
+            found &= own | inherited[word][start : start + _BATCH] & loaded if inherited else own
         matches = [i for i in (np.flatnonzero(found) + start).tolist() if i not in numbered]
         yield matches if start else numbered + matches
 
@@ -53,8 +55,10 @@ def find_object(scene: Scene, which: str | int) -> int:
     if _is_index(scene, text):
         return int(text)
     names = scene.names
-    exact = [i for i, name in enumerate(names) if name == text] or [
-        i for i, name in enumerate(names) if name.strip().casefold() == text.strip().casefold()
+    exact = [i for i, name in enumerate(names) if name and name == text] or [
+        i
+        for i, name in enumerate(names)
+        if name and name.strip().casefold() == text.strip().casefold()
     ]
     if not exact and (exact := _by_parents(scene, text))[1:]:
         listed = ", ".join(f"{i} {names[i]!r}" for i in exact[:_LISTED])
@@ -68,11 +72,13 @@ def find_object(scene: Scene, which: str | int) -> int:
         raise InputError(
             f"{len(exact):,} objects are named {text!r}; choose by number: {numbers}{_more(exact)}"
         )
+    if text.isdecimal() and len(text) < 20 and int(text) < len(names):
+        raise InputError(f"object {text} has been removed")
     if text.removeprefix("-").isdecimal():
         raise InputError(
             f"there is no object {text}: objects count from 0, and there are {len(scene):,}"
         )
-    sample = set(names[:: max(1, len(names) // _COMPARED)])
+    sample = set(names[:: max(1, len(names) // _COMPARED)]) - {""}
     sample.update(filter(None, scene.ancestry.names[:_COMPARED] if scene.ancestry else ()))
     near = [names[i] for i in matching_objects(scene, text, 5)]
     near = near or difflib.get_close_matches(text, sorted(sample), 5, cutoff=0)
@@ -102,4 +108,5 @@ def _more(objects: list[int]) -> str:
 
 
 def _is_index(scene: Scene, text: str) -> bool:
-    return text.isdecimal() and len(text) < 20 and int(text) < len(scene)
+    numbered = text.isdecimal() and len(text) < 20 and int(text) < len(scene.mesh_ids)
+    return numbered and bool(scene.lasted([int(text)], scene.revision)[0])

@@ -1,11 +1,12 @@
 """One camera's culling of a scene: a chain of tests, chosen by the mode."""
 
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from frustumcull.arrays import I32, I64
+from frustumcull.arrays import I32, I64, U8
 from frustumcull.culling.objects import (
     INSIDE,
     OCCLUDED,
@@ -19,8 +20,10 @@ from frustumcull.culling.objects import (
     cut_objects,
 )
 from frustumcull.culling.occlusion import CullParameters
-from frustumcull.culling.ranges import RANGE_OBJECT, among, whole_ranges
+from frustumcull.culling.ranges import OBJECT_SHIFT, RANGE_OBJECT, among, whole_ranges
 from frustumcull.errors import InputError
+from frustumcull.scene.cull_data import CullData
+from frustumcull.scene.object_table import Roster
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import View, require_view
 from frustumcull.visibility.cpu_depth import CpuDepth
@@ -47,6 +50,7 @@ class Visibility:
         self._check(None)
         self._last_visible: dict[str, I64] = {}
         self._everything: tuple[Verdicts, I32] | None = None
+        self._seen: tuple[Roster, weakref.ref[CullData], int] | None = None
 
     @property
     def scene(self) -> Scene:
@@ -60,6 +64,7 @@ class Visibility:
         """What `view` needs. A renderer passes its own `depth` for mode `occlusion`."""
         require_view(view)
         self._check(depth)
+        self._forget_the_gone()
         mode = MODES[self.mode]
         if mode.objects == "all":
             return self.decisions(view, *self._unculled())
@@ -85,20 +90,27 @@ class Visibility:
         verdicts: Verdicts | Callable[[], Verdicts],
         ranges: I32,
         revision: int | None = None,
+        roster: Roster | None = None,
     ) -> Decisions:
-        """The record of tests that were made at that `revision` of the scene, by default now."""
+        """The record of tests made at that `revision` and `roster` of the scene, by default now."""
         scene, faulty = self._scene, self._faulty(view)
         tested_at = scene.revision if revision is None else revision
 
         def retest(objects: I32) -> Verdicts:
             if np.isin(objects, scene.changed_since(tested_at)).any():
-                raise InputError("that object has moved since, so ask a later frame about it")
+                raise InputError(
+                    "that object may have moved or gone since, so ask a later frame about it"
+                )
             if faulty is not None:
                 return faulty.verdicts(objects, scene.centers[objects], scene.radii[objects])
             return self.classify(view, objects, Bound.SPHERE)
 
         return Decisions(
-            len(scene), ranges, verdicts if callable(verdicts) else lambda: verdicts, retest, faulty
+            roster or scene.roster,
+            ranges,
+            verdicts if callable(verdicts) else lambda: verdicts,
+            retest,
+            faulty,
         )
 
     def _check(self, depth: DepthSource | None) -> None:
@@ -108,6 +120,18 @@ class Visibility:
         if mode.needs_opengl and (depth is None or mode.occlusion != "opengl"):
             names = ", ".join(name for name, mode in MODES.items() if not mode.needs_opengl)
             raise InputError(f"mode {self.mode} needs a Renderer; choose from {names}")
+
+    def _forget_the_gone(self) -> None:
+        """Drop what is remembered of objects that have been removed or hidden since."""
+        scene = self._scene
+        if self._seen is not None and self._seen[0] is not scene.roster:
+            _, data, revision = self._seen
+            for mode, occludees in self._last_visible.items():
+                objects = occludees >> OBJECT_SHIFT
+                same = scene.lasted(objects, revision) & (data() is scene.cull_data)
+                self._last_visible[mode] = occludees[same & scene.shown[objects]]
+            self._everything = None
+        self._seen = scene.roster, weakref.ref(scene.cull_data), scene.revision
 
     def _faulty(self, view: View) -> FaultyTest | None:
         if self.fault is None or MODES[self.mode].objects != "spheres":
@@ -119,7 +143,9 @@ class Visibility:
     def _unculled(self) -> tuple[Verdicts, I32]:
         """The same arrays every time, so that a renderer can keep its draws."""
         if self._everything is None:
-            verdicts = untested(self._scene, np.arange(len(self._scene), dtype=np.int32))
+            verdicts = _without_empty(
+                self._scene, untested(np.flatnonzero(self._scene.shown).astype(np.int32))
+            )
             self._everything = verdicts, self._whole(verdicts, verdicts.outcomes != OUTSIDE)
         return self._everything
 
@@ -127,8 +153,8 @@ class Visibility:
         scene = self._scene
         if (faulty := self._faulty(view)) is None:
             spheres = view.padded_frustum.classify_spheres(scene.centers, scene.objects.radii)
-            return self.classify(view, np.flatnonzero(spheres).astype(np.int32), Bound.SPHERE)
-        kept = np.flatnonzero(faulty.classify(scene.centers, scene.radii)).astype(np.int32)
+            return self.classify(view, _shown(scene, spheres), Bound.SPHERE)
+        kept = _shown(scene, faulty.classify(scene.centers, scene.radii))
         return _without_empty(scene, faulty.verdicts(kept, scene.centers[kept], scene.radii[kept]))
 
     def _whole(self, verdicts: Verdicts, rows: np.ndarray) -> I32:
@@ -162,7 +188,10 @@ class Visibility:
         occlusion = Occlusion(scene.objects, data.geometry, parameters, depth)
         occlusion.early_pass(self._last_visible.get(self.mode, np.empty(0, np.int64)))
         # A GPU is busy with the early pass meanwhile.
-        tested = self.classify(view, scene.culler.cull(frustum))
+        kept, spheres = scene.culler.classify(frustum)
+        # A sphere that is inside settles its object, unless that may have no triangles.
+        settled = (spheres == INSIDE) & data.geometry.mesh_triangles[data.copies > 0].all()
+        tested = self.classify(view, kept[~settled])
         # A box can cross the frustum where none of its clusters do. That is not occlusion.
         crossing = np.flatnonzero(tested.outcomes == PARTIAL)
         crossing = crossing[np.isfinite(data.split_above[scene.mesh_ids[tested.objects[crossing]]])]
@@ -174,7 +203,9 @@ class Visibility:
 
         # Most of what is in the frustum may be hidden, and sorting it would outweigh the rest.
         def verdicts() -> Verdicts:
-            result = tested.take(np.argsort(tested.objects))
+            both = zip(tested, untested(kept[settled]), strict=True)
+            result = Verdicts._make(map(np.concatenate, both))
+            result = result.take(np.argsort(result.objects))
             missing = (result.outcomes != OUTSIDE) & ~among(result.objects, drawn)
             result.settle(np.flatnonzero(missing), OCCLUDED, Bound.BOX)
             return result
@@ -182,10 +213,16 @@ class Visibility:
         return verdicts, ranges
 
 
-def untested(scene: Scene, objects: I32) -> Verdicts:
+def untested(objects: I32) -> Verdicts:
     """Verdicts that keep all those objects."""
     columns = (np.full(len(objects), value, np.uint8) for value in (INSIDE, SPHERE, 0))
-    return _without_empty(scene, Verdicts(objects, *columns))
+    return Verdicts(objects, *columns)
+
+
+def _shown(scene: Scene, verdicts: U8) -> I32:
+    """The objects that are neither outside, by a verdict for each number, nor hidden."""
+    kept = np.flatnonzero(verdicts).astype(np.int32)
+    return kept[scene.shown[kept]]
 
 
 def _without_empty(scene: Scene, verdicts: Verdicts) -> Verdicts:

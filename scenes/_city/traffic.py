@@ -62,7 +62,10 @@ class Traffic:
         result[:, 1, 1] = result[:, 3, 3] = 1
         return result
 
-    def drive(self, scene: fc.Scene, seconds: float) -> None:
-        """An animation for a scene whose last objects are these vehicles."""
-        indices = np.arange(len(scene) - len(self), len(scene), dtype=np.int32)
-        scene.move(indices, self.matrices(seconds), vectors="column")
+    def drive(self, first: int, scene: fc.Scene, seconds: float) -> None:
+        """An animation for a scene that was made with these vehicles, numbered from `first`."""
+        indices = np.arange(first, first + len(self), dtype=np.int32)
+        matrices = self.matrices(seconds)
+        if not (left := scene.lasted(indices, 0)).all():
+            indices, matrices = indices[left], matrices[left]
+        scene.move(indices, matrices, vectors="column")

@@ -25,10 +25,11 @@ from pyrr import matrix44
 
 import frustumcull as fc
 
-SPEEDUP_TARGETS = {10_000: 1, 100_000: 4, 1_000_000: 12}
+SPEEDUP_TARGETS = {10_000: 1, 100_000: 4, 1_000_000: 18}
 ROUNDS = 15
 CHUNK = 16_384
 MOVING_FRAMES = 1000
+CHANGING_FRAMES, CHANGES = 2000, 100
 # The baselines work in float32, so they may disagree about a sphere this near a plane.
 FLOAT32_ERROR = 1e-3
 
@@ -130,7 +131,8 @@ def race(contenders):
 def judge(label, value, *, least=0, most=np.inf):
     met = least <= value <= most
     target = f"at least {least}" if least else f"at most {most}"
-    print(f"  {label:<40}{value:10.2f}     {target}: {'met' if met else 'MISSED'}")
+    verdict = f"     {target}: {'met' if met else 'MISSED'}" if least or most < np.inf else ""
+    print(f"  {label:<40}{value:10.2f}{verdict}")
     return met
 
 
@@ -187,6 +189,75 @@ def moving_spheres(flat, count):
     yield judge("(update + cull) / C loop", (update + cull).mean() / loop.mean(), most=1)
 
 
+def changing(label, flat, culler, spheres, frames, change, *, mean=np.inf):
+    """Time `frames` of a change and a cull, in C loops. `change(frame)` returns its own time, and
+    by the end leaves the culler holding `spheres`."""
+    ours, baseline = hierarchy(culler), flat(*field(len(spheres[1])))
+    times, loops = [], []
+    for frame in range(frames):
+        view = frame % len(VIEWS)
+        times.append(change(frame) + milliseconds(ours, view))
+        if frame % max(1, frames // 2000) == 0:
+            loops.append(milliseconds(baseline, view))
+    fresh = fc.Culler(*spheres)
+    for view in VIEWS:
+        if not np.array_equal(np.sort(ours(view)), np.sort(hierarchy(fresh)(view))):
+            sys.exit(f"{label}: view {view} differs from a fresh build's")
+    print(f"{label}, over {frames:,} frames")
+    report(race({"cull afterwards": ours, "cull of a fresh build": hierarchy(fresh)}))
+    times = np.array(times) / np.median(loops)
+    yield judge("mean frame / C loop", times.mean(), most=mean)
+    yield judge("slowest frame / C loop", times.max(), most=5)
+
+
+def coming_and_going(flat, count):
+    centers, radii = field(count)
+    culler, rng = fc.Culler(centers, radii), np.random.default_rng(2)
+
+    def replace(frame):
+        gone = np.sort(rng.choice(count, CHANGES, replace=False))
+        centers[gone] = rng.uniform(-500, 500, (CHANGES, 3))
+        # The lowest unused numbers are those just removed.
+        return milliseconds(culler.remove, gone) + milliseconds(
+            culler.add, centers[gone], radii[gone]
+        )
+
+    label = f"{count:,} spheres, {CHANGES} removed and {CHANGES} added a frame"
+    yield from changing(label, flat, culler, (centers, radii), CHANGING_FRAMES, replace, mean=0.5)
+
+
+def coming_to_rest(flat, count):
+    centers, radii = field(count)
+    culler, rng = fc.Culler(centers, radii), np.random.default_rng(3)
+    groups = rng.permutation(count).reshape(100, -1)
+
+    def move(frame):
+        movers = groups[frame // 100]
+        centers[movers] += rng.normal(size=3)
+        return milliseconds(culler.update, movers, centers[movers], radii[movers])
+
+    label = f"{count:,} spheres, of which a different 1% move every 100 frames"
+    yield from changing(label, flat, culler, (centers, radii), CHANGING_FRAMES, move)
+
+
+def growing(flat, count):
+    centers, radii = field(count)
+    culler = fc.Culler([], [])
+
+    def add(frame):
+        rows = slice(frame * CHANGES, (frame + 1) * CHANGES)
+        return milliseconds(culler.add, centers[rows], radii[rows])
+
+    label = f"From none to {count:,} spheres, {CHANGES} a frame"
+    yield from changing(label, flat, culler, (centers, radii), count // CHANGES, add, mean=0.5)
+
+
+def load_kernels():
+    culler = fc.Culler(*field(100))
+    culler.remove(culler.add([(0, 0, 0)], 1))
+    culler.classify(FRUSTUMS[0])
+
+
 def making_a_frustum():
     print("One frustum")
     times = race(
@@ -200,10 +271,12 @@ def making_a_frustum():
 
 
 def main():
+    load_kernels()
     with tempfile.TemporaryDirectory() as folder:
         flat = partial(c_loop, compile_c_loop(folder))
         parts = [still_spheres(flat, count) for count in SPEEDUP_TARGETS]
-        parts += [moving_spheres(flat, max(SPEEDUP_TARGETS)), making_a_frustum()]
+        changes = moving_spheres, coming_and_going, coming_to_rest, growing
+        parts += [*(part(flat, max(SPEEDUP_TARGETS)) for part in changes), making_a_frustum()]
         results = [met for part in parts for met in part]
     return 0 if all(results) else 1
 

@@ -122,6 +122,8 @@ def test_a_pickled_copy_moves_on_its_own():
     copy.update(np.arange(500), -centers, radii)
     check(copy, VIEW, -centers, radii)
     check(culler, VIEW, centers, radii)
+    copy.add(centers[:200], radii[:200])
+    check(copy, VIEW, np.vstack([-centers, centers[:200]]), np.append(radii, radii[:200]))
 
 
 def test_memory_is_at_most_64_bytes_an_object():
@@ -183,7 +185,7 @@ def test_spheres_that_come_to_rest_rejoin_the_hierarchy():
     culler = Culler(centers, radii)
     centers[:600] = rng.uniform(-300, -110, (600, 3))
     culler.update(np.arange(600), centers[:600], radii[:600])
-    assert dynamic(culler) == list(range(600))
+    assert dynamic(culler)[:600] == list(range(600))
     for _ in range(200):
         culler.cull(VIEW)
     assert dynamic(culler) == []
@@ -192,13 +194,14 @@ def test_spheres_that_come_to_rest_rejoin_the_hierarchy():
         check(culler, random_view(rng, scale=4), centers, radii)
 
 
-def test_spheres_that_keep_moving_cause_no_rebuild():
+def test_spheres_that_keep_moving_stay_dynamic():
     centers, radii = scatter(np.random.default_rng(0), 400)
     culler = Culler(centers, radii)
     for frame in range(100):
         culler.update(np.arange(200), centers[:200] + 300 + frame, radii[:200])
         for _ in range(10):
-            assert dynamic(culler) == list(range(200))
+            assert dynamic(culler)[:200] == list(range(200))
+    assert dynamic(culler) == list(range(200))
 
 
 def test_each_level_holds_every_sphere():
@@ -217,11 +220,12 @@ def test_each_level_holds_every_sphere():
 def test_emptied_nodes_are_left_out():
     centers, radii = scatter(np.random.default_rng(0), 300)
     culler = Culler(centers, radii)
-    culler.update(np.arange(1, 300), centers[1:] + 1000, radii[1:])
-    assert [len(culler.boxes(level)[0]) for level in range(culler.depth)] == [1, 1, 1]
-    culler.update([0], [(1000, 0, 0)], [1])
+    culler.update(np.arange(300), centers + 1000, radii)
     assert [len(culler.boxes(level)[0]) for level in range(culler.depth)] == [0, 0, 0]
     assert Culler([], []).boxes(0)[0].shape == (0, 3)
+    for _ in range(100):
+        check(culler, VIEW.translated((1000, 1000, 1000)), centers + 1000, radii)
+    assert dynamic(culler) == []
 
 
 def test_descend_skips_the_branches_that_are_refused():

@@ -176,7 +176,7 @@ def test_any_singular_matrix_is_refused(seed):
     [
         (lambda: Frustum.from_matrix(np.eye(4), vectors="rows"), "vectors"),
         (lambda: Frustum.from_matrix(np.eye(4), vectors="row", depth="0..2"), "depth"),
-        (lambda: Frustum(np.ones((5, 4))), "shape"),
+        (lambda: Frustum(np.ones((6, 3))), "shape"),
         (lambda: Frustum([(1, 0, 0, 1)] * 5 + [(1, 0)]), "regular"),
         (lambda: Frustum(np.zeros((6, 4))), "near plane"),
         (lambda: Frustum([(1, 0, 0, np.nan)] * 6), "finite"),

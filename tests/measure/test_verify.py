@@ -28,7 +28,7 @@ def drawing_in_turn(monkeypatch):
             ranges = visibility.scene.draw_ranges(objects)
             if depth is not None:
                 depth.add(ranges)
-            return visibility.decisions(view, untested(visibility.scene, np.sort(objects)), ranges)
+            return visibility.decisions(view, untested(np.sort(objects)), ranges)
 
         def in_turn(forward, ranges):
             for row in ranges[:, None]:

@@ -26,6 +26,13 @@ for mode in available_modes(ctx):
     frame = renderer.settle(renderer.scene.camera_at(12), (64, 48), mode=mode)
     for index in range(30):
         report(frame, index)
+scene = renderer.scene
+for mesh in (scene.meshes[0], fc.Mesh(scene.meshes[5].parts)):
+    scene.hide(scene.add(mesh, scene.matrices[:50], vectors="column")[::2])
+    scene.remove(scene.numbers[::7])
+    scene.move(scene.numbers[:9], scene.matrices[20:29], vectors="column")
+    for mode in available_modes(ctx):
+        renderer.draw(scene.camera_at(12), (64, 48), mode=mode).counts
 assert before and compiled() == before, compiled() - before
 """
 

@@ -135,3 +135,22 @@ def test_edges_match_by_position_within_a_mesh():
     triangles = np.array([(0, 1, 2), (5, 3, 4)] * 2, np.int32)
     rings = edge_rings(square, triangles, np.array([0, 2, 4]), np.array([1, 1, 1, 0], np.uint8))
     assert rings.ravel().tolist() == [3, 1, 2, 0, *range(4, 12)]
+
+
+def test_a_culler_leaves_out_exactly_what_the_buffer_hides():
+    rng, buffer = np.random.default_rng(0), fc.OcclusionBuffer(VIEW)
+    buffer.add(*wall(half=3))
+    mins = rng.uniform((-60, -60, -90), (60, 60, 5), (5000, 3))
+    kept = fc.Culler.from_boxes(mins, mins + 1).cull(VIEW.frustum, occlusion=buffer)
+    assert sorted(kept) == np.flatnonzero(buffer.visible(mins, mins + 1)).tolist()
+    assert 100 < len(kept) < 0.7 * len(fc.Culler(mins, 1).cull(VIEW.frustum))
+
+
+def test_an_occluder_that_is_added_or_hidden_counts_at_once():
+    scene = arrange(("box", cube(), (0, 0, -20), 2))
+    visibility = fc.Visibility(scene)
+    assert visibility.cull(VIEW).drawn.tolist() == [0]
+    added = scene.add(sheet(3), fc.transforms([(0, 0, -5)], scale=12), vectors="column")
+    assert visibility.cull(VIEW).drawn.tolist() == [1]
+    scene.hide(added)
+    assert visibility.cull(VIEW).drawn.tolist() == [0]

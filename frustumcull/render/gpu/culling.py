@@ -19,6 +19,7 @@ from frustumcull.render.gpu.pyramid import GpuPyramid
 from frustumcull.render.gpu.tables import build_tables
 from frustumcull.render.layout import Storage
 from frustumcull.render.programs import set_uniforms
+from frustumcull.scene.object_table import Roster
 from frustumcull.scene.view import View
 from frustumcull.visibility.decisions import Decisions
 from frustumcull.visibility.visibility import Visibility
@@ -40,26 +41,16 @@ class GpuCulling(ResourceOwner):
         super().__init__()
         self._forward, self._visibility = forward, visibility
         gpu_scene = self._gpu_scene = forward.gpu_scene
-        ctx, scene, programs = gpu_scene.ctx, gpu_scene.scene, gpu_scene.programs
-        tables = self._tables = build_tables(scene, largest_storage_block(ctx))
-        blended = scene.cull_data.blended_meshes[scene.mesh_ids]
-        self._blended = np.flatnonzero(blended).astype(np.int32)
-        contents = {
-            Storage.OCCLUDEES: tables.occludees,
-            Storage.CLUSTERS: tables.clusters,
-            Storage.IN_VIEW: np.zeros(len(tables.occludees), np.uint32),
-            Storage.MARKS: np.zeros(len(scene), np.uint32),
-        }
+        ctx, programs = gpu_scene.ctx, gpu_scene.programs
+        self._roster: Roster | None = None
         blank = np.zeros(1, layout.TALLY)
         blank["groups_y"] = blank["groups_z"] = 1
         with self.building():
-            self._storage = {at: self.own(buffer_of(ctx, array)) for at, array in contents.items()}
-            self._blank_commands = self.own(buffer_of(ctx, tables.commands.reshape(-1)))
+            self._loaded = self.own(ResourceOwner())
             self._blank_tally = self.own(buffer_of(ctx, blank))
             self._tallies = deque(self.own(buffer_of(ctx, blank)) for _ in range(_LATENCY + 1))
             size = layout.CULL_PARAMETERS.itemsize
             self._parameters = self.own(ctx.buffer(reserve=size, dynamic=True))
-            self._early, self._late = (self.own(IndirectBatch(gpu_scene, tables)) for _ in range(2))
             self._cull_early = self.own(programs.compute("cull.comp"))
             self._cull_late = self.own(programs.compute("cull.comp", "LATE"))
             self._pyramid = self.own(GpuPyramid(programs))
@@ -92,11 +83,35 @@ class GpuCulling(ResourceOwner):
     def read_pyramid(self) -> Pyramid:
         return self._pyramid.read()
 
+    def _load(self) -> None:
+        """Make the tables afresh, for the objects that the scene now shows."""
+        gpu_scene = self._gpu_scene
+        ctx, scene = gpu_scene.ctx, gpu_scene.scene
+        tables = self._tables = build_tables(scene, largest_storage_block(ctx))
+        self._geometry = scene.cull_data.geometry
+        blended = scene.cull_data.blended_meshes[scene.mesh_ids] & scene.shown
+        self._blended = np.flatnonzero(blended).astype(np.int32)
+        contents = {
+            Storage.OCCLUDEES: tables.occludees,
+            Storage.CLUSTERS: tables.clusters,
+            Storage.IN_VIEW: np.zeros(len(tables.occludees), np.uint32),
+            Storage.MARKS: np.zeros(len(blended), np.uint32),
+        }
+        self._loaded.release()
+        self._loaded = self.own(ResourceOwner())
+        own = self._loaded.own
+        self._storage = {at: own(buffer_of(ctx, array)) for at, array in contents.items()}
+        self._blank_commands = own(buffer_of(ctx, tables.commands.reshape(-1)))
+        self._early, self._late = (own(IndirectBatch(gpu_scene, tables)) for _ in range(2))
+        self._roster = scene.roster
+
     def _begin(self, view: View) -> None:
         if self._frame == _LAST_FRAME:
             self._frame = 1
             self._storage[Storage.MARKS].clear()
         self._frame += 1
+        if self._roster is not self._gpu_scene.scene.roster:
+            self._load()
         self._pyramid.resize(view.size)
         self._tallies.rotate(-1)
         self._gpu_scene.ctx.copy_buffer(self._tallies[-1], self._blank_tally)
@@ -160,7 +175,7 @@ class GpuCulling(ResourceOwner):
         occludees = self._tables.occludees[entries >> layout.FLAG_BITS]
         owners, drawn = occludees["object"].astype(np.int32), entries & layout.IS_DRAWN != 0
         nodes = self._tables.nodes[occludees["cluster"][drawn]]
-        ranges = node_ranges(scene.cull_data.geometry, owners[drawn], nodes)
+        ranges = node_ranges(self._geometry, owners[drawn], nodes)
 
         # The GPU lists nothing that it found outside, and names no plane. The CPU's test of the
         # same bounds supplies those, for the objects that have not moved since.
@@ -177,4 +192,4 @@ class GpuCulling(ResourceOwner):
         rows = np.searchsorted(objects, blended.objects)
         verdicts.outcomes[rows], verdicts.bounds[rows], verdicts.planes[rows] = blended[1:]
         ranges = np.concatenate([ranges, blended_ranges])
-        return self._visibility.decisions(view, verdicts, ranges, revision)
+        return self._visibility.decisions(view, verdicts, ranges, revision, self._roster)

@@ -37,7 +37,8 @@ def build_tables(scene: Scene, largest_buffer: int) -> Tables:
     geometry = data.geometry
     nodes = _choose_clusters(scene, min(_OCCLUDEE_BUDGET, largest_buffer // OCCLUDEE.itemsize))
     meshes = data.submesh_meshes[geometry.nodes[nodes, SUBMESH]]
-    occludee_count = int(data.copies[meshes].sum())
+    copies = np.bincount(scene.mesh_ids[scene.shown], minlength=len(scene.meshes))
+    occludee_count = int(copies[meshes].sum())
     if max(occludee_count * OCCLUDEE.itemsize, len(nodes) * CLUSTER.itemsize) > largest_buffer:
         raise CapabilityError(
             f"this scene is too large for mode gpu on this driver, whose storage buffers hold "
@@ -57,8 +58,8 @@ def build_tables(scene: Scene, largest_buffer: int) -> Tables:
     commands = np.zeros((2, len(nodes)), COMMAND)
     commands["first"] = 3 * geometry.nodes[nodes, FIRST]
     commands["count"] = 3 * geometry.nodes[nodes, COUNT]
-    ends = np.cumsum(data.copies[meshes])
-    commands["base"] = ends - data.copies[meshes], ends
+    ends = np.cumsum(copies[meshes])
+    commands["base"] = ends - copies[meshes], ends
     runs = np.unique(states[order], return_index=True, return_counts=True)
     return Tables(
         nodes, clusters, commands, occludees, [(a, b, c) for a, b, c in np.transpose(runs).tolist()]
@@ -89,9 +90,9 @@ def _choose_clusters(scene: Scene, budget: int) -> I32:
 def _occludees(scene: Scene, meshes: I64, numbers: I64, count: int) -> np.ndarray:
     """`meshes` is each chosen node's mesh, rising, and `numbers` the cluster that it became."""
     per_mesh = np.bincount(meshes, minlength=len(scene.meshes))
-    per_object = per_mesh[scene.mesh_ids]
+    per_object = per_mesh[scene.mesh_ids] * scene.shown
     shift = (np.cumsum(per_mesh) - per_mesh)[scene.mesh_ids] - (np.cumsum(per_object) - per_object)
     occludees = np.zeros(count, OCCLUDEE)
-    occludees["object"] = np.arange(len(scene), dtype=np.uint32).repeat(per_object)
+    occludees["object"] = np.arange(len(per_object), dtype=np.uint32).repeat(per_object)
     occludees["cluster"] = numbers[np.arange(count) + shift.repeat(per_object)]
     return occludees
