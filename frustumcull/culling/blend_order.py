@@ -20,6 +20,7 @@ from frustumcull.culling.ranges import (
     append_range,
     node_range,
 )
+from frustumcull.culling.simd import borrowed
 
 # An object gets one comparison of two triangles for this many of its pixels, up to the most. That
 # costs less than shading them, and is every pair of 256 triangles.
@@ -229,6 +230,8 @@ def _merge(
     result: I32,
 ) -> int:
     """Copy `ranges` to `result`, with those of each object that needs `sorting` put in order."""
+    ranges, sorting, listed, corners = borrowed((ranges, sorting, listed, corners))
+    order, visited, stack, result = borrowed((order, visited, stack, result))
     size = end = wide(0)
     for k in range(len(ranges)):
         if not sorting[k]:

@@ -24,7 +24,7 @@ from frustumcull.culling.leaves import (
 )
 from frustumcull.culling.partition import spatial_order
 from frustumcull.culling.readonly import read_only
-from frustumcull.culling.simd import prefetch_far
+from frustumcull.culling.simd import borrowed, prefetch_far
 from frustumcull.culling.tree import FANOUT, ROOT, Nodes
 
 # A leaf with fewer bounds than this costs more to visit than they would in other leaves.
@@ -173,6 +173,7 @@ def _copy_node(nodes: Nodes, above: I32, source: int, target: int) -> None:
 @kernel
 def _unlink(nodes: Nodes, owners: I32, state: I64, node: int) -> None:
     """Take away a node of the last level, and each ancestor that has no other child."""
+    nodes, owners, state = borrowed((nodes, owners, state))
     _, parents, children, counts, _ = nodes
     for height in range(state[_DEPTH]):
         above, head = (parents, _FREE_FAMILY) if height else (owners, _FREE_LEAF)
@@ -208,6 +209,8 @@ def _change(
     loose: I32,
     keep: bool,
 ) -> int:
+    nodes, leaves, state, bounds = borrowed((nodes, leaves, state, bounds))
+    places, changed, loose = borrowed((places, changed, loose))
     boxes, _, _, counts, frames = nodes
     numbers, packed, owners = leaves
     size = 0
@@ -304,6 +307,9 @@ def _insert(
     growths: F64,
 ) -> int:
     """Returns how many were filed before the unused families or leaves ran out."""
+    nodes, leaves, state, bounds = borrowed((nodes, leaves, state, bounds))
+    places, added, keys, stack = borrowed((places, added, keys, stack))
+    growths = borrowed(growths)
     boxes, parents, children, counts, frames = nodes
     numbers, packed, owners = leaves
     done = 0

@@ -20,6 +20,7 @@ from frustumcull.culling.simd import (
     SPHERE_SHIFT,
     append_all,
     append_chosen,
+    borrowed,
     lowest_bit,
     prefetch_far,
     sphere_masks,
@@ -191,6 +192,9 @@ def _collect(
     work: I32,
     out: I32,
 ) -> tuple[int, int]:
+    planes, visits, children, counts = borrowed((planes, visits, children, counts))
+    frames, numbers, packed, bounds = borrowed((frames, numbers, packed, bounds))
+    work, out = borrowed((work, out))
     # Each normal, and the rows of a leaf that have the corner farthest along it.
     for p in range(len(planes)):
         for axis in range(3):

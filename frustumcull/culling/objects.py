@@ -21,7 +21,7 @@ from frustumcull.culling.ranges import (
     append_range,
     node_range,
 )
-from frustumcull.culling.simd import prefetch
+from frustumcull.culling.simd import borrowed, prefetch
 
 
 class Outcome(IntEnum):
@@ -209,6 +209,8 @@ def _classify(
 def _cut(
     objects: Objects, geometry: Geometry, planes: F64, indices: I32, local: F64, ranges: I32
 ) -> int:
+    objects, geometry, planes, indices = borrowed((objects, geometry, planes, indices))
+    local, ranges = borrowed((local, ranges))
     positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
     size = wide(0)
     for k in range(len(indices)):

@@ -206,6 +206,8 @@ def _footprints(
     to_window: F64,
     out: F64,
 ) -> None:
+    objects, geometry, parameters, occludees = borrowed((objects, geometry, parameters, occludees))
+    to_window, out = borrowed((to_window, out))
     mesh_ids, _, centers, radii = objects
     for k in range(len(occludees)):
         index, node = occludee_parts(occludees[k])

@@ -11,7 +11,7 @@ import numpy as np
 from frustumcull.arrays import F64, I32, I64, Mask
 from frustumcull.culling.clusters import COUNT, FIRST, SKIP, SUBMESH, Geometry
 from frustumcull.culling.jit import inlined, kernel, wide
-from frustumcull.culling.simd import prefetch
+from frustumcull.culling.simd import borrowed, prefetch
 
 
 class Range(IntEnum):
@@ -137,6 +137,7 @@ def append_range(ranges: I32, size: int, index: int, submesh: int, first: int, c
 
 @kernel
 def _expand(mesh_ids: I32, geometry: Geometry, occludees: I64, ranges: I32) -> int:
+    mesh_ids, geometry, occludees, ranges = borrowed((mesh_ids, geometry, occludees, ranges))
     nodes, mesh_nodes = geometry.nodes, geometry.mesh_nodes
     size = wide(0)
     for occludee in occludees:

@@ -150,7 +150,7 @@ class CullData:
             (s.alpha == "opaque") * (BOTH_SIDES if s.double_sided else FRONT_SIDE)
             for s in self.states
         ]
-        return np.array(solid, np.uint8)[self.submesh_states]
+        return np.array(solid, np.uint8).take(self.submesh_states)
 
     def check_ranges(self, ranges: I32, mesh_ids: I32) -> None:
         """Refuse anything but draw ranges of objects with those `mesh_ids`. Kernels trust them."""

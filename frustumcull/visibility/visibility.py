@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -203,7 +204,7 @@ class Visibility:
 
         # Most of what is in the frustum may be hidden, and sorting it would outweigh the rest.
         def verdicts() -> Verdicts:
-            both = zip(tested, untested(kept[settled]), strict=True)
+            both: Any = zip(tested, untested(kept[settled]), strict=True)
             result = Verdicts._make(map(np.concatenate, both))
             result = result.take(np.argsort(result.objects))
             missing = (result.outcomes != OUTSIDE) & ~among(result.objects, drawn)
