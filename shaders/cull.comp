@@ -1,7 +1,7 @@
 #version 430 core
 // Both passes of GPU culling. The early one looks at every occludee: it lists those in the frustum, and
 // draws the ones that were visible last frame. The late one (LATE) tests that list against the
-// depth pyramid, draws what has appeared, and keeps the tally.
+// depth pyramid, draws what the early pass missed, and keeps the tally.
 #include "instance.glsl"
 #include "pyramid.glsl"
 
@@ -12,14 +12,14 @@ layout(std430, binding = AT_CLUSTERS) readonly buffer Clusters { Cluster cluster
 layout(std430, binding = AT_COMMANDS) buffer Commands { Command commands[]; };
 layout(std430, binding = AT_IDS) writeonly buffer Ids { uint ids[]; };
 layout(std430, binding = AT_IN_VIEW) buffer InView { uint in_view[]; };  // occludee << FLAG_BITS | flags
-layout(std430, binding = AT_TALLY) buffer Totals { Tally tally; };
+layout(std430, binding = AT_TALLY) buffer Totals { Counters tally; };
 
 uniform uint occludee_count;
 uniform uint cluster_count;
 uniform uint frame;
 
 Box placed(Instance instance, vec3 center, vec3 reach) {
-    mat3 axes = transpose(instance.turn);
+    mat3 axes = transpose(instance.linear);
     mat3 sizes = mat3(abs(axes[0]), abs(axes[1]), abs(axes[2]));
     float span = dot(abs(instance.offset) + sizes * (abs(center) + reach), vec3(1.0));
     // Twice the vertex shader's error, because this shader rounds as well.
@@ -44,7 +44,7 @@ int verdict(Box box) {
 // A cluster has one slot for each copy of its mesh. Ordinary copies fill the slots from the front and
 // mirrored ones, which have commands of their own, from the back, so no draw can be lost.
 void draw(Occludee occludee, Instance instance) {
-    if (instance.code > 0.0) {
+    if (instance.signed_tint > 0.0) {
         ids[commands[occludee.cluster].base + atomicAdd(commands[occludee.cluster].instances, 1u)] = occludee.object;
     } else {
         uint command = cluster_count + occludee.cluster;

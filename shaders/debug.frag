@@ -12,7 +12,7 @@ void main() {
     normal *= inversesqrt(max(dot(normal, normal), 1e-37));
     result.rgb *= mix(view.light_from_below.rgb, view.light_from_above.rgb, normal.y * 0.5 + 0.5)
         + view.sunlight.rgb * max(dot(normal, view.sun_direction.xyz), 0.0);
-    float fog = smoothstep(1.0 - FOG_DEPTH, 1.0, dot(place, view.forward.xyz) / view.place_scale * view.fog_density);
+    float fog = smoothstep(1.0 - FOG_DEPTH, 1.0, dot(place, view.forward.xyz) / view.position_scale * view.fog_density);
     result.rgb = mix(result.rgb, view.horizon.rgb, fog);
 #endif
 }

@@ -10,7 +10,7 @@ uniform vec4 color;
 #else
 in vec4 color;  // linear
 #endif
-out vec3 place;  // relative to the eye, scaled by view.place_scale
+out vec3 place;  // relative to the eye, scaled by view.position_scale
 flat out vec4 tint;
 
 void main() {
@@ -19,6 +19,6 @@ void main() {
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
     gl_ClipDistance[0] = dot(point, view.far_plane);
     gl_PointSize = dot_size;
-    place = point.xyz * view.place_scale;
+    place = point.xyz * view.position_scale;
     tint = color;
 }

@@ -3,9 +3,9 @@
 uniform sampler2D instances;
 
 struct Instance {
-    mat3 turn;    // a row vector times this is turned and scaled into the world
+    mat3 linear;   // a row vector times this is turned and scaled into the world
     vec3 offset;  // from the eye to the mesh's origin
-    float code;   // the tint plus one, negated if the object is mirrored
+    float signed_tint;  // the tint plus one, negated if the object is mirrored
 };
 
 Instance instance_of(uint object) {

@@ -13,7 +13,7 @@
 
 uniform sampler2D image;
 uniform sampler2D emission_image;
-uniform vec4 mirror;  // 1 on each axis that repeats in mirror image: the image's, then emission's
+uniform vec4 mirrored_repeat;  // 1 on each axis that repeats in mirror image: the image's, then emission's
 uniform vec3 emissive;
 uniform float cutoff;
 uniform vec4 paint;
@@ -33,20 +33,20 @@ vec4 surface() {
     vec2 size = vec2(textureSize(image, 0));
     vec2 dx = dFdx(texture_uv) * size, dy = dFdy(texture_uv) * size;
     float level = min(0.5 * log2(max(max(dot(dx, dx), dot(dy, dy)), 1.0)), log2(max(size.x, size.y)));
-    vec4 texel = textureLod(image, wrapped(mirror.xy), level < 1.0 ? 0.0 : level);
+    vec4 texel = textureLod(image, wrapped(mirrored_repeat.xy), level < 1.0 ? 0.0 : level);
     if (level < 1.0) return albedo * texel;
     // Past level 0, alpha is the share that is solid, and is multiplied into the colour. Keeping
     // that share of the pixels needs a dither, since any one threshold keeps all or none.
     float dither = fract(dot(gl_FragCoord.xy, vec2(0.754877666, 0.569840291)) + dither_offset);
     return albedo * vec4(texel.rgb / max(texel.a, 0.004), float(texel.a > mix(0.002, 0.998, dither)));
 #elif defined(TEXTURED)
-    return albedo * texture(image, wrapped(mirror.xy));
+    return albedo * texture(image, wrapped(mirrored_repeat.xy));
 #else
     return albedo;
 #endif
 }
 
-vec3 unit(vec3 v) {
+vec3 safe_normalize(vec3 v) {
     return v * inversesqrt(max(dot(v, v), 1e-37));
 }
 
@@ -55,22 +55,22 @@ vec3 light() {
     return vec3(1.0);
 #else
 #ifdef SMOOTH
-    vec3 normal = unit(gl_FrontFacing ? shape.xyz : -shape.xyz);
+    vec3 normal = safe_normalize(gl_FrontFacing ? normal_and_fog.xyz : -normal_and_fog.xyz);
 #elif defined(MIRRORED_VIEW)
-    vec3 normal = unit(cross(dFdy(shape.xyz), dFdx(shape.xyz)));
+    vec3 normal = safe_normalize(cross(dFdy(normal_and_fog.xyz), dFdx(normal_and_fog.xyz)));
 #else
-    vec3 normal = unit(cross(dFdx(shape.xyz), dFdy(shape.xyz)));
+    vec3 normal = safe_normalize(cross(dFdx(normal_and_fog.xyz), dFdy(normal_and_fog.xyz)));
 #endif
     // A little comes from one side, so that walls in the shade still differ from each other.
     float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
     vec3 ambient = LIGHT_FROM_BELOW + (LIGHT_FROM_ABOVE - LIGHT_FROM_BELOW) * upward;
     vec3 daylight = ambient + SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
 #ifdef EYE_LIGHT
-#ifndef OWN_PLACE
-    vec3 place = shape.xyz;
+#ifndef WITH_POSITION
+    vec3 from_eye = normal_and_fog.xyz;
 #endif
-    float away = length(place);
-    vec3 to_eye = view.orthographic > 0.0 ? -view.forward.xyz : -place / away;
+    float away = length(from_eye);
+    vec3 to_eye = view.orthographic > 0.0 ? -view.forward.xyz : -from_eye / away;
     float strength = 1.0 / (1.0 + away * view.eye_light_falloff);
     // Two walls can meet the lamp at one angle, so each direction also has a tone of its own.
     float tone = 0.72 + dot(normal, vec3(0.26, 0.12, -0.1));
@@ -108,13 +108,13 @@ void main() {
 #endif
     color.rgb *= light();
 #if defined(EMISSIVE_TEXTURE)
-    color.rgb += emissive * texture(emission_image, wrapped(mirror.zw)).rgb;
+    color.rgb += emissive * texture(emission_image, wrapped(mirrored_repeat.zw)).rgb;
 #elif defined(EMISSIVE)
     color.rgb += emissive;
 #endif
-    float fog = clamp(shape.w, 0.0, 1.0);
+    float fog = clamp(normal_and_fog.w, 0.0, 1.0);
     fog *= fog * (3.0 - 2.0 * fog);
-#ifndef OWN_FOG
+#ifndef FOG_IN_SHADER
     // The sky's pass mixes the fog in by this alpha, and only where there is any.
     result = vec4(color.rgb, 1.0 - fog);
 #if defined(UNLIT) || defined(EMISSIVE)
@@ -122,7 +122,7 @@ void main() {
     if (view.fog_density == 0.0) result.a = 0.0;
 #endif
 #else
-    vec3 direction = view.orthographic > 0.0 ? view.forward.xyz : unit(place);
+    vec3 direction = view.orthographic > 0.0 ? view.forward.xyz : safe_normalize(from_eye);
     result = vec4(mix(color.rgb, sky(direction), fog), 1.0);
 #endif
 #ifdef BLENDED

@@ -19,7 +19,7 @@ invariant gl_Position;
 
 void main() {
     Instance instance = instance_of(owner);
-    vec4 point = vec4(position * instance.turn + instance.offset, 1.0);
+    vec4 point = vec4(position * instance.linear + instance.offset, 1.0);
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
     float ahead = dot(point.xyz, view.forward.xyz);
     gl_ClipDistance[0] = dot(point, view.far_plane);
@@ -30,19 +30,19 @@ void main() {
     gl_CullDistance[0] = 1.0;
 #endif
 
-    shape = vec4(point.xyz * view.place_scale, (ahead * view.fog_density - 1.0) / FOG_DEPTH + 1.0);
-#ifdef OWN_PLACE
-    place = shape.xyz;
+    normal_and_fog = vec4(point.xyz * view.position_scale, (ahead * view.fog_density - 1.0) / FOG_DEPTH + 1.0);
+#ifdef WITH_POSITION
+    from_eye = normal_and_fog.xyz;
 #endif
-    uint code = uint(abs(instance.code)) - 1u;
+    uint code = uint(abs(instance.signed_tint)) - 1u;
     vec3 tint = vec3(uvec3(code, code >> 8, code >> 16) & 255u) / 255.0;
     albedo = color * vec4(tint * tint, 1.0) / 65535.0;
 #ifdef SMOOTH
     // The cofactor matrix turns normals rightly under any scale, up to the determinant's sign.
-    mat3 m = instance.turn;
+    mat3 m = instance.linear;
     vec3 turned = normal * mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
     vec3 size = abs(turned);
-    shape.xyz = turned * (sign(instance.code) / max(max(size.x, size.y), max(size.z, 1e-37)));
+    normal_and_fog.xyz = turned * (sign(instance.signed_tint) / max(max(size.x, size.y), max(size.z, 1e-37)));
 #endif
 #if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
     texture_uv = uv;

@@ -1,7 +1,8 @@
 // The depth pyramid in a storage buffer, laid out as in culling/pyramid.py, and the box test.
+// That reads one level, so it is coarser than `box_visible` and keeps a little more.
 #include "layout"
 
-layout(std140) uniform CullBlock { CullParameters parameters; };
+layout(std140) uniform CullBlock { GpuCullParameters parameters; };
 layout(std430, binding = AT_PYRAMID) buffer Pyramid { float texels[]; };
 
 const int MOST_TEXELS = 128;

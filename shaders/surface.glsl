@@ -2,15 +2,15 @@
 // used or not, so a variant has only those that it reads.
 
 #if defined(WRITE_PAINT) || (defined(WRITE_COLOR) && defined(BLENDED))
-#define OWN_FOG
+#define FOG_IN_SHADER
 #endif
 
 VARYING vec4 albedo;
-// xyz is the normal if SMOOTH, and otherwise the place. w is 0 where fog starts, and 1 where it is whole.
-VARYING vec4 shape;
-#if defined(OWN_FOG) || (defined(EYE_LIGHT) && defined(SMOOTH))
-#define OWN_PLACE
-VARYING vec3 place;  // from the eye, scaled so that its derivatives can be multiplied and squared
+// xyz is the normal if SMOOTH, and otherwise `from_eye`. w is 0 where fog starts and 1 where it ends.
+VARYING vec4 normal_and_fog;
+#if defined(FOG_IN_SHADER) || (defined(EYE_LIGHT) && defined(SMOOTH))
+#define WITH_POSITION
+VARYING vec3 from_eye;  // from the eye, scaled so that its derivatives can be multiplied and squared
 #endif
 #if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
 VARYING vec2 texture_uv;

@@ -163,7 +163,7 @@ class Controls:
         """From the picked object's centre to the triangle by which it was picked."""
         if (hit := self.state.hit) is None:
             return 0.0, 0.0, 0.0
-        corners = corners_of(self.scene, hit.object, np.array([hit.ordered]))[0]
+        corners = corners_of(self.scene, hit.object, np.array([hit.range_triangle]))[0]
         return triple(corners.mean(axis=0) - self.scene.centers[hit.object])
 
     def _orbit(self, right: float, up: float) -> None:

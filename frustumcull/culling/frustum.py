@@ -25,7 +25,7 @@ MAX_PLANES = 32
 # Eight units in the last place: twice the worst rounding of a signed distance.
 TOLERANCE = 2.0**-49
 
-Depth = Literal["-1..1", "0..1", "1..0"]
+ClipDepth = Literal["-1..1", "0..1", "1..0"]
 _Rows = Sequence[Sequence[float]]
 _Point = tuple[float, float, float]
 
@@ -77,7 +77,7 @@ class Frustum:
 
     @classmethod
     def from_matrix(
-        cls, view_projection: ArrayLike, *, vectors: Vectors, depth: Depth = "-1..1"
+        cls, view_projection: ArrayLike, *, vectors: Vectors, depth: ClipDepth = "-1..1"
     ) -> "Frustum":
         """The volume that a (4, 4) matrix maps into clip space.
 

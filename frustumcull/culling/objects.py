@@ -60,7 +60,7 @@ class Verdicts(NamedTuple):
             self.objects[rows], self.outcomes[rows], self.bounds[rows], self.planes[rows]
         )
 
-    def settle(self, rows: np.ndarray, outcome: int, bound: int) -> None:
+    def record(self, rows: np.ndarray, outcome: int, bound: int) -> None:
         """Record a later test's verdict, for which no one plane is the cause."""
         self.outcomes[rows], self.bounds[rows], self.planes[rows] = outcome, bound, 0
 
@@ -175,6 +175,7 @@ def object_verdict(
 def _classify(
     objects: Objects, geometry: Geometry, planes: F64, by_box: bool, local: F64, verdicts: Verdicts
 ) -> None:
+    """The tests of `object_verdict`, which must agree with these, plane by plane."""
     mesh_ids, _, centers, radii = objects
     indices, outcomes, bounds, masks = verdicts
     for k in range(len(indices)):

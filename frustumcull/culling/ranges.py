@@ -103,7 +103,7 @@ def prefetch_object(objects: Objects, index: int) -> None:
 
 @inlined
 def occludee_parts(occludee: int) -> tuple[int, int]:
-    """A occludee's object and node."""
+    """An occludee's object and node."""
     return occludee >> OBJECT_SHIFT, (occludee & _NODE_BITS) - 1
 
 

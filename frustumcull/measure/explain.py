@@ -216,11 +216,11 @@ def _surface_report(frame: Frame, hit: Hit, outcome: Outcome, look: bool) -> Sur
     """`outcome` is the object's. What a drawn object lost is missing from the frame's ranges."""
     scene, index, ranges = frame.scene, hit.object, frame.decisions.ranges
     mesh, own = scene.meshes[scene.mesh_ids[index]], ranges[ranges[:, RANGE_OBJECT] == index]
-    cluster = scene.cull_data.cluster_range(index, hit.ordered)
+    cluster = scene.cull_data.cluster_range(index, hit.range_triangle)
     numbers = numbers_in(cluster)
     corners = corners_of(scene, index, numbers)
-    triangle = corners[hit.ordered - numbers[0]]
-    alone = np.array([(*cluster[0, :2], hit.ordered, 1)], np.int32)
+    triangle = corners[hit.range_triangle - numbers[0]]
+    alone = np.array([(*cluster[0, :2], hit.range_triangle, 1)], np.int32)
 
     planes = (frame.decisions.fault or frame.view.padded_frustum).planes
     beyond = (triangle @ planes[:, :3].T + planes[:, 3] < 0).all(axis=0)

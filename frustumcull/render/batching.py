@@ -75,8 +75,10 @@ def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
     objects, data = gpu_scene.scene.objects, gpu_scene.scene.cull_data
     if not data.blended.any():
         return _NO_DRAWS
-    lens = view.eye_space[0], view.near, view.size, view.perspective
-    ordered = far_to_near(objects, data.geometry, data.blended, data.layered_meshes, ranges, *lens)
+    eye_view = view.eye_space[0], view.near, view.size, view.perspective
+    ordered = far_to_near(
+        objects, data.geometry, data.blended, data.layered_meshes, ranges, *eye_view
+    )
     return _batched(gpu_scene, ordered, ordered=True)
 
 

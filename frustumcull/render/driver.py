@@ -1,4 +1,4 @@
-"""Every difference in how software and hardware drivers are used."""
+"""Every difference in how the library uses software and hardware drivers."""
 
 from dataclasses import dataclass, replace
 

@@ -25,7 +25,7 @@ from frustumcull.scene.view import View
 _UNDER = (moderngl.ONE_MINUS_DST_ALPHA, moderngl.DST_ALPHA, moderngl.ONE, moderngl.ZERO)
 
 
-class _Kept(NamedTuple):
+class _Cached(NamedTuple):
     ranges: I32
     windings: int
     roster: Roster
@@ -52,8 +52,8 @@ class ForwardPass(ResourceOwner):
         self.blended_ranges = no_ranges()
         self.pictures, self.gl_seconds = 0, 0.0
         self._batches: list[Batch] = []
-        self._kept_batch = self.own(Batch(gpu_scene))
-        self._kept: _Kept | None = None
+        self._cached_batch = self.own(Batch(gpu_scene))
+        self._cached: _Cached | None = None
 
     @property
     def draw_calls(self) -> int:
@@ -82,8 +82,8 @@ class ForwardPass(ResourceOwner):
         gpu_scene = self.gpu_scene
         with canvas.drawing(view, sky):
             gpu_scene.bind()
-            first_light = gpu_scene.materials.has_first_light(sky)
-            yield Style(Output.COLOR, view.mirrored, first_light, sky.eye_light is not None)
+            compiled_light = gpu_scene.materials.has_compiled_light(sky)
+            yield Style(Output.COLOR, view.mirrored, compiled_light, sky.eye_light is not None)
 
     @contextmanager
     def in_opengl(self) -> Iterator[None]:
@@ -110,22 +110,22 @@ class ForwardPass(ResourceOwner):
             batch.load(opaque_draws(self.gpu_scene, opaque, self.view))
             self.issue(batch)
 
-    def draw_kept(self, ranges: I32) -> None:
+    def draw_cached(self, ranges: I32) -> None:
         """As `draw`, but the very same array is batched again only if an object's winding flips,
         or objects come or go."""
-        kept, windings = self._kept, self.gpu_scene.instances.windings
+        cached, windings = self._cached, self.gpu_scene.instances.winding_revision
         roster = self.gpu_scene.scene.roster
         if (
-            kept is None
-            or kept.ranges is not ranges
-            or kept.windings != windings
-            or kept.roster is not roster
+            cached is None
+            or cached.ranges is not ranges
+            or cached.windings != windings
+            or cached.roster is not roster
         ):
             opaque, blended = self.split(ranges)
-            self._kept_batch.load(opaque_draws(self.gpu_scene, opaque, self.view))
-            kept = self._kept = _Kept(ranges, windings, roster, blended)
-        self.issue(self._kept_batch)
-        self.defer(kept.blended)
+            self._cached_batch.load(opaque_draws(self.gpu_scene, opaque, self.view))
+            cached = self._cached = _Cached(ranges, windings, roster, blended)
+        self.issue(self._cached_batch)
+        self.defer(cached.blended)
 
     def defer(self, blended: I32) -> None:
         self.blended_ranges = np.concatenate([self.blended_ranges, blended])

@@ -21,7 +21,9 @@ class GpuScene(ResourceOwner):
             self.geometry = self.own(GeometryBuffer(ctx, scene.cull_data))
             self.instances = self.own(InstanceBuffer(self.programs, scene))
             self.materials = self.own(Materials(self.programs, scene, self.driver))
-            self._elsewhere = self.own(ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))]))
+            self._dummy_framebuffer = self.own(
+                ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))])
+            )
 
     def bind(self) -> None:
         """Send whatever has changed in the scene, and bind the instances."""
@@ -36,10 +38,10 @@ class GpuScene(ResourceOwner):
 
         moderngl has no flush, but a change of framebuffer does as well.
         """
-        self._elsewhere.clear()
+        self._dummy_framebuffer.clear()
         # Clearing leaves the other framebuffer's depth mask in force.
         self.ctx.fbo.use()
 
     def detach(self) -> None:
         """Bind a framebuffer that holds none of the textures that a shader is about to read."""
-        self._elsewhere.use()
+        self._dummy_framebuffer.use()

@@ -18,13 +18,13 @@ _ROW_WASTE = 8
 
 
 class InstanceBuffer(ResourceOwner):
-    """`windings` goes up whenever an object becomes mirrored or stops being so. While it is 0, none
-    ever was."""
+    """`winding_revision` goes up whenever an object becomes mirrored or stops being so. While it is
+    0, none ever was."""
 
     def __init__(self, programs: Programs, scene: Scene) -> None:
         super().__init__()
         self._programs, self._scene, self._revision = programs, scene, scene.revision
-        self.windings = 0
+        self.winding_revision = 0
         self._mirrored = np.zeros(0, np.bool_)
         self._storage = self.own(ResourceOwner())
         self._allocate(len(scene.mesh_ids))
@@ -69,7 +69,7 @@ class InstanceBuffer(ResourceOwner):
         origins = scene.cull_data.geometry.mesh_origins
         _pack(scene.mesh_ids, scene.matrices, scene.tints, origins, indices, records)
         mirrored = records[: len(indices), 3, 3] < 0
-        self.windings += bool((mirrored != self._mirrored[indices]).any())
+        self.winding_revision += bool((mirrored != self._mirrored[indices]).any())
         self._mirrored[indices] = mirrored
         return records
 

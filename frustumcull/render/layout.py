@@ -42,8 +42,8 @@ VIEW = np.dtype(
         ("light_from_below", "f4", 4),
         ("fog_density", "f4"),  # 1 over the fog's distance, or 0
         ("orthographic", "f4"),  # 1 or 0
-        ("place_scale", "f4"),  # see `place` in surface.glsl
-        ("eye_light_falloff", "f4"),  # 1 over its reach, in the units of `place`
+        ("position_scale", "f4"),  # see `from_eye` in surface.glsl
+        ("eye_light_falloff", "f4"),  # 1 over its reach, in the units of `from_eye`
     ]
 )
 
@@ -130,11 +130,11 @@ DRAW_BARRIER = STORAGE_BARRIER | 0x0001 | 0x0040 | 0x0200
 
 _STRUCTS = {
     "View": VIEW,
-    "CullParameters": CULL_PARAMETERS,
+    "GpuCullParameters": CULL_PARAMETERS,
     "Cluster": CLUSTER,
     "Occludee": OCCLUDEE,
 }
-_STRUCTS |= {"Command": COMMAND, "Tally": TALLY}
+_STRUCTS |= {"Command": COMMAND, "Counters": TALLY}
 _CONSTANTS: dict[str, float | str] = {
     "AT_OWNER": OWNER,
     "INSTANCE_TEXELS": INSTANCE_TEXELS,

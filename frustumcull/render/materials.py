@@ -39,7 +39,7 @@ class Style(NamedTuple):
     output: Output
     mirrored_view: bool = False
     # Whether the sky has the light that the scene started with, which may be compiled in.
-    first_light: bool = False
+    compiled_light: bool = False
     eye_light: bool = False
     paint: Paint = (0.0, 0.0, 0.0, 0.0)
     # These overrule the materials, to find out why something does not show.
@@ -57,7 +57,7 @@ class Materials(ResourceOwner):
         with self.building():
             self.follow(scene.cull_data.states)
         self._first_sky = scene.sky
-        self._first_light = light_defines(scene.sky) if driver.compile_light_in else ()
+        self._compiled_light = light_defines(scene.sky) if driver.compile_light_in else ()
 
     def follow(self, states: list[DrawState]) -> None:
         """Upload the images that `states` need, and free any that they no longer do."""
@@ -70,8 +70,8 @@ class Materials(ResourceOwner):
                 self._textures[key] = self.own(upload(self._programs.ctx, *key, self._driver))
         self._states = states
 
-    def has_first_light(self, sky: Sky) -> bool:
-        return sky is self._first_sky or light_defines(sky) == self._first_light
+    def has_compiled_light(self, sky: Sky) -> bool:
+        return sky is self._first_sky or light_defines(sky) == self._compiled_light
 
     @contextmanager
     def meshes(self) -> Iterator[None]:
@@ -101,7 +101,7 @@ class Materials(ResourceOwner):
         if state.emissive_texture is not None:
             self._textures[state.emissive_texture, 0.0].use(layout.EMISSION_UNIT)
         if state.texture or state.emissive_texture:
-            set_uniforms(program, mirror=_mirrored_axes(state))
+            set_uniforms(program, mirrored_repeat=_mirrored_axes(state))
         set_uniforms(program, cutoff=state.cutoff, paint=style.paint, emissive=state.emissive)
         return program
 
@@ -121,7 +121,7 @@ class Materials(ResourceOwner):
             "SMOOTH": state.smooth and shaded,
             "UNLIT": state.unlit and output is Output.COLOR,
         }
-        light = self._first_light if style.first_light else ()
+        light = self._compiled_light if style.compiled_light else ()
         return [output.value, *(name for name, wanted in flags.items() if wanted), *light]
 
 

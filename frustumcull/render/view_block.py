@@ -57,6 +57,6 @@ def view_block(view: View, sky: Sky) -> bytes:
     near, far = abs(view.near), abs(view.far if view.far < math.inf else 1e6 * view.near)
     block["fog_density"] = 1 / sky.fog if sky.fog else 0
     block["orthographic"] = not view.perspective
-    block["place_scale"] = scale = 1e3 / (math.sqrt(near * far) or max(near, far))
+    block["position_scale"] = scale = 1e3 / (math.sqrt(near * far) or max(near, far))
     block["eye_light_falloff"] = min(1 / (scale * (sky.eye_light or math.inf)), _FARTHEST)
     return block.tobytes()

@@ -94,7 +94,7 @@ class Viewport(ResourceOwner):
                     forward.draw(decisions.ranges)
                 case _:
                     decisions = visibility.cull(view)
-                    (forward.draw_kept if MODES[name].objects == "all" else forward.draw)(
+                    (forward.draw_cached if MODES[name].objects == "all" else forward.draw)(
                         decisions.ranges
                     )
             forward.finish()
@@ -147,7 +147,7 @@ class Viewport(ResourceOwner):
             self._only = self._checked(ranges).copy()
         only = self._only
         with self._forward.drawing(view, self.canvas, self.scene.sky):
-            self._forward.draw_kept(only)
+            self._forward.draw_cached(only)
             self._forward.finish()
         return self._frame("off", Decisions.given(self.scene.roster, only), None, start)
 

@@ -63,7 +63,7 @@ class Hit(NamedTuple):
     part: int
     triangle: int
     distance: float
-    ordered: int  # the triangle as draw ranges number it
+    range_triangle: int  # the triangle as draw ranges number it
 
 
 class Scene:
@@ -455,15 +455,15 @@ class Scene:
         )
         return None if index < 0 else self.hit(index, triangle, origin, along)
 
-    def hit(self, index: int, ordered: int, start: F64, step: F64) -> Hit:
+    def hit(self, index: int, range_triangle: int, start: F64, step: F64) -> Hit:
         """Where a ray meets the plane of an object's triangle, numbered as in draw ranges."""
         mesh, matrix = self.meshes[self.mesh_ids[index]], self.matrices[index]
-        part, triangle = self.cull_data.source_of(ordered, mesh)
+        part, triangle = self.cull_data.source_of(range_triangle, mesh)
         corners = mesh.parts[part].positions[mesh.parts[part].triangles[triangle]]
         a, b, c = corners @ matrix[:, :3].T + (matrix[:, 3] - start)
         normal = np.cross(b - a, c - a)
         distance = normal @ a / (normal @ step) if normal @ step else a @ step / (step @ step)
-        return Hit(index, part, triangle, float(distance), ordered)
+        return Hit(index, part, triangle, float(distance), range_triangle)
 
     def boxes(self, indices: I32) -> tuple[F64, F64]:
         """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""

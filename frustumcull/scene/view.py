@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, Vectors, column_matrices, real_array
-from frustumcull.culling.frustum import Depth, Frustum
+from frustumcull.culling.frustum import ClipDepth, Frustum
 from frustumcull.culling.pyramid import ROUNDING
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
@@ -72,7 +72,7 @@ class View:
         *,
         vectors: Vectors,
         size: Size,
-        depth: Depth = "-1..1",
+        depth: ClipDepth = "-1..1",
     ) -> "View":
         """The view of any affine `view_matrix`, and any perspective or orthographic `projection`.
 

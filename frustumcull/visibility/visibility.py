@@ -167,7 +167,7 @@ class Visibility:
         scene, objects = self._scene, verdicts.objects[rows]
         planes = view.padded_frustum.padded_planes
         pieces = cut_objects(scene.objects, scene.cull_data.geometry, planes, objects)
-        verdicts.settle(rows[~among(objects, pieces[:, RANGE_OBJECT])], OUTSIDE, TRIANGLES)
+        verdicts.record(rows[~among(objects, pieces[:, RANGE_OBJECT])], OUTSIDE, TRIANGLES)
         return pieces
 
     def _triangles(self, view: View, verdicts: Verdicts) -> I32:
@@ -208,7 +208,7 @@ class Visibility:
             result = Verdicts._make(map(np.concatenate, both))
             result = result.take(np.argsort(result.objects))
             missing = (result.outcomes != OUTSIDE) & ~among(result.objects, drawn)
-            result.settle(np.flatnonzero(missing), OCCLUDED, Bound.BOX)
+            result.record(np.flatnonzero(missing), OCCLUDED, Bound.BOX)
             return result
 
         return verdicts, ranges
@@ -229,5 +229,5 @@ def _shown(scene: Scene, verdicts: U8) -> I32:
 def _without_empty(scene: Scene, verdicts: Verdicts) -> Verdicts:
     """An object with no triangles sends nothing, so it counts as culled."""
     empty = scene.mesh_triangles[scene.mesh_ids[verdicts.objects]] == 0
-    verdicts.settle(np.flatnonzero(empty), OUTSIDE, TRIANGLES)
+    verdicts.record(np.flatnonzero(empty), OUTSIDE, TRIANGLES)
     return verdicts

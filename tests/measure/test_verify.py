@@ -37,7 +37,7 @@ def drawing_in_turn(monkeypatch):
         draw = ForwardPass.draw
         monkeypatch.setattr(fc.Visibility, "cull", cull)
         monkeypatch.setattr(ForwardPass, "draw", in_turn)
-        monkeypatch.setattr(ForwardPass, "draw_kept", in_turn)
+        monkeypatch.setattr(ForwardPass, "draw_cached", in_turn)
 
     return install
 

@@ -54,7 +54,7 @@ def _first_shown(scene: fc.Scene, start: F64, step: F64, among: I32) -> fc.Hit |
     for _ in range(_MOST_BACKS):
         if hit is None:
             break
-        a, b, c = corners_of(scene, hit.object, np.array([hit.ordered]))[0]
+        a, b, c = corners_of(scene, hit.object, np.array([hit.range_triangle]))[0]
         facing = np.cross(b - a, c - a) @ step * np.linalg.det(scene.matrices[hit.object, :, :3])
         part = scene.meshes[scene.mesh_ids[hit.object]].parts[hit.part]
         if facing <= 0 or part.material.double_sided:

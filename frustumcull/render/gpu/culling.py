@@ -184,8 +184,8 @@ class GpuCulling(ResourceOwner):
         objects = np.unique(np.concatenate([reaching, owners, blended.objects]))
         verdicts = self._visibility.classify(view, objects)
         crossed = verdicts.planes * (verdicts.outcomes == PARTIAL)
-        verdicts.settle(np.flatnonzero(verdicts.outcomes != OUTSIDE), OUTSIDE, TRIANGLES)
-        verdicts.settle(np.searchsorted(objects, owners), OCCLUDED, BOX)
+        verdicts.record(np.flatnonzero(verdicts.outcomes != OUTSIDE), OUTSIDE, TRIANGLES)
+        verdicts.record(np.searchsorted(objects, owners), OCCLUDED, BOX)
         rows, partly = np.searchsorted(objects, owners[drawn]), entries[drawn] & layout.IS_PARTIAL
         verdicts.outcomes[rows] = np.where(partly, PARTIAL, INSIDE)
         verdicts.planes[rows] = np.where(partly, crossed[rows], 0)

@@ -19,22 +19,22 @@ class IndirectBatch(ResourceOwner):
         self._commands = self.own(gpu_scene.ctx.buffer(reserve=max(4, tables.commands.nbytes)))
         self._ids = self.own(gpu_scene.ctx.buffer(reserve=4 * max(1, len(tables.occludees))))
         self._arrays: dict[int, moderngl.VertexArray] = {}
-        self._windings = 1
+        self._winding_count = 1
 
     @property
     def draw_calls(self) -> int:
-        return self._windings * len(self._runs)
+        return self._winding_count * len(self._runs)
 
     def open(self, blank_commands: moderngl.Buffer) -> None:
         """Empty the commands, and bind them for the shader to fill."""
         self._gpu_scene.ctx.copy_buffer(self._commands, blank_commands)
         self._commands.bind_to_storage_buffer(layout.Storage.COMMANDS)
         self._ids.bind_to_storage_buffer(layout.Storage.IDS)
-        self._windings = 2 if self._gpu_scene.instances.windings else 1
+        self._winding_count = 2 if self._gpu_scene.instances.winding_revision else 1
 
     def draw(self, style: Style) -> None:
         with self._gpu_scene.materials.meshes():
-            for mirrored in range(self._windings):
+            for mirrored in range(self._winding_count):
                 for state, first, count in self._runs:
                     program = self._gpu_scene.materials.apply(state, bool(mirrored), style)
                     array = self._arrays.get(program.glo) or self._new_array(program)

@@ -1,7 +1,7 @@
 """The static tables that the culling shader works from.
 
 Here a *cluster* is a range of opaque triangles with a box: a whole submesh of a small mesh, or a
-branch of a large one's hierarchy. Each has an indirect command. An occludee* is one object's copy
+branch of a large one's hierarchy. Each has an indirect command. An *occludee* is one object's copy
 of a cluster.
 """
 
