@@ -1,6 +1,7 @@
 import os
 import shutil
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,16 @@ def need(available, reason):
 def models():
     need(MODELS.is_dir(), "the public sample models are not in ../shared/models")
     return MODELS
+
+
+@pytest.fixture(scope="session")
+def usd():
+    need(find_spec("pxr"), "the usd extra is not installed: uv run --extra usd pytest")
+
+
+@pytest.fixture(scope="session")
+def ifc():
+    need(find_spec("ifcopenshell"), "the ifc extra is not installed: uv run --extra ifc pytest")
 
 
 @pytest.fixture(scope="session")

@@ -98,6 +98,7 @@ def test_importing_the_library_loads_no_opengl_window_or_file_package():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     heavy = "moderngl moderngl_window pyglet slimgui PIL matplotlib trimesh DracoPy meshopt typer"
+    heavy += " assimp_py pxr ifcopenshell"
     assert "frustumcull" in loaded.stdout.split()
     assert not set(loaded.stdout.split()) & set(heavy.split())
 

@@ -11,7 +11,7 @@ import frustumcull as fc
 
 from .options import COMMANDS, DEFAULT_SCENE, CameraOptions, SceneOptions
 from .outputs import spare_inputs
-from .progress import working
+from .progress import Progress, working
 from .terminal import warn
 
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ def open_scene(
     Any of `outputs` that turns out to be an input is refused. `quiet` leaves out the warnings.
     """
     sources = options.sources or [DEFAULT_SCENE]
-    with working(f"Opening {Path(sources[0]).name or sources[0]}"):
+    with working(f"Opening {Path(sources[0]).name or sources[0]}") as progress:
         path = fc.CameraPath.load(camera.path) if camera and camera.path else None
-        scene = _built_or_loaded(sources, options)
+        scene = _built_or_loaded(sources, options, progress)
     spare_inputs(outputs, [*scene.files, *([camera.path] if camera and camera.path else [])])
     if camera is not None:
         with working("Finding the tour"):
@@ -65,7 +65,7 @@ def is_built_in(options: SceneOptions) -> bool:
     return len(sources) == 1 and sources[0] in scenes.names()
 
 
-def _built_or_loaded(sources: list[str], options: SceneOptions) -> fc.Scene:
+def _built_or_loaded(sources: list[str], options: SceneOptions, progress: Progress) -> fc.Scene:
     if is_built_in(options):
         if (options.up or "y").lower() != "y":
             raise fc.InputError(f"--up is for model files; {sources[0]} is upright already")
@@ -73,7 +73,7 @@ def _built_or_loaded(sources: list[str], options: SceneOptions) -> fc.Scene:
     for source in sources:
         if not os.path.lexists(source):
             raise fc.InputError(_not_found(source, alone=len(sources) == 1))
-    return fc.load(sources, up=options.up, objects=options.objects)
+    return fc.load(sources, up=options.up, objects=options.objects, progress=progress)
 
 
 def _not_found(source: str, *, alone: bool) -> str:

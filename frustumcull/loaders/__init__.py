@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 from numbers import Integral
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from frustumcull.errors import InputError, LoadError
 from frustumcull.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
+from frustumcull.loaders.native.guard import Progress
 from frustumcull.loaders.source import LoadCache, Source
 from frustumcull.loaders.unseen import report_unseen
 from frustumcull.scene import compose
@@ -29,19 +31,26 @@ _READERS = {
     ".off": "off",
     ".3mf": "threemf",
 }
-SUFFIXES = tuple(_READERS)
-_UPS: dict[str, compose.Axis] = {"y": "y", "Y": "y", "z": "z", "Z": "z"}
-_EXPORT_FIRST = {
-    ".fbx": "FBX",
-    ".blend": "Blender",
-    ".dae": "COLLADA",
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "USD"),
-    **dict.fromkeys((".step", ".stp"), "STEP"),
+# Formats that a native library reads, with the name of its adapter.
+_ADAPTERS = {
+    ".fbx": "fbx",
+    ".dae": "collada",
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "usd"),
+    ".ifc": "ifc",
 }
+# The adapters that need an extra of the same name, and the module that it installs.
+_EXTRAS = {"usd": "pxr", "ifc": "ifcopenshell"}
+SUFFIXES = (*_READERS, *_ADAPTERS)
+_UPS: dict[str, compose.Axis] = {"y": "y", "Y": "y", "z": "z", "Z": "z"}
+_EXPORT_FIRST = {".blend": "Blender", ".step": "STEP", ".stp": "STEP"}
 
 
 def load(
-    source: Location | Iterable[Location], *, up: str | None = None, objects: int | None = None
+    source: Location | Iterable[Location],
+    *,
+    up: str | None = None,
+    objects: int | None = None,
+    progress: Progress | None = None,
 ) -> Scene:
     """Open a model file, a folder of them, or several of either, as one scene.
 
@@ -49,7 +58,8 @@ def load(
     many copies in all are scattered over the ground instead. Files that declare a unit are brought
     to the first one declared. Each is stood up so that its vertical axis is +Y: that axis is `up`,
     "y" or "z", or else the one that the file declares, or else Y. Whatever could not be drawn is
-    named in the scene's `warnings`, and every file that was opened is in its `files`.
+    named in the scene's `warnings`, and every file that was opened is in its `files`. While an
+    IFC file is converted, `progress` is called with the elements done and their total.
 
     Raises `LoadError`, naming the file and the cause, or `InputError` for a bad argument.
     """
@@ -62,9 +72,9 @@ def load(
     given = _paths(source)
     more = f" and {len(given) - 1} more" if len(given) > 1 else ""
 
-    scenes, placed, stored = [], 0, 0
+    opened, placed, stored = [], 0, 0
     unit: float | None = None
-    with LoadCache() as cache:
+    with LoadCache(progress) as cache:
         for path in _model_files(given, cache):
             with _blaming(str(path)):
                 model = Source(path, cache)
@@ -74,7 +84,11 @@ def load(
                 check_limit(stored, MAX_TRIANGLES, "stored triangles, with the files before it,")
                 unit = unit or model.unit
                 scale = model.unit / unit if model.unit and unit else 1.0
-                scenes.append(compose.stand_up(scene, _UPS[up] if up else model.up, scale))
+                opened.append((path, compose.stand_up(scene, _UPS[up] if up else model.up, scale)))
+    # A folder holds the layers of a USD stage as well as the stage, which has placed them already.
+    scenes = [
+        scene for path, scene in opened if path in given or path.resolve() not in cache.layers
+    ] or [opened[0][1]]
     with _blaming(f"{given[0]}{more}"):
         if objects is not None:
             scene = compose.scatter(scenes, int(objects))
@@ -123,15 +137,20 @@ def _model_files(given: list[Path], cache: LoadCache) -> list[Path]:
 
 
 def _folder_models(folder: Path, cache: LoadCache) -> list[Path]:
-    found = []
+    found, lacking = [], ""
     walk = os.walk(folder, onerror=lambda e: cache.leave_out("unreadable folders", str(e.filename)))
     for parent, folders, names in walk:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if path.suffix.lower() in _READERS:
+            if extra := _missing_extra(path):
+                lacking = extra
+                cache.leave_out(f"files that need {_installing(extra)}", path.name)
+            elif path.suffix.lower() in SUFFIXES:
                 found.append(path)
             elif path.suffix.lower() in _EXPORT_FIRST:
                 cache.leave_out("files to export as glTF first", path.name)
+    if not found and lacking:
+        raise InputError(f"its {lacking.upper()} files need {_installing(lacking)}")
     if not found:
         raise InputError(
             f"the folder has no {', '.join(SUFFIXES)} file; export other formats as glTF"
@@ -139,18 +158,34 @@ def _folder_models(folder: Path, cache: LoadCache) -> list[Path]:
     return found
 
 
+def _missing_extra(path: Path) -> str:
+    adapter = _ADAPTERS.get(path.suffix.lower(), "")
+    return adapter if adapter in _EXTRAS and not find_spec(_EXTRAS[adapter]) else ""
+
+
+def _installing(extra: str) -> str:
+    return (
+        f'an extra: in the clone, run `pip install ".[{extra}]"`, '
+        f"or start with `uv run --extra {extra} frustumcull`"
+    )
+
+
 def _read(source: Source) -> Scene:
     suffix = source.path.suffix.lower()
     if suffix in _EXPORT_FIRST:
         raise InputError(f"{_EXPORT_FIRST[suffix]} files are not read; export it as glTF (.glb)")
-    if suffix not in _READERS:
+    if suffix not in SUFFIXES:
         raise InputError(f"unknown kind of file; the name must end in {', '.join(SUFFIXES)}")
     head = source.read(64)
     if not head:
         raise InputError("the file is empty")
     if head.startswith(b"version https://git-lfs"):
         raise InputError("it is a Git LFS pointer, not the model; run `git lfs pull`")
-    scene: Scene = import_module(f"{__name__}.{_READERS[suffix]}").read(source)
+    if extra := _missing_extra(source.path):
+        raise InputError(f"{extra.upper()} files need {_installing(extra)}")
+    reader = import_module(f"{__name__}.{_READERS.get(suffix, 'converted')}")
+    adapter = [_ADAPTERS[suffix]] if suffix in _ADAPTERS else []
+    scene: Scene = reader.read(source, *adapter)
     scene.name = source.path.stem
     report_unseen(source, scene)
     return scene

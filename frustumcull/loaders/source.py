@@ -5,16 +5,13 @@ import stat
 import unicodedata
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from frustumcull.arrays import U8
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_FILE_BYTES, check_limit
+from frustumcull.loaders.native.guard import Guard, Progress
 from frustumcull.scene.compose import Axis
 from frustumcull.scene.material import Texture
-
-if TYPE_CHECKING:
-    from frustumcull.loaders.gltf.draco import DracoDecoder
 
 # A level can lack a hundred textures, and the warning must still be read at a glance.
 _NAMES_LISTED = 8
@@ -44,13 +41,15 @@ def is_garbled(name: str) -> bool:
 class LoadCache(ExitStack):
     """What the files opened together share, so that a kit's one texture is decoded once."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress | None = None) -> None:
         super().__init__()
         self.files: dict[Path, None] = {}
         self.images: dict[object, U8] = {}
         self.pixel_count = 0
         self.textures: dict[object, Texture] = {}
-        self.draco: DracoDecoder | None = None
+        self.layers: set[Path] = set()  # Model files that others are composed of.
+        self.guard = Guard(progress)
+        self.callback(self.guard.close)
         self._listings: dict[Path, dict[str, Path]] = {}
         self._left_out: dict[str, dict[str, None]] = {}
 

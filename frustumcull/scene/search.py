@@ -95,6 +95,9 @@ def _by_parents(scene: Scene, text: str) -> list[int]:
     if scene.ancestry is None:
         return []
     wanted = words(text)
+    if len(wanted) == 1 and text in scene.ancestry.names:
+        # IFC's GlobalIds can differ in nothing but their letters' case.
+        return np.flatnonzero(scene.ancestry.under(text.__eq__, len(scene))).tolist()
     under = scene.ancestry.under(lambda name: bool(name and wanted & words(name)), len(scene))
     return [
         index

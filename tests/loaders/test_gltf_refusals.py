@@ -1,13 +1,10 @@
 """Bad glTF files: one message, and no large allocation on the way to it."""
 
 import os
-import sys
 import tracemalloc
 
 import numpy as np
 import pytest
-
-from frustumcull.loaders.gltf import draco
 
 SPARSE = {
     "count": 1,
@@ -165,19 +162,4 @@ def test_draco_attributes_that_do_not_match_the_others(gltf, refused):
 def test_damaged_draco_data(gltf, refused):
     gltf.place_draco()
     gltf.binary[11:40] = b"\xff" * 29
-    refused(gltf.save(), "Draco data is damaged")
-
-
-@pytest.mark.parametrize(
-    "fault", ["os._exit(139)", "time.sleep(60)", "bytes(8 << 30) if linux else os._exit(1)"]
-)
-def test_a_draco_decoder_that_dies_hangs_or_swells(gltf, refused, monkeypatch, fault):
-    faulty = (
-        "import DracoPy, os, runpy, sys, time; linux = sys.platform == 'linux';"
-        f"real = DracoPy.decode; DracoPy.decode = lambda data: ({fault}, real(data))[1];"
-        f"runpy.run_path({draco._WORKER[-1]!r}, run_name='__main__')"
-    )
-    monkeypatch.setattr(draco, "_WORKER", [sys.executable, "-c", faulty])
-    monkeypatch.setattr(draco, "_SECONDS", 0.2)
-    gltf.place_draco()
     refused(gltf.save(), "Draco data is damaged")

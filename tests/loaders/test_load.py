@@ -33,12 +33,12 @@ def test_the_tour_looks_past_a_vast_ground_at_what_stands_on_it(write, ground, a
 def test_a_folder_opens_every_model_below_it(write, tmp_path):
     for name in ("kit/b.OBJ", "kit/a.obj", "kit/props/c.obj"):
         write(name, wedge())
-    for name in ("kit/._a.obj", "kit/.git/d.obj", "kit/readme.txt", "kit/e.fbx"):
+    for name in ("kit/._a.obj", "kit/.git/d.obj", "kit/readme.txt", "kit/e.blend"):
         write(name, "not a model")
     scene = fc.load(tmp_path / "kit")
     assert [scene.name_of(index) for index in range(len(scene))] == ["a", "b", "c"]
     assert scene.name == "kit"
-    assert scene.warnings == ["Not drawn: files to export as glTF first (e.fbx)."]
+    assert scene.warnings == ["Not drawn: files to export as glTF first (e.blend)."]
 
 
 def test_a_kit_piled_at_the_origin_says_how_to_spread_it(write, tmp_path):
@@ -80,7 +80,7 @@ def test_empty_missing_and_placeholder_files(write, refused, tmp_path, suffix):
     refused(tmp_path / f"gone{suffix}", "no such file")
 
 
-@pytest.mark.parametrize("name", ["a.fbx", "a.usdz", "a.USD", "a.blend"])
+@pytest.mark.parametrize("name", ["a.STEP", "a.blend"])
 def test_other_formats_say_to_export_gltf(write, refused, name):
     refused(write(name, "data"), "export it as glTF")
 

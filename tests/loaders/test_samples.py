@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 
 import frustumcull as fc
 
@@ -20,6 +21,22 @@ def test_every_model_has_the_expected_triangles_and_bounds(models):
         if scene.triangle_count != expected["triangles"] or not same_box:
             wrong.append(name)
     assert wrong == []
+
+
+@pytest.mark.parametrize("suffix", [".fbx", ".dae", ".ifc"])
+def test_converted_formats_have_the_expected_objects_and_shape(models, request, suffix):
+    if suffix == ".ifc":
+        request.getfixturevalue("ifc")
+    listed = json.loads((models / "expected-formats.json").read_text())
+    names = [name for name in listed if name.endswith(suffix)]
+    assert names
+    for name in names:
+        scene, expected = fc.load(models / name), listed[name]
+        sides = np.ptp(scene.extent(), axis=0)
+        slack = 0.05 if suffix == ".ifc" else 0
+        assert len(scene) == expected["objects"], name
+        assert scene.triangle_count == pytest.approx(expected["triangles"], rel=slack), name
+        assert sides / sides.max() == pytest.approx(expected["shape"], abs=1e-3), name
 
 
 def test_objects_are_kept_apart(models):

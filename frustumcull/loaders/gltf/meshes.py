@@ -13,7 +13,6 @@ from frustumcull.errors import InputError
 from frustumcull.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.loaders.gltf import schema
 from frustumcull.loaders.gltf.accessors import Accessors, Rows, Values, decoded_values
-from frustumcull.loaders.gltf.draco import DracoDecoder
 from frustumcull.loaders.gltf.materials import MaterialReader
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
@@ -116,13 +115,11 @@ class Meshes:
     def _unpack(
         self, primitive: schema.Primitive, draco: schema.Draco
     ) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
-        batch = self._source.cache
         data = bytes(self._accessors.view(draco.buffer_view))
-        if batch.draco is None:
-            batch.draco = DracoDecoder()
-            batch.callback(batch.draco.close)
         ids, size = list(draco.attributes.values()), sum(self._counts(primitive))
-        faces, *arrays = batch.draco.decode(data, ids, size)
+        faces, *arrays = self._source.cache.guard.call(
+            "draco", data, ids, size, failure="its Draco data is damaged, and cannot be decoded"
+        )
         return faces, dict(zip(draco.attributes, arrays, strict=True))
 
 

@@ -1,0 +1,160 @@
+"""IFC, by IfcOpenShell, which makes each building element into triangles, in metres."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import ifcopenshell
+import ifcopenshell.geom
+import ifcopenshell.util.element
+import numpy as np
+
+from frustumcull.errors import InputError
+from frustumcull.loaders.native.budget import Budget, cores
+from frustumcull.loaders.native.records import Contents, Finish, Patch
+
+# Rooms, holes and boundaries. Drawn, they would fill the building and hide what is in it.
+_NOT_SOLID = (
+    "IfcSpace",
+    "IfcSpatialZone",
+    "IfcExternalSpatialElement",
+    "IfcFeatureElementSubtraction",
+    "IfcVirtualElement",
+)
+# Shapes that an element may have beside its body.
+_NOT_BODY = {"axis", "box", "clearance", "footprint", "annotation", "lighting", "cog", "profile"}
+_GLASS = re.compile(r"(?<![a-z])(glass?|glazing|verre|vidrio|vetro)(?![a-z])", re.IGNORECASE)
+_NOT_GLASS = re.compile("wool|fib|foam|cellular|insul(?!at(ed|ing) gla)|frame", re.IGNORECASE)
+
+
+def convert(budget: Budget, path: Path, _: Path) -> Contents:
+    size = path.stat().st_size
+    # One element with many openings can take far longer than all the rest.
+    budget.allow(10 + 5e-5 * size, (1 << 30) + 300 * size)
+    model = _open(path, size)
+    contents = Contents(up="z")
+    wanted = {}
+    for product in model.by_type("IfcProduct"):
+        if not product.Representation:
+            continue
+        if any(map(product.is_a, _NOT_SOLID)):
+            contents.leave_out("spaces and openings", product.is_a())
+        elif product.is_a("IfcAnnotation") or product.is_a("IfcGrid"):
+            contents.leave_out("annotations and grids")
+        else:
+            wanted[product.id()] = product
+    if model.by_type("IfcSurfaceTexture"):
+        contents.leave_out("IFC textures")
+
+    placed = _shapes(budget, model, wanted) if wanted else {}
+    groups: dict[int, int] = {}
+    meshes: dict[tuple[str, bool], int] = {}
+    # The cores finish in any order. The file's own order gives every run the same numbers.
+    for number, product in sorted(wanted.items()):
+        budget.step()
+        if number not in placed:
+            contents.leave_out("elements that give no triangles", _name(product))
+            continue
+        # A search finds an object by its parents' names, so the GlobalId is the nearest of them.
+        above = contents.add_node(str(product.GlobalId), _group(contents, product, groups))
+        node = contents.add_node(_name(product), above)
+        materials = ifcopenshell.util.element.get_materials(product)
+        glass = bool(materials) and all(_is_glass(m and m.Name) for m in materials)
+        for shape, patches, matrix in placed[number]:
+            if (shape, glass) not in meshes:
+                glazed = [p._replace(finish=p.finish._replace(glass=True)) for p in patches]
+                meshes[shape, glass] = contents.add_mesh(
+                    product.is_a(), glazed if glass else patches
+                )
+            contents.place(node, meshes[shape, glass], matrix)
+    return contents
+
+
+def _open(path: Path, size: int) -> Any:
+    with path.open("rb") as file:
+        if b"ISO-10303-21" not in file.read(4096):
+            raise InputError("it is not an IFC file")
+        # IfcOpenShell would open half a building without a word.
+        file.seek(max(size - 4096, 0))
+        if b"END-ISO-10303-21" not in file.read():
+            raise InputError("the file is cut short")
+    try:
+        return ifcopenshell.open(path, format=".ifc")
+    except (ifcopenshell.Error, OSError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"it is damaged, or in a form that is not read ({cause:.160})") from error
+
+
+def _shapes(budget: Budget, model: Any, wanted: dict[int, Any]) -> dict[int, list[Any]]:
+    """For each element that has a body: its geometry's id, its patches and its matrix."""
+    settings = ifcopenshell.geom.settings()
+    settings.set("weld-vertices", False)  # Welding would drop the normals.
+    settings.set("use-material-names", True)
+    # Without these, a mapped item is shared only if it is mapped to the origin.
+    settings.set("permissive-shape-reuse", True)
+    settings.set("no-parallel-mapping", True)
+    iterator = ifcopenshell.geom.iterator(settings, model, cores(), include=list(wanted.values()))
+    patches: dict[str, list[Patch]] = {}
+    placed: dict[int, list[Any]] = {}
+    more = iterator.initialize()
+    while more:
+        shape: Any = iterator.get()
+        geometry, size = shape.geometry, 0
+        if shape.context.lower() not in _NOT_BODY:
+            if geometry.id not in patches:
+                patches[geometry.id] = _patches(geometry)
+                size = sum(patch.positions.nbytes for patch in patches[geometry.id])
+            if patches[geometry.id]:
+                matrix = np.array(shape.transformation.matrix).reshape(4, 4).T
+                placed.setdefault(shape.id, []).append((geometry.id, patches[geometry.id], matrix))
+        budget.step(20 * size, done=len(placed), total=len(wanted))
+        more = iterator.next()
+    return placed
+
+
+def _patches(geometry: Any) -> list[Patch]:
+    positions = np.frombuffer(geometry.verts_buffer).reshape(-1, 3)
+    normals = np.frombuffer(geometry.normals_buffer).reshape(-1, 3)
+    triangles = np.frombuffer(geometry.faces_buffer, np.int32).reshape(-1, 3)
+    whole = Patch(Finish(), positions, triangles, normals if len(normals) else None)
+    styles = np.frombuffer(geometry.material_ids_buffer, np.int32)[: len(triangles)]
+    return [
+        whole.only(styles == style, _finish(geometry.materials[style]) if style >= 0 else Finish())
+        for style in np.unique(styles).tolist()
+    ]
+
+
+def _finish(style: Any) -> Finish:
+    color = style.get_color()
+    opacity = 1.0 if math.isnan(style.transparency) else 1 - style.transparency
+    # A pane is often given as wholly transparent, since its renderer would add reflections.
+    glass = opacity < 1 or _is_glass(style.name)
+    return Finish(style.name, (color.r(), color.g(), color.b()), opacity, glass=glass)
+
+
+def _is_glass(name: str | None) -> bool:
+    return bool(name and _GLASS.search(name) and not _NOT_GLASS.search(name))
+
+
+def _name(product: Any) -> str:
+    return f"{product.is_a()} {product.Name or ''}".strip()
+
+
+def _group(contents: Contents, product: Any, groups: dict[int, int]) -> int:
+    """The node of the assembly, room, storey or building that `product` is directly in."""
+    chain: dict[int, Any] = {}
+    while (product := _parent(product)) and not (product.id() in groups or product.id() in chain):
+        chain[product.id()] = product
+    node = groups.get(product.id(), -1) if product else -1
+    for number, outer in reversed(chain.items()):
+        node = groups[number] = contents.add_node(_name(outer), node)
+    return node
+
+
+def _parent(product: Any) -> Any:
+    for link in getattr(product, "Decomposes", ()):
+        return link.RelatingObject
+    for link in getattr(product, "ContainedInStructure", ()):
+        return link.RelatingStructure
+    return None

@@ -1,0 +1,200 @@
+"""USD, by Pixar's library: the stage at its first moment, as a final render would show it."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pxr import Sdf, Usd, UsdGeom, UsdShade
+
+from frustumcull.arrays import F64
+from frustumcull.errors import InputError
+from frustumcull.limits import MAX_OBJECTS, check_limit
+from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.records import Contents
+from frustumcull.loaders.native.usd_layers import open_stage
+from frustumcull.loaders.native.usd_materials import UNBOUND, Shading, shading_of
+from frustumcull.loaders.native.usd_meshes import Polygons
+from frustumcull.loaders.native.usd_shapes import SHAPES
+
+# Prototypes are often kept under a class or an `over`, where USD's usual traversal finds nothing.
+_CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
+_LEFT_OUT = {
+    "Points": "points",
+    "Camera": "cameras",
+    "Skeleton": "skins",
+    "BlendShape": "blend shapes",
+    **dict.fromkeys(("Volume", "TetMesh"), "volumes"),
+    **dict.fromkeys(
+        ("BasisCurves", "NurbsCurves", "HermiteCurves", "NurbsPatch"), "curves and surfaces"
+    ),
+}
+_LOOKS = ("primvars:displayColor", "primvars:displayOpacity")
+# What USD and this adapter hold for one prim, and for one copy of it, with room to spare.
+_PRIM_BYTES, _COPY_BYTES = 8192, 1024
+
+
+class _Visit(NamedTuple):
+    """A prim, and what it inherits. It is drawn once for each of the (K, 4, 4) `world` matrices.
+
+    `origin` is what resetXformStack goes back to: the world, or the points of an instancer.
+    `tinted` is the nearest prim above that sets a colour, and `instancers` are those it is within.
+    """
+
+    prim: Any
+    parent: int
+    world: F64
+    origin: F64
+    purpose: str = "default"
+    tinted: Any = None
+    instancers: tuple[Any, ...] = ()
+
+
+def convert(budget: Budget, path: Path, _: Path) -> Contents:
+    contents = Contents(linear=True)
+    stage = open_stage(budget, contents, path)
+    contents.up = "z" if UsdGeom.GetStageUpAxis(stage) == "Z" else "y"
+    contents.unit = UsdGeom.GetStageMetersPerUnit(stage)
+    check_limit(_prim_count(stage.GetPseudoRoot()), MAX_OBJECTS, "prims")
+    _StageWalk(budget, contents, stage).run()
+    # Value clips are opened only when they are needed.
+    used = (Path(layer.realPath) for layer in stage.GetUsedLayers())
+    contents.files += [file for file in used if file.is_file() and not file.samefile(path)]
+    return contents
+
+
+def _prim_count(root: Any) -> int:
+    """Instances multiply, so a few lines can describe billions of prims. Count them first."""
+
+    @cache
+    def count(top: Any) -> int:
+        return sum(count(p.GetPrototype()) if p.IsInstance() else 1 for p in Usd.PrimRange(top))
+
+    return count(root)
+
+
+def _shared_path(prim: Any) -> Any:
+    """The path that a prim has in common with its fellows in other instances."""
+    return (prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim).GetPath()
+
+
+class _StageWalk:
+    def __init__(self, budget: Budget, contents: Contents, stage: Any) -> None:
+        self._budget, self._contents, self._stage = budget, contents, stage
+        self._time = Usd.TimeCode.EarliestTime()
+        if stage.HasAuthoredMetadata("startTimeCode"):
+            self._time = Usd.TimeCode(stage.GetStartTimeCode())
+        self._meshes: dict[object, int] = {}
+        self._shadings: dict[Any, Shading] = {None: UNBOUND}
+
+    def run(self) -> None:
+        world = np.eye(4)[None]
+        waiting = self._children(_Visit(self._stage.GetPseudoRoot(), -1, world, world))
+        while waiting:
+            self._budget.step(_PRIM_BYTES)
+            waiting += self._enter(waiting.pop())
+
+    def _children(self, visit: _Visit) -> list[_Visit]:
+        return [
+            visit._replace(prim=child)
+            for child in reversed(visit.prim.GetFilteredChildren(_CHILDREN))
+            if child.GetSpecifier() == Sdf.SpecifierDef
+        ]
+
+    def _enter(self, visit: _Visit) -> list[_Visit]:
+        """Place the prim if it is a surface, and give what is to be visited below it."""
+        prim, contents = visit.prim, self._contents
+        kind, name, world, purpose = prim.GetTypeName(), prim.GetName(), visit.world, visit.purpose
+        if kind in ("Material", "GeomSubset"):
+            return []
+        if imageable := UsdGeom.Imageable(prim):
+            visibility = imageable.GetVisibilityAttr()
+            self._note_motion(visibility)
+            if visibility.Get(self._time) == "invisible":
+                contents.leave_out("invisible prims", name)
+                return []
+            if imageable.GetPurposeAttr().HasAuthoredValue():
+                purpose = imageable.GetPurposeAttr().Get()
+        if xformable := UsdGeom.Xformable(prim):
+            local = np.array(xformable.GetLocalTransformation(self._time)).T
+            self._budget.step(_COPY_BYTES * len(world))
+            world = (visit.origin if xformable.GetResetXformStack() else world) @ local
+            if xformable.TransformMightBeTimeVarying():
+                contents.leave_out("animations")
+        node = contents.add_node(name, visit.parent)
+        looks = (prim.GetAttribute(look) for look in _LOOKS)
+        tinted = visit.tinted
+        if any(look and look.HasAuthoredValue() for look in looks):
+            tinted = _shared_path(prim)
+        visit = visit._replace(parent=node, world=world, purpose=purpose, tinted=tinted)
+
+        if kind in _LEFT_OUT or "Light" in kind:
+            contents.leave_out(_LEFT_OUT.get(kind, "lights"))
+        elif kind == "PointInstancer":
+            return self._instances(visit)
+        elif kind == "Mesh" or kind in SHAPES:
+            if purpose in ("guide", "proxy"):
+                contents.leave_out("guide and proxy prims", name)
+            else:
+                contents.place(node, self._mesh(prim, tinted), world)
+        return self._children(visit)
+
+    def _note_motion(self, *attributes: Any) -> None:
+        if any(attribute and attribute.ValueMightBeTimeVarying() for attribute in attributes):
+            self._contents.leave_out("animations")
+
+    def _instances(self, visit: _Visit) -> list[_Visit]:
+        instancer, path, time = UsdGeom.PointInstancer(visit.prim), visit.prim.GetPath(), self._time
+        if path in visit.instancers:
+            raise InputError(f"the point instancer {path} is one of its own prototypes")
+        self._note_motion(*visit.prim.GetAuthoredAttributes())
+        choices = np.array(instancer.GetProtoIndicesAttr().Get(time) or (), np.int64)
+        if not len(choices):
+            return []
+        self._budget.step(_COPY_BYTES * min(len(choices), MAX_OBJECTS))
+        rows = instancer.ComputeInstanceTransformsAtTime(
+            time, time, instancer.ExcludeProtoXform, instancer.IgnoreMask
+        )
+        if len(rows) != len(choices):
+            raise InputError(
+                f"the arrays of the point instancer {path} do not match its prototypes"
+            )
+        points = np.array(rows).swapaxes(1, 2)
+        if mask := instancer.ComputeMaskAtTime(time):
+            self._contents.leave_out("invisible instances", path.name)
+            points, choices = points[mask], choices[mask]
+        count = len(visit.world) * len(points)
+        check_limit(count, MAX_OBJECTS, "objects")
+        self._budget.step(_COPY_BYTES * count)
+        visits = []
+        for number, target in enumerate(instancer.GetPrototypesRel().GetTargets()):
+            prototype = self._stage.GetPrimAtPath(target)
+            if not prototype:
+                self._contents.leave_out("missing prototypes", target.name)
+            elif prototype.IsActive() and number in choices:
+                world = (visit.world[:, None] @ points[choices == number]).reshape(-1, 4, 4)
+                within = (*visit.instancers, path)
+                visits.append(
+                    visit._replace(prim=prototype, world=world, origin=world, instancers=within)
+                )
+        return visits[::-1]
+
+    def _mesh(self, prim: Any, tinted: Any) -> int:
+        subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
+        materials = [self._material(part.GetPrim()) for part in (prim, *subsets)]
+        key = (_shared_path(prim), tinted, *materials)
+        if key not in self._meshes:
+            self._note_motion(prim.GetAttribute("points"))
+            shadings = [self._shadings[material] for material in materials]
+            patches = Polygons(prim, self._time).patches(shadings, subsets)
+            self._meshes[key] = self._contents.add_mesh(prim.GetName(), patches)
+            self._budget.step(256 * sum(len(patch.triangles) for patch in patches))
+        return self._meshes[key]
+
+    def _material(self, prim: Any) -> Any:
+        """The key in `_shadings` of the material that is bound to `prim`."""
+        material, _ = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("preview")
+        key = _shared_path(material.GetPrim()) if material else None
+        if key not in self._shadings:
+            self._shadings[key] = shading_of(self._contents, material, self._time)
+        return key
