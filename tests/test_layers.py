@@ -103,6 +103,19 @@ def test_importing_the_library_loads_no_opengl_window_or_file_package():
     assert not set(loaded.stdout.split()) & set(heavy.split())
 
 
+def test_the_city_starts_with_no_library_for_files(tmp_path):
+    command = "from frustumcull.demo.cli.main import main; main()"
+    options = ["render", "city", "--objects", "500", "--size", "64x64", "-o", tmp_path / "a.png"]
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-c", command, *options],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "moderngl" in run.stderr
+    assert not re.search("assimp_py|pxr|ifcopenshell|DracoPy", run.stderr)
+
+
 def test_every_public_name_exists():
     assert all(getattr(frustumcull, name) is not None for name in frustumcull.__all__)
     assert not hasattr(frustumcull, "Cullr")

@@ -1,20 +1,25 @@
 """Load time beside trimesh's, and how time and memory grow with ten times the input.
 
-    uv run --group peers python tests/benchmarks/loading.py [CASE ...]
+    uv run --all-extras --group peers python tests/benchmarks/loading.py [CASE ...]
 
 Files are generated in a temporary folder. Both libraries must count the same triangles before a
 time is reported. Times are the least CPU time of a few runs; memory is the peak that Python and
 NumPy allocate during one load.
+
+The cases fbx, dae, usda and ifc count instances of one mesh, and have no peer. They need Linux and
+both extras. Their time and their peak resident memory include the child process and its start.
 """
 
 import gc
 import json
 import math
+import os
 import sys
 import tempfile
 import time
 import tracemalloc
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +27,11 @@ import trimesh
 
 import frustumcull as fc
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from loaders.writers import COPIES
+
 RUNS = 5
+INSTANCES = 100_000
 # Further runs are skipped once a file has taken this many seconds in all.
 PATIENCE = 3
 
@@ -107,15 +116,43 @@ def measure(folder, name):
     )
 
 
+def cost_with_child(path):
+    """The CPU seconds and peak bytes of one load. It needs a process that has done nothing else."""
+    from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
+
+    load = fc.load
+    start, held = sum(os.times()[:4]), getrusage(RUSAGE_SELF).ru_maxrss
+    scene = load(path)
+    peak = getrusage(RUSAGE_SELF).ru_maxrss - held + getrusage(RUSAGE_CHILDREN).ru_maxrss
+    assert (len(scene), len(scene.meshes)) == (int(path.stem), 1)
+    return sum(os.times()[:4]) - start, 1024 * peak
+
+
+def measure_instances(folder, name):
+    costs = []
+    for count in (INSTANCES // 10, INSTANCES):
+        path = folder / f"{count}.{name}"
+        path.write_bytes(COPIES[path.suffix](count))
+        with get_context("forkserver").Pool(1) as pool:
+            costs.append(pool.apply(cost_with_child, (path,)))
+    (seconds, memory), growth = costs[1], np.divide(costs[1], costs[0])
+    print(
+        f"| {name}, {INSTANCES:,} instances | {seconds:.3f} | | "
+        f"| {memory / 1e6:.0f} | {growth[0]:.1f} | {growth[1]:.1f} |",
+        flush=True,
+    )
+
+
 def main():
-    names = sys.argv[1:] or CASES
-    if not set(names) <= set(CASES):
-        sys.exit(f"the cases are {', '.join(CASES)}")
+    known = [*CASES, *(suffix[1:] for suffix in COPIES)]
+    names = sys.argv[1:] or known
+    if not set(names) <= set(known):
+        sys.exit(f"the cases are {', '.join(known)}")
     print("| file | ours, s | trimesh, s | times as fast | peak MB | time ×10 | memory ×10 |")
     print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for name in names:
-            measure(Path(folder), name)
+            (measure if name in CASES else measure_instances)(Path(folder), name)
 
 
 if __name__ == "__main__":

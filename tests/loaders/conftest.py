@@ -6,12 +6,14 @@ import json
 import re
 import struct
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import frustumcull as fc
+from frustumcull.loaders import source
 
 COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
@@ -125,6 +127,18 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def one_child():
+    """A module's loads share a child process, since starting one takes longer than a small file."""
+    child = source.Guard()
+    with pytest.MonkeyPatch.context() as patch:
+        kept = SimpleNamespace(call=child.call, close=lambda: None)
+        real = source.Guard
+        patch.setattr(source, "Guard", lambda progress: real(progress) if progress else kept)
+        yield
+    child.close()
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ from loaders.writers import DAE_SHAPE, collada, fbx, fbx_model, fbx_properties
 
 import frustumcull as fc
 
+pytestmark = pytest.mark.usefixtures("one_child")
+
 PLACED = [(2, 0), (1, 2)]
 both_encodings = pytest.mark.parametrize("binary", [True, False])
 

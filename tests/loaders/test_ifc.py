@@ -5,7 +5,7 @@ from loaders.writers import COPIES, Ifc
 import frustumcull as fc
 from frustumcull.scene.search import find_object
 
-pytestmark = pytest.mark.usefixtures("ifc")
+pytestmark = pytest.mark.usefixtures("ifc", "one_child")
 
 
 def test_axes_units_and_far_coordinates(write):
@@ -64,6 +64,18 @@ def test_mapped_items_share_a_mesh_wherever_they_are_mapped_to(write, soup):
         soup(scene).reshape(3, -1, 3).max(axis=1), [(1, 4, 0), (11, 4, 0), (22, 7, 0)]
     )
     assert len(scene.meshes) == 1
+
+
+def test_a_mirrored_target_in_millimetres_is_where_the_library_would_put_it(write, soup):
+    model = Ifc(prefix=".MILLI.")
+    axes = [model.add("DIRECTION", axis) for axis in ("(0.,1.,0.)", "(1.,0.,0.)")]
+    target = model.add("CARTESIANTRANSFORMATIONOPERATOR3D", *axes, model.point(5, 6, 7), "1.,$")
+    # A shape with no name is left for the library to place.
+    for name in ("Body", ""):
+        item = model.add("MAPPEDITEM", model.map, target)
+        model.element("COLUMN", "a", (0, 9, 1), model.shape(item, name, "MappedRepresentation"))
+    ours, theirs = soup(fc.load(write("a.ifc", model.text()))).reshape(2, -1, 3)
+    assert np.allclose([ours.min(0), ours.max(0)], [theirs.min(0), theirs.max(0)])
 
 
 def test_progress(write):

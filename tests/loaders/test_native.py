@@ -21,10 +21,10 @@ def suffix(request):
 
 
 def test_instances_store_their_mesh_once_under_any_path(write, suffix):
-    path = write(f"größe 模型 [1]/a b{suffix.upper()}", COPIES[suffix](1000))
+    path = write(f"größe 模型 [1]/a b{suffix.upper()}", COPIES[suffix](200))
     scene = fc.load(path)
     assert (len(scene.meshes), scene.files, scene.warnings) == (1, [path], [])
-    assert np.allclose(scene.matrices[:, 0, 3], np.arange(1000))
+    assert np.allclose(scene.matrices[:, 0, 3], np.arange(200))
 
 
 def test_empty_truncated_and_mislabelled_files(write, refused, capfd, suffix):

@@ -7,7 +7,7 @@ from loaders.writers import USD_SHAPE, instancer, moved, prim, usda
 
 import frustumcull as fc
 
-pytestmark = pytest.mark.usefixtures("usd")
+pytestmark = pytest.mark.usefixtures("usd", "one_child")
 
 SHAPE = prim("def Mesh shape", USD_SHAPE)
 BINDS = 'prepend apiSchemas = ["MaterialBindingAPI"]'

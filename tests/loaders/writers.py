@@ -111,7 +111,7 @@ def collada(nodes, *, asset="", effect="<technique><lambert/></technique>", mesh
 <param name="S" type="float"/><param name="T" type="float"/></accessor></technique_common></source>
 <vertices id="v"><input semantic="POSITION" source="#p"/></vertices>
 <triangles count="1" material="m"><input semantic="VERTEX" source="#v" offset="0"/>
-<input semantic="TEXCOORD" source="#uv" offset="0" set="0"/><p>0 1 2</p></triangles>{mesh}
+<input semantic="TEXCOORD" source="#uv" offset="0" set="1"/><p>0 1 2</p></triangles>{mesh}
 </mesh></geometry></library_geometries>
 <library_visual_scenes><visual_scene id="s">{nodes}</visual_scene></library_visual_scenes>
 <scene><instance_visual_scene url="#s"/></scene></COLLADA>"""

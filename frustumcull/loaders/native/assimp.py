@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +28,19 @@ def allow_for(budget: Budget, path: Path) -> None:
 
 
 def fill(budget: Budget, contents: Contents, path: Path, name_of: Callable[[str], str]) -> None:
-    """Add the file's objects in its own axes and unit, and set `up` and `unit` as Assimp does."""
+    """Add the file's objects in its own axes and unit, and set `up` and `unit` as Assimp does.
+
+    `path` is a copy with an ASCII name, since on Windows the binding can open no other.
+    """
     try:
-        scene: Any = assimp_py.import_file(str(path), assimp_py.Process_Triangulate)
+        with chdir(path.parent):
+            scene: Any = assimp_py.import_file(path.name, assimp_py.Process_Triangulate)
     except (RuntimeError, ValueError) as error:
         if "assumes triangulated" in str(error):
             raise InputError("a mesh has loose edges or points; export it without them") from error
-        cause = " ".join(str(error).replace(str(path), "").split()).removeprefix("Assimp error")
-        cause = cause.removeprefix(" loading '':").strip()
+        cause = " ".join(str(error).partition("':")[2].split())
+        if not cause:  # That is how the binding refuses a sound file that has no mesh.
+            return
         raise InputError(f"it is damaged, or in a form that is not read ({cause:.160})") from error
 
     # Some exporters write transparency where opacity belongs. Then what is solid says 0, not 1.
@@ -50,12 +56,7 @@ def fill(budget: Budget, contents: Contents, path: Path, name_of: Callable[[str]
         number = contents.add_node(name, parent)
         key = tuple(node.mesh_indices or ())
         if key not in meshes:
-            patches = [
-                _patch(scene.meshes[index], materials[index], inverted)
-                for index in key
-                # Assimp draws the nodes of a file that has no mesh as sticks, in this material.
-                if materials[index].get("NAME") != "SkeletonMaterial"
-            ]
+            patches = [_patch(scene.meshes[index], materials[index], inverted) for index in key]
             meshes[key] = contents.add_mesh(name or name_of(scene.meshes[key[0]].name), patches)
         contents.place(number, meshes[key], world)
         waiting += [(c, number, world @ c.transformation) for c in reversed(node.children)]

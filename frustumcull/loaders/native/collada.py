@@ -1,7 +1,8 @@
 """COLLADA, by Assimp.
 
-Its Python binding gives nodes' ids in place of their names, and refuses a file that has lines.
-So the names are looked up in the XML, and Assimp is given a copy without the lines.
+Its Python binding gives nodes' ids in place of their names, refuses a file that has lines, and
+misses uvs whose sets are not numbered from 0. So the names are looked up in the XML, and Assimp is
+given a copy that suits it.
 """
 
 from pathlib import Path
@@ -50,6 +51,11 @@ def convert(budget: Budget, path: Path, scratch: Path) -> Contents:
             names[node.get("id")] = node.attrib["name"]
     for mesh in root.iter("mesh"):
         mesh[:] = [child for child in mesh if child.tag not in _LINES]
+        for semantic in ("TEXCOORD", "COLOR"):
+            inputs = mesh.findall(f"*/input[@semantic='{semantic}']")
+            sets = sorted({given.get("set", "0") for given in inputs})
+            for given in inputs:
+                given.set("set", str(sets.index(given.get("set", "0"))))
     copy = scratch / "model.dae"
     ElementTree.ElementTree(root).write(copy, "utf-8")
     root.clear()

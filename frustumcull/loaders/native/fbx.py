@@ -43,12 +43,11 @@ def convert(budget: Budget, path: Path, scratch: Path) -> Contents:
     for kind, marks in _LEFT_OUT.items():
         if any(mark in data for mark in marks):
             contents.leave_out(kind)
-    if ("lines", "") in contents.left_out:
-        for mark in _LINES:
-            data = data.replace(mark, mark.replace(b"Line", b"Null"))
-        path = scratch / "model.fbx"
-        path.write_bytes(data)
-    assimp.fill(budget, contents, path, lambda name: name)
+    for mark in _LINES:
+        data = data.replace(mark, mark.replace(b"Line", b"Null"))
+    copy = scratch / "model.fbx"
+    copy.write_bytes(data)
+    assimp.fill(budget, contents, copy, lambda name: name)
     centimetres = 1.0
     if found := (_BINARY_UNIT if binary else _TEXT_UNIT).search(data):
         centimetres = struct.unpack("<d", found[1])[0] if binary else float(found[1])

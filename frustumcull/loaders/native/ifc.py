@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import ifcopenshell.geom
 import ifcopenshell.util.element
 import numpy as np
 
+from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.loaders.native.budget import Budget, cores
 from frustumcull.loaders.native.records import Contents, Finish, Patch
@@ -91,9 +94,7 @@ def _shapes(budget: Budget, model: Any, wanted: dict[int, Any]) -> dict[int, lis
     settings = ifcopenshell.geom.settings()
     settings.set("weld-vertices", False)  # Welding would drop the normals.
     settings.set("use-material-names", True)
-    # Without these, a mapped item is shared only if it is mapped to the origin.
-    settings.set("permissive-shape-reuse", True)
-    settings.set("no-parallel-mapping", True)
+    targets = _take_targets(model, settings, wanted.values())
     iterator = ifcopenshell.geom.iterator(settings, model, cores(), include=list(wanted.values()))
     patches: dict[str, list[Patch]] = {}
     placed: dict[int, list[Any]] = {}
@@ -107,10 +108,43 @@ def _shapes(budget: Budget, model: Any, wanted: dict[int, Any]) -> dict[int, lis
                 size = sum(patch.positions.nbytes for patch in patches[geometry.id])
             if patches[geometry.id]:
                 matrix = np.array(shape.transformation.matrix).reshape(4, 4).T
+                if shape.id in targets and shape.context == "Body":
+                    matrix = matrix @ targets[shape.id]
                 placed.setdefault(shape.id, []).append((geometry.id, patches[geometry.id], matrix))
         budget.step(20 * size, done=len(placed), total=len(wanted))
         more = iterator.next()
     return placed
+
+
+def _take_targets(model: Any, settings: Any, products: Iterable[Any]) -> dict[int, F64]:
+    """Map each body that is one mapped item to the origin, and give the matrix that it had.
+
+    IfcOpenShell shares a mesh only among items that are mapped there.
+    """
+    origin = model.createIfcCartesianPoint((0.0, 0.0, 0.0))
+    unmoved = model.createIfcCartesianTransformationOperator3D(None, None, origin)
+    targets = {}
+    for product in products:
+        # A faulty element is left for IfcOpenShell, which passes over it.
+        with suppress(AttributeError, TypeError, ValueError, RuntimeError):
+            if item := _own_mapped_item(model, product):
+                target = ifcopenshell.geom.map_shape(settings, item.MappingTarget)
+                targets[product.id()] = np.array(target.components).reshape(4, 4)
+                item.MappingTarget = unmoved
+    return targets
+
+
+def _own_mapped_item(model: Any, product: Any) -> Any:
+    """The mapped item that is the whole body, if moving it would change nothing else."""
+    shapes = product.Representation
+    bodies = [shape for shape in shapes.Representations if shape.RepresentationIdentifier == "Body"]
+    items = [item for body in bodies for item in body.Items]
+    if len(items) != 1 or not items[0].is_a("IfcMappedItem"):
+        return None
+    is_cut = any(getattr(each, "HasOpenings", ()) for each in (product, _parent(product)))
+    users = len(bodies[0].OfProductRepresentation) + len(bodies[0].RepresentationMap)
+    alone = users == model.get_total_inverses(items[0]) == model.get_total_inverses(shapes) == 1
+    return items[0] if alone and not is_cut else None
 
 
 def _patches(geometry: Any) -> list[Patch]:

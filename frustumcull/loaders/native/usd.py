@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pxr import Sdf, Usd, UsdGeom, UsdShade
+from pxr import Sdf, Usd, UsdGeom, UsdShade, Work
 
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
-from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.budget import Budget, cores
 from frustumcull.loaders.native.records import Contents
 from frustumcull.loaders.native.usd_layers import open_stage
 from frustumcull.loaders.native.usd_materials import UNBOUND, Shading, shading_of
@@ -32,13 +32,16 @@ _LEFT_OUT = {
 _LOOKS = ("primvars:displayColor", "primvars:displayOpacity")
 # What USD and this adapter hold for one prim, and for one copy of it, with room to spare.
 _PRIM_BYTES, _COPY_BYTES = 8192, 1024
+# Threads that wait for work spin, and on a large machine would use up the time allowed.
+_THREADS = 4
 
 
 class _Visit(NamedTuple):
     """A prim, and what it inherits. It is drawn once for each of the (K, 4, 4) `world` matrices.
 
     `origin` is what resetXformStack goes back to: the world, or the points of an instancer.
-    `tinted` is the nearest prim above that sets a colour, and `instancers` are those it is within.
+    Of the prims above it, `tinted` are those that set a colour or an opacity, and `instancers` are
+    the point instancers.
     """
 
     prim: Any
@@ -46,11 +49,12 @@ class _Visit(NamedTuple):
     world: F64
     origin: F64
     purpose: str = "default"
-    tinted: Any = None
+    tinted: tuple[Any, ...] = ()
     instancers: tuple[Any, ...] = ()
 
 
 def convert(budget: Budget, path: Path, _: Path) -> Contents:
+    Work.SetConcurrencyLimit(min(cores(), _THREADS))
     contents = Contents(linear=True)
     stage = open_stage(budget, contents, path)
     contents.up = "z" if UsdGeom.GetStageUpAxis(stage) == "Z" else "y"
@@ -125,7 +129,7 @@ class _StageWalk:
         looks = (prim.GetAttribute(look) for look in _LOOKS)
         tinted = visit.tinted
         if any(look and look.HasAuthoredValue() for look in looks):
-            tinted = _shared_path(prim)
+            tinted += (_shared_path(prim),)
         visit = visit._replace(parent=node, world=world, purpose=purpose, tinted=tinted)
 
         if kind in _LEFT_OUT or "Light" in kind:
@@ -180,7 +184,12 @@ class _StageWalk:
         return visits[::-1]
 
     def _mesh(self, prim: Any, tinted: Any) -> int:
-        subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
+        subsets = [
+            subset
+            for subset in UsdGeom.Subset.GetGeomSubsets(UsdGeom.Imageable(prim), "face")
+            if subset.GetFamilyNameAttr().Get() == "materialBind"
+            or subset.GetPrim().HasRelationship("material:binding")
+        ]
         materials = [self._material(part.GetPrim()) for part in (prim, *subsets)]
         key = (_shared_path(prim), tinted, *materials)
         if key not in self._meshes:

@@ -33,6 +33,8 @@ def main() -> None:
             send("refusal", f"its library cannot be loaded: {' '.join(str(error).split())}")
         except InputError as error:
             send("refusal", str(error))
+        except OSError as error:
+            send("refusal", error.strerror or str(error))
         except Exception:
             send("fault", traceback.format_exc())
         else:
