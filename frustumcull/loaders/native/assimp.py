@@ -11,7 +11,7 @@ import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
-from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.budget import ChildBudget
 from frustumcull.loaders.native.records import Contents, Finish, ImageLink, Patch
 
 # Assimp's numbers for the uses of a texture, and for its ways to repeat.
@@ -21,13 +21,15 @@ _WRAPS = {1: "clamp", 2: "mirror", 3: "clamp"}
 _ADDED = re.compile(r"_\$AssimpFbx\$_|\$ColladaAutoName\$")
 
 
-def allow_for(budget: Budget, path: Path) -> None:
+def allow_for(budget: ChildBudget, path: Path) -> None:
     """Tens of times what a good file of this size needs, compressed or not."""
     size = path.stat().st_size
     budget.allow(4 + 4e-6 * size, (768 << 20) + 400 * size)
 
 
-def fill(budget: Budget, contents: Contents, path: Path, name_of: Callable[[str], str]) -> None:
+def fill(
+    budget: ChildBudget, contents: Contents, path: Path, name_of: Callable[[str], str]
+) -> None:
     """Add the file's objects in its own axes and unit, and set `up` and `unit` as Assimp does.
 
     `path` is a copy with an ASCII name, since on Windows the binding can open no other.

@@ -26,7 +26,7 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-class Budget:
+class ChildBudget:
     """An adapter calls `allow` before it touches the data, and `step` whenever it has got on."""
 
     def __init__(self, report: Callable[[int, int], None]) -> None:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from frustumcull.errors import InputError
 from frustumcull.loaders.native import assimp
-from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.budget import ChildBudget
 from frustumcull.loaders.native.records import Contents
 
 _LINES = ("lines", "linestrips")
@@ -25,7 +25,7 @@ _LEFT_OUT = {
 }
 
 
-def convert(budget: Budget, path: Path, scratch: Path) -> Contents:
+def convert(budget: ChildBudget, path: Path, scratch: Path) -> Contents:
     assimp.allow_for(budget, path)
     contents, names = Contents(), {}
     try:

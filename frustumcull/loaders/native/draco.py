@@ -6,13 +6,13 @@ import DracoPy
 import numpy as np
 from numpy.typing import NDArray
 
-from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.budget import ChildBudget
 
 # Draco's numbers for the integer types that DracoPy widens.
 _NARROW = {1: "i1", 2: "u1", 3: "i2", 4: "u2"}
 
 
-def convert(budget: Budget, data: bytes, ids: list[int], size: int) -> list[NDArray[Any]]:
+def convert(budget: ChildBudget, data: bytes, ids: list[int], size: int) -> list[NDArray[Any]]:
     """The (T, 3) faces, then the (V, k) attribute with each of `ids`.
 
     `size` is the number of vertices and indices that the file declares for the mesh.

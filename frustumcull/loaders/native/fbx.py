@@ -12,7 +12,7 @@ from pathlib import Path
 
 from frustumcull.errors import InputError
 from frustumcull.loaders.native import assimp
-from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.budget import ChildBudget
 from frustumcull.loaders.native.records import Contents
 
 _SIGNATURE = b"Kaydara FBX Binary"
@@ -34,7 +34,7 @@ _LEFT_OUT = {
 }
 
 
-def convert(budget: Budget, path: Path, scratch: Path) -> Contents:
+def convert(budget: ChildBudget, path: Path, scratch: Path) -> Contents:
     assimp.allow_for(budget, path)
     data, contents = path.read_bytes(), Contents()
     binary = data.startswith(_SIGNATURE)

@@ -14,7 +14,7 @@ import numpy as np
 
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
-from frustumcull.loaders.native.budget import Budget, cores
+from frustumcull.loaders.native.budget import ChildBudget, cores
 from frustumcull.loaders.native.records import Contents, Finish, Patch
 
 # Rooms, holes and boundaries. Drawn, they would fill the building and hide what is in it.
@@ -31,7 +31,7 @@ _GLASS = re.compile(r"(?<![a-z])(glass?|glazing|verre|vidrio|vetro)(?![a-z])", r
 _NOT_GLASS = re.compile("wool|fib|foam|cellular|insul(?!at(ed|ing) gla)|frame", re.IGNORECASE)
 
 
-def convert(budget: Budget, path: Path, _: Path) -> Contents:
+def convert(budget: ChildBudget, path: Path, _: Path) -> Contents:
     size = path.stat().st_size
     # One element with many openings can take far longer than all the rest.
     budget.allow(10 + 5e-5 * size, (1 << 30) + 300 * size)
@@ -89,7 +89,7 @@ def _open(path: Path, size: int) -> Any:
         raise InputError(f"it is damaged, or in a form that is not read ({cause:.160})") from error
 
 
-def _shapes(budget: Budget, model: Any, wanted: dict[int, Any]) -> dict[int, list[Any]]:
+def _shapes(budget: ChildBudget, model: Any, wanted: dict[int, Any]) -> dict[int, list[Any]]:
     """For each element that has a body: its geometry's id, its patches and its matrix."""
     settings = ifcopenshell.geom.settings()
     settings.set("weld-vertices", False)  # Welding would drop the normals.

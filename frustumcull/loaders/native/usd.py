@@ -10,7 +10,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdShade, Work
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
-from frustumcull.loaders.native.budget import Budget, cores
+from frustumcull.loaders.native.budget import ChildBudget, cores
 from frustumcull.loaders.native.records import Contents
 from frustumcull.loaders.native.usd_layers import open_stage
 from frustumcull.loaders.native.usd_materials import UNBOUND, Shading, shading_of
@@ -53,7 +53,7 @@ class _Visit(NamedTuple):
     instancers: tuple[Any, ...] = ()
 
 
-def convert(budget: Budget, path: Path, _: Path) -> Contents:
+def convert(budget: ChildBudget, path: Path, _: Path) -> Contents:
     Work.SetConcurrencyLimit(min(cores(), _THREADS))
     contents = Contents(linear=True)
     stage = open_stage(budget, contents, path)
@@ -83,7 +83,7 @@ def _shared_path(prim: Any) -> Any:
 
 
 class _StageWalk:
-    def __init__(self, budget: Budget, contents: Contents, stage: Any) -> None:
+    def __init__(self, budget: ChildBudget, contents: Contents, stage: Any) -> None:
         self._budget, self._contents, self._stage = budget, contents, stage
         self._time = Usd.TimeCode.EarliestTime()
         if stage.HasAuthoredMetadata("startTimeCode"):

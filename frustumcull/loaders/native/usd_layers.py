@@ -8,14 +8,14 @@ from typing import Any
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
 from frustumcull.errors import InputError
-from frustumcull.loaders.native.budget import Budget
+from frustumcull.loaders.native.budget import ChildBudget
 from frustumcull.loaders.native.records import Contents
 
 # A URL, a Windows share or device, or an expression that could work out to one of them.
 _NOT_LOCAL = re.compile(r"[a-z][a-z0-9+.-]+:|//|/\?\?/|`", re.IGNORECASE)
 
 
-def open_stage(budget: Budget, contents: Contents, path: Path) -> Any:
+def open_stage(budget: ChildBudget, contents: Contents, path: Path) -> Any:
     """The composed stage.
 
     USD opens whatever a layer refers to, so each layer is first opened alone, and rid in memory of

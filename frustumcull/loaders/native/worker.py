@@ -17,7 +17,7 @@ def main() -> None:
     loaders = sys.modules["frustumcull.loaders"] = ModuleType("frustumcull.loaders")
     loaders.__path__ = [str(Path(__file__).parents[1])]
     from frustumcull.errors import InputError
-    from frustumcull.loaders.native.budget import Budget
+    from frustumcull.loaders.native.budget import ChildBudget
 
     def send(kind: str, content: object) -> None:
         pickle.dump((kind, content), answers, pickle.HIGHEST_PROTOCOL)
@@ -27,7 +27,7 @@ def main() -> None:
         adapter, arguments = pickle.load(sys.stdin.buffer)
         try:
             convert = import_module(f"frustumcull.loaders.native.{adapter}").convert
-            with Budget(lambda *counts: send("progress", counts)) as budget:
+            with ChildBudget(lambda *counts: send("progress", counts)) as budget:
                 answer = convert(budget, *arguments)
         except ImportError as error:
             send("refusal", f"its library cannot be loaded: {' '.join(str(error).split())}")
