@@ -1,7 +1,7 @@
 #version 430 core
-// Both passes of GPU culling. The early one looks at every occludee: it lists those in the frustum, and
-// draws the ones that were visible last frame. The late one (LATE) tests that list against the
-// depth pyramid, draws what the early pass missed, and keeps the tally.
+// The three steps of GPU culling, on the occludees that the CPU's hierarchy found in the frustum.
+// EARLY draws the clusters that were visible last frame. BRANCHES tests each occludee against the
+// depth pyramid, and lists the survivors' clusters. CLUSTERS tests those, and draws the rest.
 #include "instance.glsl"
 #include "pyramid.glsl"
 
@@ -11,12 +11,11 @@ layout(std430, binding = AT_OCCLUDEES) buffer Occludees { Occludee occludees[]; 
 layout(std430, binding = AT_CLUSTERS) readonly buffer Clusters { Cluster clusters[]; };
 layout(std430, binding = AT_COMMANDS) buffer Commands { Command commands[]; };
 layout(std430, binding = AT_IDS) writeonly buffer Ids { uint ids[]; };
-layout(std430, binding = AT_IN_VIEW) buffer InView { uint in_view[]; };  // occludee << FLAG_BITS | flags
+// Each is an occludee * BRANCH_CLUSTERS + one of its clusters.
+layout(std430, binding = AT_SURVIVORS) buffer Survivors { uint survivors[]; };
 layout(std430, binding = AT_TALLY) buffer Totals { Counters tally; };
-
-uniform uint occludee_count;
-uniform uint cluster_count;
-uniform uint frame;
+// The last frame in which a copy of a cluster showed, by hash; and each object's frame << FLAG_BITS | flags.
+layout(std430, binding = AT_MARKS) buffer Marks { uint seen[SEEN_WORDS]; uint marks[]; };
 
 Box placed(Instance instance, vec3 center, vec3 reach) {
     mat3 axes = transpose(instance.linear);
@@ -27,6 +26,10 @@ Box placed(Instance instance, vec3 center, vec3 reach) {
         axes * center + instance.offset,
         mat3(axes[0] * reach.x, axes[1] * reach.y, axes[2] * reach.z),
         2.0 * ROUNDING * span);
+}
+
+Box box_of(Instance instance, uint cluster) {
+    return placed(instance, clusters[cluster].center.xyz, clusters[cluster].reach.xyz);
 }
 
 int verdict(Box box) {
@@ -41,49 +44,30 @@ int verdict(Box box) {
     return outside ? OUTSIDE : crossed ? PARTIAL : INSIDE;
 }
 
-// A cluster has one slot for each copy of its mesh. Ordinary copies fill the slots from the front and
+// Two that collide only make the early pass draw a hidden cluster of an object that did show.
+uint hash(uint object, uint cluster) {
+    return (object * 2654435761u + clusters[cluster].node) % uint(SEEN_WORDS);
+}
+
+// A cluster has one slot for each of its copies. Ordinary copies fill the slots from the front and
 // mirrored ones, which have commands of their own, from the back, so no draw can be lost.
-void draw(Occludee occludee, Instance instance) {
+void draw(uint object, Instance instance, uint cluster) {
+    uint command = clusters[cluster].command, triangles = commands[command].count / 3u;
     if (instance.signed_tint > 0.0) {
-        ids[commands[occludee.cluster].base + atomicAdd(commands[occludee.cluster].instances, 1u)] = occludee.object;
+        ids[commands[command].base + atomicAdd(commands[command].instances, 1u)] = object;
     } else {
-        uint command = cluster_count + occludee.cluster;
+        command += parameters.command_count;
         atomicAdd(commands[command].instances, 1u);
-        ids[atomicAdd(commands[command].base, 0xFFFFFFFFu) - 1u] = occludee.object;
+        ids[atomicAdd(commands[command].base, 0xFFFFFFFFu) - 1u] = object;
     }
-}
-
-#ifndef LATE
-
-uint job_count() {
-    return occludee_count;
-}
-
-void work(uint job) {
-    Occludee occludee = occludees[job];
-    Instance instance = instance_of(occludee.object);
-    Box box = placed(instance, clusters[occludee.cluster].center.xyz, clusters[occludee.cluster].reach.xyz);
-    if (verdict(box) == OUTSIDE) return;
-    bool seen = occludee.seen == frame - 1u;
-    if (seen) draw(occludee, instance);
-    uint slot = atomicAdd(tally.in_view, 1u);
-    in_view[slot] = job << FLAG_BITS | (seen ? IS_DRAWN : 0u);
-    uint group = slot / uint(GROUP_SIZE);
-    if (slot % uint(GROUP_SIZE) == 0u) atomicMax(tally.groups_x, min(group + 1u, uint(MAX_GROUPS)));
-}
-
-#else
-
-layout(std430, binding = AT_MARKS) buffer Marks { uint marks[]; };  // frame << FLAG_BITS | flags
-
-uint job_count() {
-    return tally.in_view;
+    if (atomicAdd(tally.triangles_low, triangles) > ~triangles) atomicAdd(tally.triangles_high, 1u);
 }
 
 // Many occludees can belong to one object. Whichever sets a flag first counts it.
-void count(uint object, uint flags) {
-    atomicMax(marks[object], frame << FLAG_BITS);
+void mark(uint object, uint branch, uint flags) {
+    atomicMax(marks[object], parameters.frame << FLAG_BITS);
     uint first = flags & ~atomicOr(marks[object], flags);
+    if (clusters[branch].mesh_center.w == 0.0) return;
     if ((first & IS_IN_VIEW) != 0u) atomicAdd(tally.objects_in_view, 1u);
     if ((first & IS_DRAWN) != 0u) {
         atomicAdd(tally.objects_drawn, 1u);
@@ -91,31 +75,71 @@ void count(uint object, uint flags) {
     }
 }
 
+#if defined(EARLY)
+
 void work(uint job) {
-    uint index = in_view[job] >> FLAG_BITS;
-    uint flags = (in_view[job] & IS_DRAWN) | IS_IN_VIEW;
-    Occludee occludee = occludees[index];
-    Cluster cluster = clusters[occludee.cluster];
+    uint object = occludees[job].object, branch = occludees[job].branch >> FLAG_BITS;
+    uint last = parameters.frame - 1u, noted = marks[object], drawn = 0u;
+    uint count = noted >> FLAG_BITS == last && (noted & IS_SEEN) != 0u ? clusters[branch].count : 0u;
+    for (uint k = 0u; k < count; k++) {
+        uint cluster = clusters[branch].first + k;
+        Instance instance = instance_of(object);
+        if (seen[hash(object, cluster)] == last && verdict(box_of(instance, cluster)) != OUTSIDE) {
+            draw(object, instance, cluster);
+            drawn |= 1u << k;
+        }
+    }
+    occludees[job].drawn = drawn;
+}
+
+#elif defined(BRANCHES)
+
+void work(uint job) {
+    Occludee occludee = occludees[job];
+    uint number = occludee.branch >> FLAG_BITS;
+    Cluster branch = clusters[number];
     Instance instance = instance_of(occludee.object);
-    if (is_visible(placed(instance, cluster.center.xyz, cluster.reach.xyz))) {
-        occludees[index].seen = frame;
-        if ((flags & IS_DRAWN) == 0u) draw(occludee, instance);
-        flags |= IS_DRAWN;
-    }
-    if (verdict(placed(instance, cluster.mesh_center.xyz, cluster.mesh_reach.xyz)) != INSIDE)
-        flags |= IS_PARTIAL;
-    in_view[job] = index << FLAG_BITS | flags;
-    if (cluster.mesh_center.w > 0.0) count(occludee.object, flags);
-    if ((flags & IS_DRAWN) != 0u) {
-        uint triangles = commands[occludee.cluster].count / 3u;
-        if (atomicAdd(tally.triangles_low, triangles) > ~triangles) atomicAdd(tally.triangles_high, 1u);
-    }
+    Box box = placed(instance, branch.center.xyz, branch.reach.xyz);
+    // A box can cross the frustum where none of its clusters do. That is not occlusion.
+    int found = verdict(box);
+    bool in_view = occludee.drawn != 0u || (found == INSIDE && branch.count > 0u);
+    for (uint k = 0u; found == PARTIAL && !in_view && k < branch.count; k++)
+        in_view = verdict(box_of(instance, branch.first + k)) != OUTSIDE;
+    if (!in_view) return;
+    bool inside = verdict(placed(instance, branch.mesh_center.xyz, branch.mesh_reach.xyz)) == INSIDE;
+    uint flags = IS_IN_VIEW | (inside ? 0u : IS_PARTIAL);
+    occludees[job].branch = occludee.branch | flags;
+    mark(occludee.object, number, flags | (occludee.drawn != 0u ? IS_DRAWN : 0u));
+    if (!is_visible(box)) return;
+    uint slot = atomicAdd(tally.survivors, branch.count);
+    for (uint k = 0u; k < branch.count; k++) survivors[slot + k] = job * uint(BRANCH_CLUSTERS) + k;
+    uint groups = (slot + branch.count - 1u) / uint(GROUP_SIZE) + 1u;
+    atomicMax(tally.groups_x, min(groups, uint(MAX_GROUPS)));
+}
+
+#else
+
+void work(uint job) {
+    uint index = survivors[job] / uint(BRANCH_CLUSTERS), k = survivors[job] % uint(BRANCH_CLUSTERS);
+    uint object = occludees[index].object, branch = occludees[index].branch;
+    uint cluster = clusters[branch >> FLAG_BITS].first + k;
+    Instance instance = instance_of(object);
+    Box box = box_of(instance, cluster);
+    if (verdict(box) == OUTSIDE || !is_visible(box)) return;
+    seen[hash(object, cluster)] = parameters.frame;
+    if ((atomicOr(occludees[index].drawn, 1u << k) & 1u << k) == 0u) draw(object, instance, cluster);
+    mark(object, branch >> FLAG_BITS, IS_SEEN | IS_DRAWN | (branch & IS_PARTIAL));
 }
 
 #endif
 
 // A dispatch has at most MAX_GROUPS groups, so an invocation may have several jobs.
 void main() {
+#ifdef CLUSTERS
+    uint jobs = tally.survivors;
+#else
+    uint jobs = parameters.occludee_count;
+#endif
     uint stride = gl_NumWorkGroups.x * uint(GROUP_SIZE);
-    for (uint job = gl_GlobalInvocationID.x; job < job_count(); job += stride) work(job);
+    for (uint job = gl_GlobalInvocationID.x; job < jobs; job += stride) work(job);
 }

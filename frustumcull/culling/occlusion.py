@@ -107,6 +107,13 @@ def _distance(centers: F64, index: int, eye: F64) -> float:
 
 
 @inlined
+def worth_splitting(objects: Objects, index: int, split_above: F64, eye: F64) -> bool:
+    """Whether the object looks large enough to be culled cluster by cluster."""
+    share = split_above[objects.mesh_ids[index]]
+    return bool(objects.radii[index] > share * _distance(objects.centers, index, eye))
+
+
+@inlined
 def vertex_error(centers: F64, radii: F64, index: int, eye: F64) -> float:
     """How far the shader, or float64 far from the origin, may misplace one of its vertices."""
     from_origin = abs(eye[0]) + abs(eye[1]) + abs(eye[2])
@@ -123,16 +130,15 @@ def _in_view(
     local: F64,
     kept: I64,
 ) -> int:
-    mesh_ids, _, centers, radii = objects
     planes, _, _, _, eye, split_above = parameters
-    size, current, mesh, verdict, split = 0, -1, wide(0), OUTSIDE, False
+    size, current, verdict, split = 0, -1, OUTSIDE, False
     for k, occludee in enumerate(occludees):
         prefetch_object(objects, occludees[min(k + AHEAD, len(occludees) - 1)] >> OBJECT_SHIFT)
         index, node = occludee_parts(occludee)
         if index != current:
-            current, mesh = index, wide(mesh_ids[index])
+            current = index
             verdict = object_verdict(objects, geometry, planes, index, local)
-            split = radii[index] > split_above[mesh] * _distance(centers, index, eye)
+            split = worth_splitting(objects, index, split_above, eye)
         if verdict == OUTSIDE or split == (node == WHOLE):
             continue
         if verdict == INSIDE or not split or box_verdict(local, geometry.node_boxes, node):
@@ -175,7 +181,7 @@ def _visible(
             center, half = box_at(mesh_boxes, mesh)
             if not box_visible(pyramid, to_window, lengths, error, center, half):
                 continue
-            if radii[index] > split_above[mesh] * _distance(centers, index, eye):
+            if worth_splitting(objects, index, split_above, eye):
                 node, end = mesh_nodes[mesh], mesh_nodes[mesh + 1]
             else:
                 if size < len(kept):

@@ -93,6 +93,15 @@ def refill(buffer: moderngl.Buffer, array: np.ndarray) -> None:
         buffer.write(np.ascontiguousarray(array))
 
 
+def make_room(buffer: moderngl.Buffer, size: int, most: int) -> bool:
+    """Let `buffer` hold `size` bytes, of the `most` that it may. True if it lost its contents."""
+    if size <= buffer.size:
+        return False
+    buffer.orphan(min(size * 3 // 2 // 4 * 4 + 4, most))
+    check_memory(buffer.ctx)
+    return True
+
+
 class Releasable(Protocol):
     def release(self) -> None: ...
 

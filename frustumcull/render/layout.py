@@ -54,20 +54,33 @@ CULL_PARAMETERS = np.dtype(
         ("lengths", "f4", 4),
         ("picture", "i4", 4),  # width and height
         ("levels", "i4", (16, 4)),  # offset, width and height
+        ("frame", "u4"),
+        ("occludee_count", "u4"),
+        ("command_count", "u4"),  # of each winding
+        ("unused", "u4"),
     ]
 )
 
+# A cluster, or a branch of them: see `gpu.tables`. A cluster has only a box, a node and a command.
 CLUSTER = np.dtype(
     [
         ("center", "f4", 4),
         ("reach", "f4", 4),
         ("mesh_center", "f4", 4),  # w is 1 if the GPU counts this mesh's objects
         ("mesh_reach", "f4", 4),
+        ("first", "u4"),  # of a branch's clusters
+        ("count", "u4"),
+        ("node", "u4"),
+        ("command", "u4"),
     ]
 )
 OCCLUDEE = np.dtype(
-    [("object", "u4"), ("cluster", "u4"), ("seen", "u4")]
-)  # the last frame it showed in
+    [
+        ("object", "u4"),
+        ("branch", "u4"),  # its row << FLAG_BITS | flags
+        ("drawn", "u4"),  # a bit for each of the branch's clusters
+    ]
+)
 COMMAND = np.dtype(
     [("count", "u4"), ("instances", "u4"), ("first", "u4"), ("base_vertex", "u4"), ("base", "u4")]
 )
@@ -76,7 +89,7 @@ TALLY = np.dtype(
         ("groups_x", "u4"),  # the first three are an indirect dispatch
         ("groups_y", "u4"),
         ("groups_z", "u4"),
-        ("in_view", "u4"),
+        ("survivors", "u4"),
         ("objects_in_view", "u4"),
         ("objects_drawn", "u4"),
         ("objects_partial", "u4"),
@@ -113,14 +126,18 @@ TILE_SIZE = 8
 MAX_GROUPS = 65535
 
 # What the culling shader notes about an occludee or an object, in the low bits of a word.
-IS_IN_VIEW, IS_DRAWN, IS_PARTIAL = 1, 2, 4
-FLAG_BITS = 3
+IS_IN_VIEW, IS_DRAWN, IS_PARTIAL, IS_SEEN = 1, 2, 4, 8
+FLAG_BITS = 4
+# The most clusters of one occludee: each has a bit in a word.
+BRANCH_CLUSTERS = 32
+# The hash table of the clusters that showed. Far fewer than this show in a picture.
+SEEN_WORDS = 1 << 20
 
 
 class Storage(IntEnum):
     """Storage buffer bindings. OpenGL 4.3 promises no more than these eight."""
 
-    OCCLUDEES, CLUSTERS, COMMANDS, IDS, IN_VIEW, TALLY, MARKS, PYRAMID = range(8)
+    OCCLUDEES, CLUSTERS, COMMANDS, IDS, SURVIVORS, TALLY, MARKS, PYRAMID = range(8)
 
 
 # glMemoryBarrier's bits name how a shader's writes are read next: by another shader, or also as
@@ -145,7 +162,10 @@ _CONSTANTS: dict[str, float | str] = {
     "IS_IN_VIEW": f"{IS_IN_VIEW}u",
     "IS_DRAWN": f"{IS_DRAWN}u",
     "IS_PARTIAL": f"{IS_PARTIAL}u",
+    "IS_SEEN": f"{IS_SEEN}u",
     "FLAG_BITS": FLAG_BITS,
+    "BRANCH_CLUSTERS": BRANCH_CLUSTERS,
+    "SEEN_WORDS": SEEN_WORDS,
     **{f"AT_{binding.name}": int(binding) for binding in Storage},
     "MAX_GROUPS": MAX_GROUPS,
     "OUTSIDE": objects.OUTSIDE,

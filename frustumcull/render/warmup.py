@@ -6,6 +6,7 @@ import numpy as np
 from frustumcull.culling.culler import Culler
 from frustumcull.culling.objects import box_spans
 from frustumcull.culling.occlusion import CullParameters, footprints
+from frustumcull.render.modes import available_modes
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Material
@@ -30,7 +31,7 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
     view = View(Camera((0, 0, 0), (0, 0, -1)), (4, 4))
     view.frustum.classify_boxes(scene.centers, scene.centers)
     with Renderer(ctx, scene) as renderer:
-        for mode in ("sphere", "triangle", "occlusion", *["cpu"] * (only is None)):
+        for mode in available_modes(ctx) if only is None else ("sphere", "triangle", "occlusion"):
             renderer.draw(view, mode=mode)
     geometry, planes = scene.cull_data.geometry, view.frustum.padded_planes
     box_spans(scene.objects, geometry, planes, 0)

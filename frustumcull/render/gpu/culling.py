@@ -1,24 +1,29 @@
-"""The frame of `gpu` mode. The CPU issues a fixed list of commands and waits for nothing."""
+"""The frame of `gpu` mode. The CPU lists what is in the frustum, and waits for nothing."""
 
 from collections import deque
 from functools import partial
 
 import numpy as np
 
-from frustumcull.arrays import I32
-from frustumcull.culling.objects import BOX, INSIDE, OCCLUDED, OUTSIDE, PARTIAL, TRIANGLES, Verdicts
+from frustumcull.culling.objects import BOX, INSIDE, OCCLUDED, OUTSIDE, PARTIAL, TRIANGLES
 from frustumcull.culling.pyramid import Pyramid, row_lengths
 from frustumcull.culling.ranges import node_ranges, triangles_in
-from frustumcull.errors import InputError
+from frustumcull.errors import CapabilityError, InputError
 from frustumcull.render import layout
-from frustumcull.render.context import ResourceOwner, buffer_of, largest_storage_block
+from frustumcull.render.context import (
+    ResourceOwner,
+    buffer_of,
+    largest_storage_block,
+    make_room,
+    refill,
+)
 from frustumcull.render.forward_pass import ForwardPass
 from frustumcull.render.frame import Pending, Tally
 from frustumcull.render.gpu.indirect import IndirectBatch
 from frustumcull.render.gpu.pyramid import GpuPyramid
-from frustumcull.render.gpu.tables import build_tables
+from frustumcull.render.gpu.selection import Selection, Selector
+from frustumcull.render.gpu.tables import TableBuilder, Tables
 from frustumcull.render.layout import Storage
-from frustumcull.render.programs import set_uniforms
 from frustumcull.scene.object_table import Roster
 from frustumcull.scene.view import View
 from frustumcull.visibility.decisions import Decisions
@@ -28,168 +33,177 @@ from frustumcull.visibility.visibility import Visibility
 _LATENCY = 2
 # Frame numbers share a word with the flags.
 _LAST_FRAME = (1 << 32 - layout.FLAG_BITS) - 1
+# A view with more copies of clusters than this is culled by whole objects, which bounds the memory.
+_MOST_SLOTS = 1 << 22
+_CLUSTER_BITS = np.uint32(1) << np.arange(layout.BRANCH_CLUSTERS, dtype=np.uint32)
 
 
 class GpuCulling(ResourceOwner):
-    """The early and late passes in compute shaders, for one viewport.
-
-    Blended triangles need ordering, so `visibility` culls those, by the frustum alone. The CPU also
-    counts the objects that have any.
-    """
+    """The early and late passes in compute shaders, for one viewport."""
 
     def __init__(self, forward: ForwardPass, visibility: Visibility) -> None:
         super().__init__()
         self._forward, self._visibility = forward, visibility
         gpu_scene = self._gpu_scene = forward.gpu_scene
         ctx, programs = gpu_scene.ctx, gpu_scene.programs
-        self._roster: Roster | None = None
+        self._selector, self._builder = Selector(forward, visibility), TableBuilder(gpu_scene.scene)
+        self._largest_buffer = largest_storage_block(ctx)
         blank = np.zeros(1, layout.TALLY)
         blank["groups_y"] = blank["groups_z"] = 1
+        self._values = np.zeros((), layout.CULL_PARAMETERS)
         with self.building():
-            self._loaded = self.own(ResourceOwner())
             self._blank_tally = self.own(buffer_of(ctx, blank))
             self._tallies = deque(self.own(buffer_of(ctx, blank)) for _ in range(_LATENCY + 1))
-            size = layout.CULL_PARAMETERS.itemsize
-            self._parameters = self.own(ctx.buffer(reserve=size, dynamic=True))
-            self._cull_early = self.own(programs.compute("cull.comp"))
-            self._cull_late = self.own(programs.compute("cull.comp", "LATE"))
+            self._parameters = self.own(ctx.buffer(reserve=self._values.nbytes, dynamic=True))
+            self._storage = {
+                binding: self.own(ctx.buffer(reserve=layout.CLUSTER.itemsize, dynamic=True))
+                for binding in (
+                    Storage.OCCLUDEES,
+                    Storage.CLUSTERS,
+                    Storage.SURVIVORS,
+                    Storage.MARKS,
+                )
+            }
+            self._draw_early, self._test_branches, self._test_clusters = (
+                self.own(programs.compute("cull.comp", step))
+                for step in ("EARLY", "BRANCHES", "CLUSTERS")
+            )
+            self._early, self._late = (self.own(IndirectBatch(gpu_scene)) for _ in range(2))
             self._pyramid = self.own(GpuPyramid(programs))
-        # An occludee that was never seen holds 0, which must not be the frame before the first.
+        # What was never seen holds 0, which must not be the frame before the first.
         self._frame = 1
 
-    def cull_and_draw(self, view: View) -> Pending:
-        forward, ctx = self._forward, self._gpu_scene.ctx
-        self._begin(view)
+    def cull_and_draw(self, view: View, selection: Selection | None = None) -> Pending:
+        """Test and draw `selection`, by default all that the hierarchy finds in the frustum."""
+        forward, ctx, scene = self._forward, self._gpu_scene.ctx, self._gpu_scene.scene
+        selection, tables = self._tables(view, selection)
+        self._begin(view, tables)
+        if len(selection.ranges):
+            forward.draw(selection.ranges)
+        groups = min(-(-len(tables.occludees) // layout.GROUP_SIZE), layout.MAX_GROUPS)
         with forward.in_opengl():
-            self._early.open(self._blank_commands)
-            groups = -(-len(self._tables.occludees) // layout.GROUP_SIZE)
-            self._cull_early.run(min(groups, layout.MAX_GROUPS))
+            self._early.open(tables, self._largest_buffer)
+            self._draw_early.run(groups)
             ctx.memory_barrier(layout.DRAW_BARRIER)
         forward.issue(self._early)
         with forward.in_opengl():
             self._gpu_scene.detach()
             self._pyramid.build(forward.canvas)
-            self._late.open(self._blank_commands)
-            self._cull_late.run_indirect(self._tallies[-1])
+            self._late.open(tables, self._largest_buffer)
+            self._test_branches.run(groups)
+            ctx.memory_barrier(layout.DRAW_BARRIER)
+            self._test_clusters.run_indirect(self._tallies[-1])
             ctx.memory_barrier(layout.DRAW_BARRIER)
         forward.issue(self._late)
-        blended = self._defer_blended(view)
-        revision = self._gpu_scene.scene.revision
+        then = self._frame, scene.revision, scene.roster, view, selection, tables
         return Pending(
-            partial(self._read_decisions, self._frame, revision, view, *blended),
-            partial(self._read_recent_tally, self._frame, *blended),
+            partial(self._read_decisions, *then),
+            partial(self._read_recent_tally, self._frame, selection),
         )
 
     def read_pyramid(self) -> Pyramid:
         return self._pyramid.read()
 
-    def _load(self) -> None:
-        """Make the tables afresh, for the objects that the scene now shows."""
-        gpu_scene = self._gpu_scene
-        ctx, scene = gpu_scene.ctx, gpu_scene.scene
-        tables = self._tables = build_tables(scene, largest_storage_block(ctx))
-        self._geometry = scene.cull_data.geometry
-        blended = scene.cull_data.blended_meshes[scene.mesh_ids] & scene.shown
-        self._blended = np.flatnonzero(blended).astype(np.int32)
-        contents = {
-            Storage.OCCLUDEES: tables.occludees,
-            Storage.CLUSTERS: tables.clusters,
-            Storage.IN_VIEW: np.zeros(len(tables.occludees), np.uint32),
-            Storage.MARKS: np.zeros(len(blended), np.uint32),
-        }
-        self._loaded.release()
-        self._loaded = self.own(ResourceOwner())
-        own = self._loaded.own
-        self._storage = {at: own(buffer_of(ctx, array)) for at, array in contents.items()}
-        self._blank_commands = own(buffer_of(ctx, tables.commands.reshape(-1)))
-        self._early, self._late = (own(IndirectBatch(gpu_scene, tables)) for _ in range(2))
-        self._roster = scene.roster
+    def _tables(self, view: View, given: Selection | None) -> tuple[Selection, Tables]:
+        selection = given or self._selector.select(view)
+        tables, largest = self._builder.build(selection), self._largest_buffer
+        if not given and (tables.slots > _MOST_SLOTS or tables.largest_buffer > largest):
+            selection = self._selector.select(view, split=False)
+            tables = self._builder.build(selection)
+        if max(tables.largest_buffer, self._marks_size) > largest:
+            raise CapabilityError(
+                f"this scene is too large for mode gpu on this driver, whose storage buffers hold "
+                f"{largest >> 20} MiB; use mode occlusion"
+            )
+        return selection, tables
 
-    def _begin(self, view: View) -> None:
-        if self._frame == _LAST_FRAME:
-            self._frame = 1
-            self._storage[Storage.MARKS].clear()
-        self._frame += 1
-        if self._roster is not self._gpu_scene.scene.roster:
-            self._load()
+    @property
+    def _marks_size(self) -> int:
+        return 4 * (layout.SEEN_WORDS + len(self._gpu_scene.scene.mesh_ids) + 1)
+
+    def _begin(self, view: View, tables: Tables) -> None:
+        """Send the frame's tables and parameters, and bind them."""
+        storage, largest = self._storage, self._largest_buffer
         self._pyramid.resize(view.size)
+        worn_out = self._frame == _LAST_FRAME
+        self._frame = 2 if worn_out else self._frame + 1
+        if make_room(storage[Storage.MARKS], self._marks_size, largest) or worn_out:
+            storage[Storage.MARKS].write(bytes(storage[Storage.MARKS].size))
+        make_room(storage[Storage.SURVIVORS], 4 * tables.slots, largest)
+        refill(storage[Storage.OCCLUDEES], tables.occludees)
+        refill(storage[Storage.CLUSTERS], tables.clusters)
         self._tallies.rotate(-1)
         self._gpu_scene.ctx.copy_buffer(self._tallies[-1], self._blank_tally)
         self._tallies[-1].bind_to_storage_buffer(Storage.TALLY)
-        for binding, buffer in self._storage.items():
+        for binding, buffer in storage.items():
             buffer.bind_to_storage_buffer(binding)
 
-        parameters, window, levels = (
-            np.zeros((), layout.CULL_PARAMETERS),
-            view.window,
-            self._pyramid.levels,
-        )
-        parameters["planes"], parameters["window"] = np.minimum(view.relative_planes, 1e38), window
-        parameters["lengths"], parameters["picture"][:2] = row_lengths(window), view.size
-        parameters["levels"][: len(levels), :3] = levels
+        values, window, levels = self._values, view.window, self._pyramid.levels
+        values["planes"], values["window"] = np.minimum(view.relative_planes, 1e38), window
+        values["lengths"], values["picture"] = row_lengths(window), (*view.size, 0, 0)
+        values["levels"][: len(levels), :3] = levels
+        values["frame"], values["occludee_count"] = self._frame, len(tables.occludees)
+        values["command_count"] = len(tables.commands) // 2
         self._parameters.orphan()
-        self._parameters.write(parameters.tobytes())
+        self._parameters.write(values.tobytes())
         self._parameters.bind_to_uniform_block(layout.CULL_BINDING)
-        counts = {
-            "occludee_count": len(self._tables.occludees),
-            "cluster_count": len(self._tables.clusters),
-        }
-        for shader in (self._cull_early, self._cull_late):
-            set_uniforms(shader, frame=self._frame, **counts)
 
-    def _defer_blended(self, view: View) -> tuple[Verdicts, I32]:
-        verdicts = self._visibility.classify(view, self._blended)
-        kept = verdicts.take(verdicts.outcomes != OUTSIDE)
-        ranges = self._forward.split(self._gpu_scene.scene.draw_ranges(kept.objects))[1]
-        self._forward.defer(ranges)
-        return kept, ranges
-
-    def _read_tally(self, frame: int, position: int) -> np.void:
+    def _check_unspoilt(self, frame: int) -> None:
         if frame != self._frame or self.released:
             raise InputError(
                 "this frame's decisions were not read from the GPU before its buffers were reused"
             )
-        tally: np.void = np.frombuffer(self._tallies[position].read(), layout.TALLY)[0]
-        return tally
 
-    def _read_recent_tally(self, frame: int, blended: Verdicts, ranges: I32) -> Tally | None:
+    def _read_recent_tally(self, frame: int, selection: Selection) -> Tally | None:
         if frame <= 1 + _LATENCY:
             return None
-        tally = self._read_tally(frame, 0)
+        self._check_unspoilt(frame)
+        tally = np.frombuffer(self._tallies[0].read(), layout.TALLY)[0]
         drawn, partly = int(tally["objects_drawn"]), int(tally["objects_partial"])
         triangles = int(tally["triangles_high"]) << 32 | int(tally["triangles_low"])
         return Tally(
-            drawn - partly + int(np.count_nonzero(blended.outcomes == INSIDE)),
-            partly + int(np.count_nonzero(blended.outcomes == PARTIAL)),
+            drawn - partly + int(np.count_nonzero(selection.verdicts.outcomes == INSIDE)),
+            partly + int(np.count_nonzero(selection.verdicts.outcomes == PARTIAL)),
             int(tally["objects_in_view"]) - drawn,
-            triangles + triangles_in(ranges),
+            triangles + triangles_in(selection.ranges),
         )
 
     def _read_decisions(
-        self, frame: int, revision: int, view: View, blended: Verdicts, blended_ranges: I32
+        self,
+        frame: int,
+        revision: int,
+        roster: Roster,
+        view: View,
+        selection: Selection,
+        tables: Tables,
     ) -> Decisions:
-        """Wait for the GPU, and read what it did with each occludee in the frustum."""
-        scene, count = self._gpu_scene.scene, int(self._read_tally(frame, -1)["in_view"])
-        listed = self._storage[Storage.IN_VIEW].read(4 * count) if count else b""
-        entries = np.sort(np.frombuffer(listed, np.uint32))
-        occludees = self._tables.occludees[entries >> layout.FLAG_BITS]
-        owners, drawn = occludees["object"].astype(np.int32), entries & layout.IS_DRAWN != 0
-        nodes = self._tables.nodes[occludees["cluster"][drawn]]
-        ranges = node_ranges(self._geometry, owners[drawn], nodes)
+        """Wait for the GPU, and read what it did with each occludee."""
+        self._check_unspoilt(frame)
+        scene, size, settled = self._gpu_scene.scene, tables.occludees.nbytes, selection.verdicts
+        read = self._storage[Storage.OCCLUDEES].read(size) if size else b""
+        occludees = np.frombuffer(read, layout.OCCLUDEE)
+        occludees = occludees[occludees["branch"] & layout.IS_IN_VIEW != 0]
+        owners, drawn = occludees["object"].astype(np.int32), np.flatnonzero(occludees["drawn"])
+        rows, bits = np.nonzero(occludees["drawn"][drawn, None] & _CLUSTER_BITS)
+        firsts = tables.clusters["first"][occludees["branch"][drawn] >> layout.FLAG_BITS]
+        nodes = tables.clusters["node"][firsts[rows] + bits].astype(np.int32)
+        order = np.lexsort((nodes, owners[drawn][rows]))
+        ranges = node_ranges(selection.geometry, owners[drawn][rows][order], nodes[order])
 
         # The GPU lists nothing that it found outside, and names no plane. The CPU's test of the
         # same bounds supplies those, for the objects that have not moved since.
         reaching = scene.culler.cull(view.padded_frustum)
         reaching = np.setdiff1d(reaching, scene.changed_since(revision))
-        objects = np.unique(np.concatenate([reaching, owners, blended.objects]))
+        objects = np.unique(np.concatenate([reaching, owners, settled.objects]))
         verdicts = self._visibility.classify(view, objects)
         crossed = verdicts.planes * (verdicts.outcomes == PARTIAL)
         verdicts.record(np.flatnonzero(verdicts.outcomes != OUTSIDE), OUTSIDE, TRIANGLES)
         verdicts.record(np.searchsorted(objects, owners), OCCLUDED, BOX)
-        rows, partly = np.searchsorted(objects, owners[drawn]), entries[drawn] & layout.IS_PARTIAL
+        rows = np.searchsorted(objects, owners[drawn])
+        partly = occludees["branch"][drawn] & layout.IS_PARTIAL
         verdicts.outcomes[rows] = np.where(partly, PARTIAL, INSIDE)
         verdicts.planes[rows] = np.where(partly, crossed[rows], 0)
-        rows = np.searchsorted(objects, blended.objects)
-        verdicts.outcomes[rows], verdicts.bounds[rows], verdicts.planes[rows] = blended[1:]
-        ranges = np.concatenate([ranges, blended_ranges])
-        return self._visibility.decisions(view, verdicts, ranges, revision, self._roster)
+        rows = np.searchsorted(objects, settled.objects)
+        verdicts.outcomes[rows], verdicts.bounds[rows], verdicts.planes[rows] = settled[1:]
+        ranges = np.concatenate([ranges, selection.ranges])
+        return self._visibility.decisions(view, verdicts, ranges, revision, roster)

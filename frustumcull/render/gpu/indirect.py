@@ -3,7 +3,7 @@
 import moderngl
 
 from frustumcull.render import layout
-from frustumcull.render.context import ResourceOwner
+from frustumcull.render.context import ResourceOwner, make_room, refill
 from frustumcull.render.geometry_buffer import vertex_array
 from frustumcull.render.gpu.tables import Tables
 from frustumcull.render.gpu_scene import GpuScene
@@ -13,11 +13,12 @@ from frustumcull.render.materials import Style
 class IndirectBatch(ResourceOwner):
     """The culling shader fills it. It draws with one call for each state and winding."""
 
-    def __init__(self, gpu_scene: GpuScene, tables: Tables) -> None:
+    def __init__(self, gpu_scene: GpuScene) -> None:
         super().__init__()
-        self._gpu_scene, self._runs, self._clusters = gpu_scene, tables.runs, len(tables.clusters)
-        self._commands = self.own(gpu_scene.ctx.buffer(reserve=max(4, tables.commands.nbytes)))
-        self._ids = self.own(gpu_scene.ctx.buffer(reserve=4 * max(1, len(tables.occludees))))
+        self._gpu_scene, self._command_count = gpu_scene, 0
+        self._runs: list[tuple[int, int, int]] = []
+        self._commands = self.own(gpu_scene.ctx.buffer(reserve=4, dynamic=True))
+        self._ids = self.own(gpu_scene.ctx.buffer(reserve=4))
         self._arrays: dict[int, moderngl.VertexArray] = {}
         self._winding_count = 1
 
@@ -25,9 +26,11 @@ class IndirectBatch(ResourceOwner):
     def draw_calls(self) -> int:
         return self._winding_count * len(self._runs)
 
-    def open(self, blank_commands: moderngl.Buffer) -> None:
-        """Empty the commands, and bind them for the shader to fill."""
-        self._gpu_scene.ctx.copy_buffer(self._commands, blank_commands)
+    def open(self, tables: Tables, largest_buffer: int) -> None:
+        """Take the empty commands, and bind them for the shader to fill."""
+        self._runs, self._command_count = tables.runs, len(tables.commands) // 2
+        refill(self._commands, tables.commands)
+        make_room(self._ids, 4 * tables.slots, largest_buffer)
         self._commands.bind_to_storage_buffer(layout.Storage.COMMANDS)
         self._ids.bind_to_storage_buffer(layout.Storage.IDS)
         self._winding_count = 2 if self._gpu_scene.instances.winding_revision else 1
@@ -38,7 +41,7 @@ class IndirectBatch(ResourceOwner):
                 for state, first, count in self._runs:
                     program = self._gpu_scene.materials.apply(state, bool(mirrored), style)
                     array = self._arrays.get(program.glo) or self._new_array(program)
-                    start = mirrored * self._clusters + first
+                    start = mirrored * self._command_count + first
                     array.render_indirect(self._commands, moderngl.TRIANGLES, count, start)
 
     def _new_array(self, program: moderngl.Program) -> moderngl.VertexArray:

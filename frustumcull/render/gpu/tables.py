@@ -1,98 +1,170 @@
-"""The static tables that the culling shader works from.
+"""The tables that the culling shader works from, made each frame for what is in the frustum.
 
-Here a *cluster* is a range of opaque triangles with a box: a whole submesh of a small mesh, or a
-branch of a large one's hierarchy. Each has an indirect command. An *occludee* is one object's copy
-of a cluster.
+A *branch* is what the copies of an occludee share: a whole mesh, or one node. It has up to
+`BRANCH_CLUSTERS` clusters, which here are ranges of opaque triangles of any size. Each cluster has
+an indirect command, with a slot for every copy in the frustum, so no draw can overflow.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import I32, I64
-from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, FIRST, SKIP, SUBMESH
-from frustumcull.errors import CapabilityError
-from frustumcull.render.layout import CLUSTER, COMMAND, OCCLUDEE
+from frustumcull.arrays import F32, I32, I64, Mask
+from frustumcull.culling.clusters import COUNT, FIRST, SKIP, SUBMESH, Geometry
+from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.ranges import WHOLE, occludee_parts
+from frustumcull.render.gpu.selection import Selection
+from frustumcull.render.layout import BRANCH_CLUSTERS, CLUSTER, COMMAND, FLAG_BITS, OCCLUDEE
 from frustumcull.scene.scene import Scene
-
-# A mesh's clusters grow past the smallest size to keep them to about this many, up to the largest
-# size.
-_CLUSTERS_A_MESH = 2048
-_LARGEST_CLUSTER = 256
-# Shared meshes are split more coarsely until the occludees number no more than this, or are whole.
-_OCCLUDEE_BUDGET = 1 << 21
 
 
 class Tables(NamedTuple):
-    nodes: I32  # (C,): each cluster's node in the geometry, sorted by state
-    clusters: np.ndarray  # (C,) of CLUSTER
-    commands: np.ndarray  # (2, C) of COMMAND with no instances: ordinary, then mirrored
-    occludees: np.ndarray  # (U,) of OCCLUDEE, in object order
-    runs: list[tuple[int, int, int]]  # each state, its first cluster and its number of clusters
+    occludees: np.ndarray  # (U,) of OCCLUDEE
+    clusters: np.ndarray  # of CLUSTER: the branches, and then their C clusters
+    commands: np.ndarray  # (2C,) of COMMAND, by state, with no instances: ordinary, then mirrored
+    runs: list[tuple[int, int, int]]  # each state, its first command and its number of commands
+    slots: int  # the copies of all clusters
+
+    @property
+    def largest_buffer(self) -> int:
+        """In bytes."""
+        return max(self.occludees.nbytes, self.clusters.nbytes, 4 * self.slots)
 
 
-def build_tables(scene: Scene, largest_buffer: int) -> Tables:
-    """Raises `CapabilityError` if a table would take more than `largest_buffer` bytes."""
-    data = scene.cull_data
-    geometry = data.geometry
-    nodes = _choose_clusters(scene, min(_OCCLUDEE_BUDGET, largest_buffer // OCCLUDEE.itemsize))
-    meshes = data.submesh_meshes[geometry.nodes[nodes, SUBMESH]]
-    copies = np.bincount(scene.mesh_ids[scene.shown], minlength=len(scene.meshes))
-    occludee_count = int(copies[meshes].sum())
-    if max(occludee_count * OCCLUDEE.itemsize, len(nodes) * CLUSTER.itemsize) > largest_buffer:
-        raise CapabilityError(
-            f"this scene is too large for mode gpu on this driver, whose storage buffers hold "
-            f"{largest_buffer >> 20} MiB; use mode occlusion"
+class TableBuilder:
+    """Keeps the scratch space, so that a frame touches nothing the length of the scene."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._room = scene, 256
+        # For each mesh, then each node: its branch plus one. It is all 0 between frames.
+        self._branch_of = np.zeros(0, np.int32)
+
+    def build(self, selection: Selection) -> Tables:
+        data, (geometry, chosen, sizes, _, _) = self._scene.cull_data, selection
+        if len(self._branch_of) < (keys := len(sizes) + len(geometry.nodes)):
+            self._branch_of = np.zeros(2 * keys, np.int32)
+        occludees = np.empty(len(chosen), OCCLUDEE)
+        branches = np.empty((min(len(chosen), keys), 3), np.int32)
+        count = _share(
+            self._scene.mesh_ids, len(sizes), chosen, self._branch_of, occludees, branches
         )
-    states = data.submesh_states[geometry.nodes[nodes, SUBMESH]]
-    order = np.argsort(states, kind="stable")
-    occludees = _occludees(scene, meshes, np.argsort(order), occludee_count)
-    nodes, meshes = nodes[order], meshes[order]
-
-    clusters = np.zeros(len(nodes), CLUSTER)
-    clusters["center"][:, :3], clusters["reach"][:, :3] = np.hsplit(geometry.node_boxes[nodes], 2)
-    whole = np.hsplit(geometry.mesh_boxes[meshes], 2)
-    clusters["mesh_center"][:, :3], clusters["mesh_reach"][:, :3] = whole
-    clusters["mesh_center"][:, 3] = ~data.blended_meshes[meshes]
-
-    commands = np.zeros((2, len(nodes)), COMMAND)
-    commands["first"] = 3 * geometry.nodes[nodes, FIRST]
-    commands["count"] = 3 * geometry.nodes[nodes, COUNT]
-    ends = np.cumsum(copies[meshes])
-    commands["base"] = ends - copies[meshes], ends
-    runs = np.unique(states[order], return_index=True, return_counts=True)
-    return Tables(
-        nodes, clusters, commands, occludees, [(a, b, c) for a, b, c in np.transpose(runs).tolist()]
-    )
+        facts = sizes, data.blended_meshes, data.blended, data.submesh_states, branches[:count]
+        while True:
+            clusters, commands = np.empty(self._room, CLUSTER), np.empty(2 * self._room, COMMAND)
+            ends = np.zeros(len(data.states) + 1, np.int64)
+            rows, slots = _divide(geometry, *facts, clusters, commands, ends)
+            if rows <= self._room:
+                break
+            self._room = 2 * rows
+        stops = ends.tolist()
+        spans = enumerate(zip([0, *stops], stops[:-1], strict=False))
+        runs = [(state, start, stop - start) for state, (start, stop) in spans if stop > start]
+        return Tables(occludees, clusters[:rows], commands[: 2 * (rows - count)], runs, slots)
 
 
-def _choose_clusters(scene: Scene, budget: int) -> I32:
-    """The nodes to use as clusters, in order, so that those of one mesh are together."""
-    data = scene.cull_data
-    nodes = data.geometry.nodes
-    branches = np.flatnonzero(nodes[:, COUNT] > CLUSTER_SIZE)
-    parent_sizes = np.full(len(nodes), np.inf)
-    parent_sizes[branches + 1] = parent_sizes[nodes[branches + 1, SKIP]] = nodes[branches, COUNT]
-    meshes, opaque = data.submesh_meshes[nodes[:, SUBMESH]], ~data.blended[nodes[:, SUBMESH]]
-
-    sizes = (scene.mesh_triangles / _CLUSTERS_A_MESH).clip(CLUSTER_SIZE, _LARGEST_CLUSTER)
-    whole = float(scene.mesh_triangles.max(initial=0))
-    sizes[~np.isfinite(data.split_above)] = whole
-    shared = data.copies > 1
-    while True:
-        limit = sizes[meshes]
-        chosen = np.flatnonzero(opaque & (nodes[:, COUNT] <= limit) & (parent_sizes > limit))
-        if data.copies[meshes[chosen]].sum() <= budget or (sizes[shared] >= whole).all():
-            return chosen.astype(np.int32)
-        sizes[shared] *= 2
+# The columns of a list of branches.
+_MESH, _NODE, _COPIES = range(3)
 
 
-def _occludees(scene: Scene, meshes: I64, numbers: I64, count: int) -> np.ndarray:
-    """`meshes` is each chosen node's mesh, rising, and `numbers` the cluster that it became."""
-    per_mesh = np.bincount(meshes, minlength=len(scene.meshes))
-    per_object = per_mesh[scene.mesh_ids] * scene.shown
-    shift = (np.cumsum(per_mesh) - per_mesh)[scene.mesh_ids] - (np.cumsum(per_object) - per_object)
-    occludees = np.zeros(count, OCCLUDEE)
-    occludees["object"] = np.arange(len(per_object), dtype=np.uint32).repeat(per_object)
-    occludees["cluster"] = numbers[np.arange(count) + shift.repeat(per_object)]
-    return occludees
+@kernel
+def _share(
+    mesh_ids: I32, meshes: int, chosen: I64, branch_of: I32, occludees: np.ndarray, branches: I32
+) -> int:
+    """Give each occludee its branch, and return how many branches there are."""
+    count = 0
+    for k in range(len(chosen)):
+        index, node = occludee_parts(chosen[k])
+        # Unsigned positions spare numba's test for a negative index.
+        mesh = wide(mesh_ids[np.uint64(index)])
+        key = np.uint64(mesh if node == WHOLE else meshes + node)
+        if not branch_of[key]:
+            branches[count, _MESH], branches[count, _NODE], branches[count, _COPIES] = mesh, node, 0
+            count += 1
+            branch_of[key] = count
+        branch = branch_of[key] - 1
+        branches[np.uint64(branch), _COPIES] += 1
+        occludee = occludees[k]
+        occludee["object"], occludee["branch"], occludee["drawn"] = index, branch << FLAG_BITS, 0
+    for branch in range(count):
+        node = wide(branches[branch, _NODE])
+        branch_of[branches[branch, _MESH] if node == WHOLE else meshes + node] = 0
+    return count
+
+
+@inlined
+def _set_box(row: np.void, boxes: F32, box: int) -> None:
+    for axis in range(3):
+        row["center"][axis], row["reach"][axis] = boxes[box, axis], boxes[box, axis + 3]
+
+
+@kernel
+def _divide(
+    geometry: Geometry,
+    sizes: I64,
+    blended_meshes: Mask,
+    blended: Mask,
+    states: I64,
+    branches: I32,
+    clusters: np.ndarray,
+    commands: np.ndarray,
+    ends: I64,
+) -> tuple[int, int]:
+    """Fill the tables, and `ends` with where each state's commands end. Returns the rows of
+    `clusters` and the slots. If those rows do not fit, it only counts them."""
+    nodes, rows = geometry.nodes, len(branches)
+    for branch in range(len(branches)):
+        mesh, top = wide(branches[branch, _MESH]), wide(branches[branch, _NODE])
+        node, end, size = (
+            wide(geometry.mesh_nodes[mesh]),
+            wide(geometry.mesh_nodes[mesh + 1]),
+            2**31,
+        )
+        if top != WHOLE:
+            node, end, size = top, top + 1, sizes[mesh]
+            while size * BRANCH_CLUSTERS < nodes[top, COUNT]:
+                size *= 2
+            if nodes[top, COUNT] > size:
+                end = wide(nodes[top, SKIP])
+        first = rows
+        while node < end:
+            if nodes[node, COUNT] > size:
+                node += 1
+                continue
+            if not blended[nodes[node, SUBMESH]]:
+                if rows < len(clusters):
+                    clusters[rows]["node"] = node
+                    _set_box(clusters[rows], geometry.node_boxes, node)
+                    ends[states[nodes[node, SUBMESH]] + 1] += 1
+                rows += 1
+            node = end if node == top else wide(nodes[node, SKIP])
+        if rows <= len(clusters):
+            row = clusters[branch]
+            row["first"], row["count"] = first, rows - first
+            if top == WHOLE:
+                _set_box(row, geometry.mesh_boxes, mesh)
+            else:
+                _set_box(row, geometry.node_boxes, top)
+            for axis in range(3):
+                row["mesh_center"][axis] = geometry.mesh_boxes[mesh, axis]
+                row["mesh_reach"][axis] = geometry.mesh_boxes[mesh, axis + 3]
+            row["mesh_center"][3] = not blended_meshes[mesh]
+    if rows > len(clusters):
+        return rows, 0
+
+    for state in range(1, len(ends)):
+        ends[state] += ends[state - 1]
+    slots = 0
+    for branch in range(len(branches)):
+        first = wide(clusters[branch]["first"])
+        for cluster in range(first, first + clusters[branch]["count"]):
+            node = wide(clusters[cluster]["node"])
+            state = states[nodes[node, SUBMESH]]
+            clusters[cluster]["command"] = ends[state]
+            for mirrored in range(2):
+                command = commands[ends[state] + mirrored * (rows - len(branches))]
+                command["count"], command["first"] = 3 * nodes[node, COUNT], 3 * nodes[node, FIRST]
+                command["instances"] = command["base_vertex"] = 0
+                command["base"] = slots + mirrored * branches[branch, _COPIES]
+            ends[state] += 1
+            slots += branches[branch, _COPIES]
+    return rows, slots
