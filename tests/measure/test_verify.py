@@ -8,6 +8,7 @@ from props import CAMERA, SIZE, arrange, cube, sheet, texture
 
 import frustumcull as fc
 from frustumcull import scenes
+from frustumcull.culling.ranges import OBJECT_SHIFT
 from frustumcull.measure.bench import bench
 from frustumcull.measure.verify import Capture, compare, verify
 from frustumcull.render.forward_pass import ForwardPass
@@ -27,7 +28,7 @@ def drawing_in_turn(monkeypatch):
             objects = np.array(choose(visibility), np.int32)
             ranges = visibility.scene.draw_ranges(objects)
             if depth is not None:
-                depth.add(ranges)
+                depth.add(objects.astype(np.int64) << OBJECT_SHIFT)
             return visibility.decisions(view, untested(np.sort(objects)), ranges)
 
         def in_turn(forward, ranges):
