@@ -234,6 +234,7 @@ def explain(
 def lab(
     point: Annotated[str, Option(metavar="X,Y,Z", help="The sphere's centre.")] = "0,0,-2",
     radius: Annotated[float, Option(metavar="R", help="A point has radius 0.")] = 0.0,
+    occlusion: Annotated[bool, Option("--occlusion", help="Open the lesson on occlusion.")] = False,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save a picture, and open no window."),
@@ -245,7 +246,7 @@ def lab(
     from .commands.lab import run
 
     center = parse_point("--point", point)
-    return run(center, radius, draw, output=output)
+    return run(center, radius, draw, output=output, occlusion=occlusion)
 
 
 @app.command(epilog=f"{_SCENE}.")

@@ -10,7 +10,7 @@ from ..ui import palette
 from ..ui.events import Event, Key
 from ..ui.gui import Gui
 from ..viewer.window import Window
-from . import panels, wording
+from . import occlusion, panels, wording
 from .solid_view import SolidView
 from .state import PRESETS, LabState
 from .top_view import TopView
@@ -20,7 +20,7 @@ from .top_view import TopView
 _LEAST = (1280, 720)
 _GAP = 10.0
 _FONT_SIZE = 15.0
-_READOUT_HEIGHT, _FAULTS_HEIGHT = 258.0, 100.0
+_READOUT_HEIGHT, _FAULTS_HEIGHT, _COMPARISON_HEIGHT = 258.0, 100.0, 130.0
 _COLUMN_SHARES = (0.232, 0.336, 0.187, 0.245)
 _RADIUS_PER_STEP = 0.1
 _PANEL = (
@@ -31,7 +31,8 @@ _PANEL = (
 
 
 class Lab:
-    """The application that a `Window` runs. Esc quits, and the digits choose presets."""
+    """The application that a `Window` runs. Esc quits, Tab changes the lesson, and the digits
+    choose presets."""
 
     def __init__(self, window: Window, state: LabState) -> None:
         self._window, self._state = window, state
@@ -39,6 +40,8 @@ class Lab:
     def handle(self, event: Event) -> None:
         if event == Key("escape"):
             self._window.close()
+        if event == Key("tab"):
+            self._state.on_occlusion ^= True
         for number, preset in enumerate(PRESETS, start=1):
             if event == Key(str(number)):
                 self._state.choose(preset)
@@ -63,12 +66,44 @@ def _prepared(framebuffer: moderngl.Framebuffer) -> float:
 
 def _lay_out(gui: Gui, state: LabState) -> None:
     width, height = map(max, gui.io.display_size, _LEAST)
+    imgui.push_font(None, _FONT_SIZE)
+    (_occlusion_lesson if state.on_occlusion else _frustum_lesson)(gui, state, width, height)
+    imgui.pop_font()
+
+
+def _other_lesson(state: LabState, name: str) -> None:
+    """A button at the right of the line."""
+    label = f"{name} lesson (Tab)"
+    imgui.same_line(imgui.get_window_width() - imgui.calc_text_size(label)[0] - 24)
+    if imgui.small_button(label):
+        state.on_occlusion ^= True
+
+
+def _occlusion_lesson(gui: Gui, state: LabState, width: float, height: float) -> None:
+    top, half = height - _GAP - _COMPARISON_HEIGHT, (width - 3 * _GAP) / 2
+    first, second = _halves(width, top)
+    with _panel("plan", *first):
+        panels.heading(gui.bold, "From above", "Drag the wall or the box.")
+        plan = occlusion.PlanView()
+        plan.take_input(state.occlusion)
+        reading = state.occlusion.read()
+        plan.draw(state.occlusion, reading)
+    with _panel("settings", _GAP, top, half, _COMPARISON_HEIGHT):
+        occlusion.controls(state.occlusion, len(reading.levels))
+    with _panel("pyramid", *second):
+        panels.heading(gui.bold, "The depth pyramid", "and the box's rectangle")
+        _other_lesson(state, "Frustum")
+        occlusion.pyramid_view(state.occlusion, reading)
+    with _panel("comparison", half + 2 * _GAP, top, half, _COMPARISON_HEIGHT):
+        occlusion.comparison(gui.bold, reading)
+
+
+def _frustum_lesson(gui: Gui, state: LabState, width: float, height: float) -> None:
     top = height - _GAP - _READOUT_HEIGHT
     first, second = _halves(width, top)
     widths = [share * (width - 5 * _GAP) for share in _COLUMN_SHARES]
     lefts = [_GAP * (number + 1) + sum(widths[:number]) for number in range(len(widths))]
 
-    imgui.push_font(None, _FONT_SIZE)
     with _panel("sphere", lefts[0], top, widths[0], _READOUT_HEIGHT):
         panels.heading(gui.bold, "The sphere", "radius 0 is a point")
         panels.sphere_controls(state)
@@ -82,9 +117,8 @@ def _lay_out(gui: Gui, state: LabState) -> None:
         above = TopView()
         above.take_input(state)
     with _panel("solid", *second):
-        panels.heading(
-            gui.bold, "In 3D", "Drag the sphere, or turn the view. Scroll for the radius."
-        )
+        panels.heading(gui.bold, "In 3D", "Drag it or the view. Scroll for the radius.")
+        _other_lesson(state, "Occlusion")
         solid = SolidView(state)
         solid.take_input(state)
     if gui.io.mouse_wheel and (above.area.hovered or solid.area.hovered):
@@ -104,7 +138,6 @@ def _lay_out(gui: Gui, state: LabState) -> None:
     with _panel("witness", lefts[3], top + below, widths[3], _READOUT_HEIGHT - below):
         panels.heading(gui.bold, "Witness", "the blue team")
         panels.witness_badge(gui.bold, reading)
-    imgui.pop_font()
 
 
 def _halves(width: float, height: float) -> list[tuple[float, float, float, float]]:

@@ -1,11 +1,14 @@
 """What the user has set in the lab, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from frustumcull.measure.lab import Reading, examine, lab_test
+import numpy as np
 
-from ..ui.arrays import Triple
+from frustumcull.measure.lab import Reading, examine, lab_test
+from frustumcull.measure.occlusion_lab import OcclusionReading, examine_occlusion
+
+from ..ui.arrays import F64, Triple
 
 # How far the sliders go, and with them the pictures: the frustum, and room around it.
 RANGES = {"x": (-6.5, 6.5), "y": (-6.5, 6.5), "z": (-6.5, 2.0), "radius": (0.0, 3.0)}
@@ -33,6 +36,21 @@ PRESETS = (
 
 
 @dataclass
+class OcclusionState:
+    """The x and z of the wall and the box. `grip` is from the pointer to the one that it holds."""
+
+    wall: tuple[float, float] = (0.0, -4.0)
+    half_width: float = 1.8
+    box: tuple[float, float] = (1.2, -8.0)
+    level: int = 2
+    holding_wall: bool = False
+    grip: F64 = field(default_factory=lambda: np.zeros(2))
+
+    def read(self) -> OcclusionReading:
+        return examine_occlusion(self.wall, self.half_width, self.box)
+
+
+@dataclass
 class LabState:
     """`turn` and `tilt` place the 3D view's camera, in degrees."""
 
@@ -42,6 +60,8 @@ class LabState:
     turn: float = 54.0
     tilt: float = 17.0
     grabbed_at: Triple | None = None  # where the sphere was, while it is dragged in the 3D view
+    occlusion: OcclusionState = field(default_factory=OcclusionState)
+    on_occlusion: bool = False  # which lesson is open
 
     @property
     def preset(self) -> Preset | None:

@@ -15,10 +15,15 @@ from ..terminal import note, print_json, say, show, styled, table, warn, warn_of
 
 
 def run(
-    point: tuple[float, float, float], radius: float, draw: DrawOptions, *, output: Path | None
+    point: tuple[float, float, float],
+    radius: float,
+    draw: DrawOptions,
+    *,
+    output: Path | None,
+    occlusion: bool,
 ) -> int:
     fault, size = draw.fault, draw.pixels
-    state = LabState(point, radius, fault)
+    state = LabState(point, radius, fault, on_occlusion=occlusion)
     reading = state.read()
     check_output(output, STILLS)
     if output is not None:
@@ -27,9 +32,13 @@ def run(
         return 1 if state.read().failed else 0
     warn_of(fault)
     if draw.as_json:
-        print_json(reading.to_json() | {"fault": fault})
+        lesson = {"occlusion": state.occlusion.read().to_json()} if occlusion else {}
+        print_json(reading.to_json() | {"fault": fault} | lesson)
     else:
-        _show(reading)
+        if occlusion:
+            say(state.occlusion.read().sentence)
+        else:
+            _show(reading)
         if output is not None:
             say("")
             say(f"Saved {output}")
