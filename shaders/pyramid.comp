@@ -5,8 +5,12 @@
 
 layout(local_size_x = TILE_SIZE, local_size_y = TILE_SIZE) in;
 
+#ifdef FROM_DEPTH
 uniform sampler2D image;
+const int level = 0;
+#else
 uniform int level;
+#endif
 
 void main() {
     ivec2 texel = ivec2(gl_GlobalInvocationID.xy);

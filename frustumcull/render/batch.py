@@ -42,30 +42,29 @@ class Batch(ResourceOwner):
 
     def draw(self, style: Style) -> None:
         """Issue the draws, under whatever depth test and blending are set."""
-        gpu_scene, applied, waiting = self._gpu_scene, None, 0
-        flush_every = gpu_scene.driver.flush_every
-        with gpu_scene.materials.meshes():
+        if not self._draws:
+            return
+        materials, flush_every = self._gpu_scene.materials, self._gpu_scene.driver.flush_every
+        numbered, applied, waiting = style.output is Output.TRIANGLE, None, 0
+        with materials.meshes():
             for kind, state, mirrored, first, count, first_id, instances in self._draws:
-                if applied != (state, mirrored):
-                    applied = (state, mirrored)
-                    program = gpu_scene.materials.apply(state, bool(mirrored), style)
-                array = self._arrays.get((program.glo, kind)) or self._new_array(program, kind)
-                if style.output is Output.TRIANGLE:
+                if applied != (state, mirrored, kind):
+                    applied = (state, mirrored, kind)
+                    program = materials.apply(state, bool(mirrored), style)
+                    array = self._arrays.get((program.glo, kind)) or self._new_array(program, kind)
+                if numbered:
                     set_uniforms(
                         program, first_triangle=first + LISTED_TRIANGLE * (kind != INSTANCED)
                     )
-                step = -(-flush_every // count) if flush_every else instances
-                for start in range(0, instances, step):
-                    copies = min(step, instances - start)
+                while instances:
+                    copies = min(-(-flush_every // count), instances) if flush_every else instances
                     if kind == INSTANCED:
-                        array.bind(
-                            OWNER, "i", self._ids, "1u4", 4 * (first_id + start), 4, divisor=1
-                        )
+                        array.bind(OWNER, "i", self._ids, "1u4", 4 * first_id, 4, 1)
                     array.render(moderngl.TRIANGLES, 3 * count, 3 * first, copies)
-                    waiting += count * copies
-                    if flush_every and waiting >= flush_every:
+                    first_id, instances = first_id + copies, instances - copies
+                    if flush_every and (waiting := waiting + count * copies) >= flush_every:
                         waiting = 0
-                        gpu_scene.flush()
+                        self._gpu_scene.flush()
 
     def _new_array(self, program: moderngl.Program, kind: int) -> moderngl.VertexArray:
         gpu_scene = self._gpu_scene

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, U32
+from frustumcull.arrays import F64, I32, I64, U32, Mask
 from frustumcull.culling.blend_order import far_to_near
 from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.jit import kernel, wide
-from frustumcull.culling.objects import is_mirrored
 from frustumcull.culling.ranges import (
     AHEAD,
     RANGE_COUNT,
@@ -23,8 +22,8 @@ from frustumcull.culling.ranges import (
     RANGE_OBJECT,
     RANGE_SUBMESH,
     Objects,
-    prefetch_object,
 )
+from frustumcull.culling.simd import borrowed, prefetch
 from frustumcull.render.geometry_buffer import Submeshes
 from frustumcull.render.gpu_scene import GpuScene
 from frustumcull.render.layout import VERTEX
@@ -37,6 +36,10 @@ KIND, STATE, MIRRORED, FIRST, COUNT, FIRST_ID, INSTANCES = range(7)
 # A draw of its own costs about as much as copying this many triangles' indices, or vertices too.
 _WORTH_A_DRAW = 4096
 _WORTH_A_DRAW_SHARED = 256
+# A sort key has a range's row in its lowest bits, then its distance, which is one digit of the
+# radix sort, and then its group.
+_DIGIT_BITS = 11
+_DIGITS = 1 << _DIGIT_BITS
 _WORDS = VERTEX.itemsize // 4
 _OWNER_WORD = VERTEX.fields["owner"][1] // 4  # type: ignore[index]
 
@@ -64,10 +67,13 @@ _NO_DRAWS = DrawList(_NONE, _NONE, _NONE, _NONE.view(np.uint32), _NONE, _NONE)
 
 def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
     """Group the ranges by state and mesh, and draw each group from near to far."""
-    keys = np.empty((3, len(ranges)), np.uint16)
     scene, submeshes = gpu_scene.scene, gpu_scene.geometry.submeshes
-    _sort_keys(scene.objects, submeshes, scene.cull_data.geometry, ranges, view.eye, keys)
-    return _batched(gpu_scene, ranges.take(np.lexsort(keys), axis=0), ordered=False)
+    keys, ordered = np.empty((2, len(ranges)), np.int64), np.empty_like(ranges, order="C")
+    facts = scene.objects, gpu_scene.instances.mirrored, submeshes, scene.cull_data.geometry
+    row_bits = len(ranges).bit_length()
+    largest = _sort_keys(*facts, ranges, view.eye, row_bits, keys[0])
+    _sort(keys, row_bits, largest, np.empty(_DIGITS + 1, np.int32), ranges, ordered)
+    return _batched(gpu_scene, ordered, ordered=False)
 
 
 def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
@@ -86,7 +92,7 @@ def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
     scene, buffer = gpu_scene.scene, gpu_scene.geometry
     draws = np.empty((len(ranges), 7), np.int32)
     targets = np.empty(len(ranges), np.int32)
-    count = _group(scene.matrices, buffer.submeshes, ranges, ordered, draws, targets)
+    count = _group(gpu_scene.instances.mirrored, buffer.submeshes, ranges, ordered, draws, targets)
     draws = draws[:count]
     sizes = draws[:, COUNT] * (draws[:, KIND] != INSTANCED)
     np.copyto(draws[:, FIRST], np.cumsum(sizes) - sizes, where=sizes > 0, casting="unsafe")
@@ -112,36 +118,71 @@ def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
 @kernel
 def _sort_keys(
     objects: Objects,
+    mirrored: Mask,
     submeshes: Submeshes,
     geometry: Geometry,
     ranges: I32,
     eye: F64,
-    keys: np.ndarray,
-) -> None:
-    """Three 16-bit keys a range, the most significant last, which NumPy sorts by radix."""
-    mesh_ids, matrices, _, _ = objects
+    row_bits: int,
+    keys: I64,
+) -> int:
+    """Give each range its key, and return the largest."""
+    mesh_ids, matrices, centers, _ = objects
     positions, triangles, origins = geometry.positions, geometry.triangles, geometry.mesh_origins
+    largest = 0
     for k in range(len(ranges)):
-        prefetch_object(objects, wide(ranges[min(k + AHEAD, len(ranges) - 1), RANGE_OBJECT]))
-        index, submesh = wide(ranges[k, RANGE_OBJECT]), ranges[k, RANGE_SUBMESH]
-        vertex = triangles[ranges[k, RANGE_FIRST] + ranges[k, RANGE_COUNT] // 2, 0]
+        prefetch(centers, 3 * wide(ranges[min(k + AHEAD, len(ranges) - 1), RANGE_OBJECT]), 3)
+        # Unsigned positions spare numba's test for a negative index.
+        index, submesh = np.uint64(ranges[k, RANGE_OBJECT]), np.uint64(ranges[k, RANGE_SUBMESH])
+        shared, whole = submeshes.shared[submesh], ranges[k, RANGE_COUNT] == submeshes.size[submesh]
         squared = 0.0
-        for row in range(3):
-            offset = matrices[index, row, 3] - eye[row]
-            for axis in range(3):
-                place = positions[vertex, axis] + origins[mesh_ids[index], axis]
-                offset += matrices[index, row, axis] * place
-            squared += offset * offset
-        piece = submeshes.shared[submesh] and ranges[k, RANGE_COUNT] < submeshes.size[submesh]
-        group = is_mirrored(matrices, index) << 31 | submeshes.rank[submesh] << 1 | (piece != 0)
+        if shared and whole:
+            for row in range(3):
+                squared += (centers[index, row] - eye[row]) ** 2
+        else:
+            vertex = triangles[ranges[k, RANGE_FIRST] + ranges[k, RANGE_COUNT] // 2, 0]
+            for row in range(3):
+                offset = matrices[index, row, 3] - eye[row]
+                for axis in range(3):
+                    place = positions[vertex, axis] + origins[mesh_ids[index], axis]
+                    offset += matrices[index, row, axis] * place
+                squared += offset * offset
+        rank = wide(submeshes.rank[submesh]) + wide(mirrored[index]) * len(submeshes.rank)
+        group = rank << 1 | (shared != 0 and not whole)
         # The leading bits of a positive float rise with its value.
-        keys[0, k] = np.float32(squared).view(np.uint32) >> 20
-        keys[1, k], keys[2, k] = group & 0xFFFF, group >> 16
+        distance = wide(np.float32(squared).view(np.uint32)) >> 31 - _DIGIT_BITS
+        keys[k] = (group << _DIGIT_BITS | distance) << row_bits | k
+        largest = max(largest, keys[k])
+    return largest
+
+
+@kernel
+def _sort(keys: I64, row_bits: int, largest: int, starts: I32, ranges: I32, ordered: I32) -> None:
+    """Copy `ranges` to `ordered` by the first row of `keys`: a stable sort, a digit at a time."""
+    keys, starts, ranges, ordered = borrowed((keys, starts, ranges, ordered))
+    source, shift = 0, row_bits
+    while shift < 64 and largest >> shift:
+        for digit in range(len(starts)):
+            starts[digit] = 0
+        for k in range(len(ranges)):
+            starts[np.uint64((keys[source, k] >> shift & _DIGITS - 1) + 1)] += 1
+        for digit in range(1, len(starts)):
+            starts[digit] += starts[digit - 1]
+        for k in range(len(ranges)):
+            key = keys[source, k]
+            bucket = np.uint64(key >> shift & _DIGITS - 1)
+            keys[1 - source, np.uint64(starts[bucket])] = key
+            starts[bucket] += 1
+        source, shift = 1 - source, shift + _DIGIT_BITS
+    for k in range(len(ranges)):
+        row = np.uint64(keys[source, k] & (1 << row_bits) - 1)
+        for column in range(4):
+            ordered[k, column] = ranges[row, column]
 
 
 @kernel
 def _group(
-    matrices: F64, submeshes: Submeshes, ranges: I32, ordered: bool, draws: I32, targets: I32
+    flipped: Mask, submeshes: Submeshes, ranges: I32, ordered: bool, draws: I32, targets: I32
 ) -> int:
     """Fill `draws`, and say in `targets` which draw each range goes into.
 
@@ -151,13 +192,13 @@ def _group(
     while start < len(ranges):
         submesh, first = ranges[start, RANGE_SUBMESH], ranges[start, RANGE_FIRST]
         count, state = ranges[start, RANGE_COUNT], submeshes.state[submesh]
-        mirrored = is_mirrored(matrices, wide(ranges[start, RANGE_OBJECT]))
+        mirrored = flipped[ranges[start, RANGE_OBJECT]]
         end = start + 1
         while (
             end < len(ranges)
             and ranges[end, RANGE_FIRST] == first
             and ranges[end, RANGE_COUNT] == count
-            and is_mirrored(matrices, wide(ranges[end, RANGE_OBJECT])) == mirrored
+            and flipped[ranges[end, RANGE_OBJECT]] == mirrored
         ):
             end += 1
         total = (end - start) * count

@@ -19,13 +19,13 @@ _ROW_WASTE = 8
 
 class InstanceBuffer(ResourceOwner):
     """`winding_revision` goes up whenever an object becomes mirrored or stops being so. While it is
-    0, none ever was."""
+    0, none ever was. `mirrored` says which objects are, as of the last `bind`."""
 
     def __init__(self, programs: Programs, scene: Scene) -> None:
         super().__init__()
         self._programs, self._scene, self._revision = programs, scene, scene.revision
         self.winding_revision = 0
-        self._mirrored = np.zeros(0, np.bool_)
+        self.mirrored = np.zeros(0, np.bool_)
         self._storage = self.own(ResourceOwner())
         self._allocate(len(scene.mesh_ids))
 
@@ -40,7 +40,7 @@ class InstanceBuffer(ResourceOwner):
         self.texture = self._storage.own(ctx.texture((width, rows), 4, dtype="f4"))
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         old.release()
-        self._mirrored = np.pad(self._mirrored, (0, rows * INSTANCES_PER_ROW - len(self._mirrored)))
+        self.mirrored = np.pad(self.mirrored, (0, rows * INSTANCES_PER_ROW - len(self.mirrored)))
         self._scatterer: tuple[moderngl.Framebuffer, moderngl.Buffer, moderngl.VertexArray] | None
         self._scatterer = None
         self._write_rows(0, -(-count // INSTANCES_PER_ROW))
@@ -49,7 +49,7 @@ class InstanceBuffer(ResourceOwner):
         """Send the objects that have changed since the last call, and no others, and bind it."""
         scene = self._scene
         if self._revision != scene.revision:
-            if len(scene.mesh_ids) > len(self._mirrored):
+            if len(scene.mesh_ids) > len(self.mirrored):
                 self._allocate(len(scene.mesh_ids) * 3 // 2)
             elif len(changed := scene.changed_since(self._revision)):
                 self._upload(changed)
@@ -69,8 +69,8 @@ class InstanceBuffer(ResourceOwner):
         origins = scene.cull_data.geometry.mesh_origins
         _pack(scene.mesh_ids, scene.matrices, scene.tints, origins, indices, records)
         mirrored = records[: len(indices), 3, 3] < 0
-        self.winding_revision += bool((mirrored != self._mirrored[indices]).any())
-        self._mirrored[indices] = mirrored
+        self.winding_revision += bool((mirrored != self.mirrored[indices]).any())
+        self.mirrored[indices] = mirrored
         return records
 
     def _write_rows(self, start: int, stop: int) -> None:

@@ -21,6 +21,7 @@ from frustumcull.scene.scene import Scene
 _CLIP_DISTANCE0 = 0x3000
 
 Paint = tuple[float, float, float, float]
+_NO_PAINT = (0.0, 0.0, 0.0, 0.0)
 
 
 class Output(Enum):
@@ -41,10 +42,19 @@ class Style(NamedTuple):
     # Whether the sky has the light that the scene started with, which may be compiled in.
     compiled_light: bool = False
     eye_light: bool = False
-    paint: Paint = (0.0, 0.0, 0.0, 0.0)
+    paint: Paint = _NO_PAINT
     # These overrule the materials, to find out why something does not show.
     solid: bool = False
     two_sided: bool = False
+
+
+class _Setup(NamedTuple):
+    """What one draw state needs of OpenGL, in one style."""
+
+    program: moderngl.Program
+    culls: bool
+    textures: list[tuple[moderngl.Texture, int]]  # each with its unit
+    uniforms: dict[str, object]
 
 
 class Materials(ResourceOwner):
@@ -53,11 +63,18 @@ class Materials(ResourceOwner):
         self._programs, self._driver = programs, driver
         self._states: list[DrawState] = []
         self._textures: dict[tuple[Texture, float], moderngl.Texture] = {}
-        self._variants: dict[tuple[object, ...], moderngl.Program] = {}
+        self._variants: dict[tuple[object, ...], dict[int, _Setup]] = {}
+        self._forget_applied()
         with self.building():
             self.follow(scene.cull_data.states)
         self._first_sky = scene.sky
         self._compiled_light = light_defines(scene.sky) if driver.compile_light_in else ()
+
+    def _forget_applied(self) -> None:
+        self._style: Style | None = None
+        self._mirrored: bool | None = None
+        self._culls: bool | None = None
+        self._uniforms: dict[int, dict[str, object]] = {}
 
     def follow(self, states: list[DrawState]) -> None:
         """Upload the images that `states` need, and free any that they no longer do."""
@@ -77,6 +94,7 @@ class Materials(ResourceOwner):
     def meshes(self) -> Iterator[None]:
         """Clip at the far plane, and offset depths. Neither suits other shaders."""
         ctx = self._programs.ctx
+        self._forget_applied()
         ctx.enable_direct(_CLIP_DISTANCE0)
         ctx.polygon_offset = (-SLOPE_OFFSET, 0.0)
         try:
@@ -86,24 +104,45 @@ class Materials(ResourceOwner):
             ctx.polygon_offset = (0.0, 0.0)
 
     def apply(self, number: int, mirrored: bool, style: Style) -> moderngl.Program:
-        """Set OpenGL up for one of the scene's draw states, and return the program to draw with."""
-        ctx, state = self._programs.ctx, self._states[number]
-        key = number, *style[:4], style.solid
-        if key not in self._variants:
-            self._variants[key] = self._programs.get(
-                "mesh.vert", "mesh.frag", *self._defines(state, style)
-            )
-        program = self._variants[key]
-        ctx.front_face = "cw" if mirrored != style.mirrored_view else "ccw"
-        (ctx.disable if state.double_sided or style.two_sided else ctx.enable)(moderngl.CULL_FACE)
-        if state.texture is not None:
-            self._textures[state.texture, state.texture_cutoff].use(layout.IMAGE_UNIT)
-        if state.emissive_texture is not None:
-            self._textures[state.emissive_texture, 0.0].use(layout.EMISSION_UNIT)
-        if state.texture or state.emissive_texture:
-            set_uniforms(program, mirrored_repeat=_mirrored_axes(state))
-        set_uniforms(program, cutoff=state.cutoff, paint=style.paint, emissive=state.emissive)
+        """Set OpenGL up for one of the scene's draw states, and return the program to draw with.
+
+        Call it inside `meshes`. It sends only what differs from the last call there.
+        """
+        ctx = self._programs.ctx
+        if style is not self._style:
+            self._forget_applied()
+            self._style = style
+            self._setups = self._variants.setdefault(style._replace(paint=_NO_PAINT), {})
+        setup = self._setups.get(number) or self._new_setup(number, style)
+        program, culls, textures, uniforms = setup
+        if mirrored != self._mirrored:
+            self._mirrored = mirrored
+            ctx.front_face = "cw" if mirrored != style.mirrored_view else "ccw"
+        if culls != self._culls:
+            self._culls = culls
+            (ctx.enable if culls else ctx.disable)(moderngl.CULL_FACE)
+        for texture, unit in textures:
+            texture.use(unit)
+        if self._uniforms.get(program.glo) != uniforms:
+            self._uniforms[program.glo] = uniforms
+            set_uniforms(program, paint=style.paint, **uniforms)
         return program
+
+    def _new_setup(self, number: int, style: Style) -> _Setup:
+        state, textures = self._states[number], []
+        if state.texture is not None:
+            textures += [(self._textures[state.texture, state.texture_cutoff], layout.IMAGE_UNIT)]
+        if state.emissive_texture is not None:
+            textures += [(self._textures[state.emissive_texture, 0.0], layout.EMISSION_UNIT)]
+        program = self._programs.get("mesh.vert", "mesh.frag", *self._defines(state, style))
+        uniforms: dict[str, object] = {
+            "mirrored_repeat": _mirrored_axes(state),
+            "cutoff": state.cutoff,
+            "emissive": state.emissive,
+        }
+        culls = not (state.double_sided or style.two_sided)
+        setup = self._setups[number] = _Setup(program, culls, textures, uniforms)
+        return setup
 
     def _defines(self, state: DrawState, style: Style) -> list[str]:
         output, alpha = style.output, "opaque" if style.solid else state.alpha

@@ -1,6 +1,7 @@
 """A view and a sky, as the shaders read them."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from frustumcull.scene.view import View
 
 _REVERSE_DEPTH = np.array([[1], [1], [-1], [1]])
 _LIGHTS = ("sun_direction", "sunlight", "light_from_above", "light_from_below")
-_MIDDLE_RIGHT_TOP = np.array([(0.0, 0), (1, 0), (0, 1)])
 # Stands for infinity in a shader, and leaves room to interpolate it.
 _FARTHEST = 1e30
 
@@ -23,6 +23,15 @@ def _sky_values(sky: Sky) -> dict[str, F64]:
     }
     values["sun_direction"] /= math.hypot(*sky.sun_direction) or 1
     return values
+
+
+@lru_cache(maxsize=4)
+def _sky_block(sky: Sky) -> bytes:
+    """A `View` block with only the sky's colours and light, which seldom change."""
+    block = np.zeros((), VIEW)
+    for name, value in _sky_values(sky).items():
+        block[name][:3] = value
+    return block.tobytes()
 
 
 def light_defines(sky: Sky) -> tuple[str, ...]:
@@ -43,17 +52,13 @@ def fog_depth(view: View, sky: Sky) -> float:
 
 def view_block(view: View, sky: Sky) -> bytes:
     """The contents of the `View` block."""
-    block = np.zeros((), VIEW)
+    block = np.ndarray((), VIEW, bytearray(_sky_block(sky)))
     block["to_clip"] = view.to_clip * _REVERSE_DEPTH
-    block["eye_high"][:3] = view.eye
-    block["eye_low"][:3] = view.eye - block["eye_high"][:3]
+    block["eye_high"][:3] = high = view.eye.astype(np.float32)
+    block["eye_low"][:3] = view.eye - high
     block["far_plane"] = np.minimum(view.relative_planes[1], _FARTHEST)
-    middle, right, top = view.relative_rays(_MIDDLE_RIGHT_TOP)[1]
-    directions = view.forward, middle, right - middle, top - middle
-    for name, value in zip(("forward", "middle", "across", "upward"), directions, strict=True):
-        block[name][:3] = value
-    for name, value in _sky_values(sky).items():
-        block[name][:3] = value
+    block["forward"][:3] = view.forward
+    block["middle"][:3], block["across"][:3], block["upward"][:3] = view.ray_steps
     near, far = abs(view.near), abs(view.far if view.far < math.inf else 1e6 * view.near)
     block["fog_density"] = 1 / sky.fog if sky.fog else 0
     block["orthographic"] = not view.perspective

@@ -110,13 +110,14 @@ class Camera:
         Its first three rows are the camera's right, up and backward directions.
         """
         forward = np.subtract(self.target, self.eye) / math.dist(self.eye, self.target)
+        x, y, z = forward.tolist()
         # Looking straight along `up` leaves the roll open, so the next choice settles it.
         up = next(
-            choice
-            for choice in np.array([self.up, (0, 0, -1), (0, 1, 0)], np.float64)
-            if abs(choice @ forward) < (1 - 1e-12) * math.hypot(*choice)
+            (a, b, c)
+            for a, b, c in (self.up, (0.0, 0.0, -1.0), (0.0, 1.0, 0.0))
+            if abs(a * x + b * y + c * z) < (1 - 1e-12) * math.hypot(a, b, c)
         )
-        return transform.look_along(forward, up)
+        return transform.look_along(forward, np.array(up))
 
     @property
     def forward(self) -> F64:

@@ -116,3 +116,5 @@ class Sky:
                 object.__setattr__(self, name, tuple(real_array(value, name, (3,)).tolist()))
             elif value is not None and not 1e-30 < real_array(value, name, ()) < 1e30:
                 raise InputError(f"{name} must be a distance above 0, or None, not {value:g}")
+            elif value is not None:
+                object.__setattr__(self, name, float(value))

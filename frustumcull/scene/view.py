@@ -29,7 +29,10 @@ _CORNERS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 def check_size(size: Size, longest: int = MAX_IMAGE_SIDE) -> Size:
     """`size` as a tuple of ints, if a picture can have it."""
     match size:
-        case (Integral() as width, Integral() as height) if 1 <= min(size) <= max(size) <= longest:
+        # Plain ints come first only because they are much quicker to recognise.
+        case (int() | Integral() as width, int() | Integral() as height) if (
+            1 <= min(size) <= max(size) <= longest
+        ):
             return int(width), int(height)
     raise InputError(f"a picture's size must be two whole numbers from 1 to {longest}, not {size}")
 
@@ -112,12 +115,12 @@ class View:
         return view
 
     def _set(self, camera: Camera | None, size: Size, eye: F64, matrix: F64, planes: F64) -> None:
-        perspective = bool(matrix[3, :3].any())
+        perspective = any(matrix[3, :3].tolist())
         forward = (matrix[3] if perspective else planes[0])[:3].copy()
         # Float32 can leave an infinite far plane a hair beyond infinity, where it faces away.
         if planes[1, :3] @ forward > 1 - _FLOAT32_TOLERANCE:
             planes[1] = 0, 0, 0, math.inf
-        oblique = np.abs(planes[0, :3] - forward).max() > _FLOAT32_TOLERANCE
+        oblique = max(map(abs, (planes[0, :3] - forward).tolist())) > _FLOAT32_TOLERANCE
         vars(self).update(
             camera=camera,
             size=size,
@@ -160,8 +163,7 @@ class View:
     @cached_property
     def mirrored(self) -> bool:
         """Whether the picture is a mirror image, so that front faces wind clockwise in it."""
-        x, y = self.relative_matrix[:2, :3]
-        return bool(np.linalg.det([x, y, self.forward]) > 0)
+        return self._unprojection[1] > 0
 
     def project(self, points: ArrayLike) -> F64:
         """(K, 2) pixels, from the top left, of (K, 3) points. Infinite for any behind the eye."""
@@ -181,15 +183,34 @@ class View:
 
     def relative_rays(self, places: F64) -> tuple[F64, F64]:
         """As `ray`, relative to the eye, for (K, 2) places from −1 to 1 with y upwards."""
-        inverse = self._unprojection
+        inverse = self._unprojection[0]
         across = (places - self.relative_matrix[:2, 3]) @ inverse[:, :2].T
         if self.perspective:
-            return np.zeros_like(across), across + inverse[:, 2]
+            return np.zeros(across.shape), across + inverse[:, 2]
         return across, np.broadcast_to(inverse[:, 2], across.shape)
 
+    @property
+    def ray_steps(self) -> tuple[F64, F64, F64]:
+        """The step of the ray through the middle of the picture, and how it changes from there to
+        the right edge and to the top."""
+        across, upward, ahead = self._unprojection[0].T
+        if not self.perspective:
+            return ahead, np.zeros(3), np.zeros(3)
+        return ahead, across, upward
+
     @cached_property
-    def _unprojection(self) -> F64:
-        return np.linalg.inv([*self.relative_matrix[:2, :3], self.forward])
+    def _unprojection(self) -> tuple[F64, float]:
+        """The inverse and the determinant of the matrix to clip space's x and y, and the depth.
+        At this size, NumPy takes longer to start than plain floats take to finish."""
+        (a, b, c, _), (d, e, f, _), _, _ = self.relative_matrix.tolist()
+        g, h, i = self.forward.tolist()
+        adjugate = (
+            (e * i - f * h, c * h - b * i, b * f - c * e),
+            (f * g - d * i, a * i - c * g, c * d - a * f),
+            (d * h - e * g, b * g - a * h, a * e - b * d),
+        )
+        determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]
+        return np.array(adjugate) / determinant, determinant
 
     @cached_property
     def eye_space(self) -> tuple[F64, F64]:
@@ -246,7 +267,7 @@ class View:
         """Depth is a term that is linear in the place in the picture, plus a multiple of the
         distance or, in perspective, of its reciprocal."""
         x, y = ((np.arange(n) + 0.5) * 2 / n - 1 for n in (columns, rows))
-        across, upward, ahead = self.window[2, :3] @ self._unprojection
+        across, upward, ahead = self.window[2, :3] @ self._unprojection[0]
         shift_x, shift_y = self.relative_matrix[:2, 3]
         lean = (x - shift_x) * across + ((y - shift_y) * upward)[:, None]
         constant = self.window[2, 3]
@@ -256,8 +277,8 @@ class View:
     def padded_relative_planes(self) -> F64:
         """`relative_planes`, widened by as much as the shader's float32 can err."""
         planes = self.relative_planes.copy()
-        starts, steps = self.relative_rays(_CORNERS)
-        width, slant = (math.sqrt((v * v).sum(axis=1).max()) for v in (starts, steps))
+        rays = self.relative_rays(_CORNERS)
+        width, slant = (max([math.hypot(*row) for row in each.tolist()]) for each in rays)
         # A vertex's error grows with its distance, so the sides lean out. The part that grows with
         # the size of its object is in that object's own bounds: see `SLACK`.
         planes[2:, :3] += 2 * ROUNDING * slant * self.forward

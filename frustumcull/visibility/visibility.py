@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,8 @@ class Visibility:
             return self.decisions(view, *self._unculled())
         if mode.occlusion:
             return self.decisions(view, *self._unoccluded(view, depth))
+        if mode.objects == "hierarchy" and not mode.triangles:
+            return self.decisions(view, *self._unclipped(view))
         verdicts = self.in_frustum(view) if mode.objects == "hierarchy" else self._by_sphere(view)
         if mode.triangles:
             return self.decisions(view, verdicts, self._triangles(view, verdicts))
@@ -150,6 +152,25 @@ class Visibility:
             self._everything = verdicts, self._whole(verdicts, verdicts.outcomes != OUTSIDE)
         return self._everything
 
+    def _reached(self, view: View) -> tuple[I32, Verdicts]:
+        """What `in_frustum` finds, in any order: the objects that the hierarchy settles as inside,
+        and the verdicts on the rest."""
+        data = self._scene.cull_data
+        kept, spheres = self._scene.culler.classify(view.padded_frustum)
+        # A sphere that is inside settles its object, unless that may have no triangles.
+        if not data.geometry.mesh_triangles[data.copies > 0].all():
+            return kept[:0], self.classify(view, kept)
+        settled = spheres == INSIDE
+        return kept[settled], self.classify(view, kept[~settled])
+
+    def _unclipped(self, view: View) -> tuple[Callable[[], Verdicts], I32]:
+        """Every object that is not outside, whole."""
+        inside, tested = self._reached(view)
+        kept = np.concatenate([inside, tested.objects[tested.outcomes != OUTSIDE]])
+        kept.sort()
+        ranges = whole_ranges(self._scene.objects, self._scene.cull_data.geometry, kept)
+        return partial(_in_order, inside, tested), ranges
+
     def _by_sphere(self, view: View) -> Verdicts:
         scene = self._scene
         if (faulty := self._faulty(view)) is None:
@@ -189,10 +210,7 @@ class Visibility:
         occlusion = Occlusion(scene.objects, data.geometry, parameters, depth)
         occlusion.early_pass(self._last_visible.get(self.mode, np.empty(0, np.int64)))
         # A GPU is busy with the early pass meanwhile.
-        kept, spheres = scene.culler.classify(frustum)
-        # A sphere that is inside settles its object, unless that may have no triangles.
-        settled = (spheres == INSIDE) & data.geometry.mesh_triangles[data.copies > 0].all()
-        tested = self.classify(view, kept[~settled])
+        inside, tested = self._reached(view)
         # A box can cross the frustum where none of its clusters do. That is not occlusion.
         crossing = np.flatnonzero(tested.outcomes == PARTIAL)
         crossing = crossing[np.isfinite(data.split_above[scene.mesh_ids[tested.objects[crossing]]])]
@@ -204,9 +222,7 @@ class Visibility:
 
         # Most of what is in the frustum may be hidden, and sorting it would outweigh the rest.
         def verdicts() -> Verdicts:
-            both: Any = zip(tested, untested(kept[settled]), strict=True)
-            result = Verdicts._make(map(np.concatenate, both))
-            result = result.take(np.argsort(result.objects))
+            result = _in_order(inside, tested)
             missing = (result.outcomes != OUTSIDE) & ~among(result.objects, drawn)
             result.record(np.flatnonzero(missing), OCCLUDED, Bound.BOX)
             return result
@@ -218,6 +234,12 @@ def untested(objects: I32) -> Verdicts:
     """Verdicts that keep all those objects."""
     columns = (np.full(len(objects), value, np.uint8) for value in (INSIDE, SPHERE, 0))
     return Verdicts(objects, *columns)
+
+
+def _in_order(inside: I32, tested: Verdicts) -> Verdicts:
+    both: Any = zip(tested, untested(inside), strict=True)
+    joined = Verdicts._make(map(np.concatenate, both))
+    return joined.take(np.argsort(joined.objects))
 
 
 def _shown(scene: Scene, verdicts: U8) -> I32:

@@ -36,10 +36,11 @@ class IndirectBatch(ResourceOwner):
         self._winding_count = 2 if self._gpu_scene.instances.winding_revision else 1
 
     def draw(self, style: Style) -> None:
-        with self._gpu_scene.materials.meshes():
+        materials = self._gpu_scene.materials
+        with materials.meshes():
             for mirrored in range(self._winding_count):
                 for state, first, count in self._runs:
-                    program = self._gpu_scene.materials.apply(state, bool(mirrored), style)
+                    program = materials.apply(state, bool(mirrored), style)
                     array = self._arrays.get(program.glo) or self._new_array(program)
                     start = mirrored * self._command_count + first
                     array.render_indirect(self._commands, moderngl.TRIANGLES, count, start)

@@ -1,5 +1,7 @@
 """The depth pyramid, built and kept on the GPU."""
 
+from typing import Any
+
 import numpy as np
 
 from frustumcull.culling.pyramid import FARTHEST, OFFSET, Pyramid, empty_pyramid, level_table
@@ -7,7 +9,7 @@ from frustumcull.errors import CapabilityError
 from frustumcull.render import layout
 from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner, largest_storage_block
-from frustumcull.render.programs import Programs, set_uniforms
+from frustumcull.render.programs import Programs
 
 
 class GpuPyramid(ResourceOwner):
@@ -16,6 +18,7 @@ class GpuPyramid(ResourceOwner):
         self._ctx = programs.ctx
         self._from_depth = self.own(programs.compute("pyramid.comp", "FROM_DEPTH"))
         self._from_level = self.own(programs.compute("pyramid.comp"))
+        self._level: Any = self._from_level["level"]
         self._texels = self.own(self._ctx.buffer(reserve=4))
         self._size = (1, 1)
         self.levels = level_table(*self._size, layout.COMPUTE_SHIFT)
@@ -35,7 +38,8 @@ class GpuPyramid(ResourceOwner):
         canvas.depth.use(layout.IMAGE_UNIT)
         for number, (_, columns, rows) in enumerate(self.levels.tolist()):
             shader = self._from_level if number else self._from_depth
-            set_uniforms(shader, level=number)
+            if number:
+                self._level.value = number
             shader.run(-(-columns // layout.TILE_SIZE), -(-rows // layout.TILE_SIZE))
             self._ctx.memory_barrier(layout.STORAGE_BARRIER)
 

@@ -1,0 +1,49 @@
+"""What `Renderer.draw` costs on an infinitely fast GPU, on the city's streets, in C loops.
+
+    uv run python tests/benchmarks/cpu_time.py [MODE ...]
+
+Mesa is told to accept every call and draw nothing. Times are this thread's CPU time, and the C loop
+of cull.py takes turns with the modes. Each frame gets a new `Camera`, so making its view counts.
+"""
+
+import os
+
+os.environ.update(GALLIUM_NOOP="1", GALLIUM_THREAD="0")
+
+import sys
+import tempfile
+from dataclasses import replace
+
+import cull
+import numpy as np
+
+import frustumcull as fc
+from frustumcull import scenes
+
+SIZE = (1280, 720)
+TARGETS = {"gpu": 0.35, "tree": 0.75, "cpu": 3.25}
+# Runs of consecutive frames, at 30 a second. The first few of each run follow a cut.
+RUNS, FRAMES, SETTLING = 12, 30, 4
+
+
+def main(modes):
+    with tempfile.TemporaryDirectory() as folder:
+        loop = cull.c_loop(cull.compile_c_loop(folder), *cull.field(1_000_000))
+    scene = scenes.build("city")
+    samples = {name: [] for name in ("C loop", *modes)}
+    with fc.Renderer(fc.headless_context(), scene) as renderer:
+        for start in scene.tour.sample_times(RUNS):
+            cameras = [scene.camera_at(start + frame / 30) for frame in range(FRAMES)]
+            samples["C loop"] += [cull.milliseconds(loop, view) for view in cull.VIEWS]
+            for renderer.mode in modes:
+                times = [cull.milliseconds(renderer.draw, replace(c), SIZE) for c in cameras]
+                samples[renderer.mode] += times[SETTLING:]
+    unit = np.median(samples["C loop"])
+    print(f"the C loop takes {unit:.2f} ms; medians:")
+    for mode in modes:
+        median = np.median(samples[mode])
+        cull.judge(f"{mode}, {median:.3f} ms", median / unit, most=TARGETS.get(mode, np.inf))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(TARGETS))
