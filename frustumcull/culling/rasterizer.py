@@ -215,6 +215,40 @@ def _neighbour(
     return _NONE
 
 
+@inlined
+def _depth_across_edges(
+    surfaces: Surfaces, window: F64, placing: Placing, scratch: Scratch, x: float, y: float
+) -> float:
+    """The farthest depth of the triangles that might take a pixel which is near an edge of row 0.
+    It is infinite unless one of them is sure to."""
+    setups, links, _ = scratch
+    # The bits are rows: to visit, and all found.
+    waiting = found = 1
+    bound, inside = 0.0, False
+    while waiting and bound < np.inf:
+        row = lowest_bit(waiting)
+        waiting &= waiting - 1
+        reach, here = setups[row, _MARGIN], _at(setups, row, wide(_DEPTH), x, y)
+        d0, d1 = _at(setups, row, wide(0), x, y), _at(setups, row, wide(3), x, y)
+        d2 = _at(setups, row, wide(6), x, y)
+        if min(d0, min(d1, d2)) < -reach:
+            continue
+        inside |= min(d0, min(d1, d2)) >= -1e-9
+        bound = max(bound, here) if here > setups[row, _NEAREST] else np.inf
+        near = (d0 < reach) | (d1 < reach) << 1 | (d2 < reach) << 2
+        while near:
+            edge = lowest_bit(near)
+            near &= near - 1
+            if links[row, edge] == _UNKNOWN:
+                links[row, edge] = _neighbour(surfaces, window, placing, scratch, row, edge)
+            if links[row, edge] == _NONE:
+                bound = np.inf
+                break
+            waiting |= 1 << links[row, edge] & ~found
+            found |= 1 << links[row, edge]
+    return bound if inside else np.inf
+
+
 @kernel
 def draw_triangles(
     surfaces: Surfaces,
@@ -225,8 +259,7 @@ def draw_triangles(
     pyramid: Pyramid,
     scratch: Scratch,
 ) -> None:
-    """Draw into level 0 of a tiled pyramid. `window` takes the
-    positions to (x·w, y·w, depth·w, w)."""
+    """Draw into a tiled pyramid's level 0. `window` takes positions to (x·w, y·w, depth·w, w)."""
     surfaces, window, scratch = borrowed((surfaces, window, scratch))
     positions, triangles, _, sides = surfaces
     setups, links, counts = scratch
@@ -331,36 +364,8 @@ def draw_triangles(
                     if blocks[block, pixel] <= depth:
                         continue
                     px, py = x + (pixel & TILE - 1), y + (pixel >> TILE_SHIFT)
-                    # Follow every edge near the pixel. The bits are rows: to visit, and all found.
-                    waiting = found = 1
-                    bound, inside = 0.0, False
-                    while waiting and bound < np.inf:
-                        row = lowest_bit(waiting)
-                        waiting &= waiting - 1
-                        reach = setups[row, _MARGIN]
-                        d0, d1 = _at(setups, row, own, px, py), _at(setups, row, wide(3), px, py)
-                        d2, here = (
-                            _at(setups, row, wide(6), px, py),
-                            _at(setups, row, wide(_DEPTH), px, py),
-                        )
-                        if min(d0, min(d1, d2)) < -reach:
-                            continue
-                        inside |= min(d0, min(d1, d2)) >= -1e-9
-                        bound = max(bound, here) if here > setups[row, _NEAREST] else np.inf
-                        near = (d0 < reach) | (d1 < reach) << 1 | (d2 < reach) << 2
-                        while near:
-                            edge = lowest_bit(near)
-                            near &= near - 1
-                            if links[row, edge] == _UNKNOWN:
-                                links[row, edge] = _neighbour(
-                                    surfaces, window, placing, scratch, row, edge
-                                )
-                            if links[row, edge] == _NONE:
-                                bound = np.inf
-                                break
-                            waiting |= 1 << links[row, edge] & ~found
-                            found |= 1 << links[row, edge]
-                    if inside and bound < blocks[block, pixel]:
+                    bound = _depth_across_edges(surfaces, window, placing, scratch, px, py)
+                    if bound < blocks[block, pixel]:
                         blocks[block, pixel], settled = int(bound), True
                 if settled:
                     most = farthest_in_block(blocks, block)
