@@ -21,6 +21,7 @@ from frustumcull.culling.ranges import (
     node_range,
 )
 from frustumcull.culling.simd import borrowed
+from frustumcull.culling.vectors import Vector, cross, dot, minus
 
 # An object gets one comparison of two triangles for this many of its pixels, up to the most. That
 # costs less than shading them, and is every pair of 256 triangles.
@@ -126,43 +127,25 @@ def _list(
     return size
 
 
-_Vector = tuple[float, float, float]
-
-
 @inlined
-def _corner(corners: F64, t: int, i: int) -> _Vector:
+def _corner(corners: F64, t: int, i: int) -> Vector:
     return corners[t, i, 0], corners[t, i, 1], corners[t, i, 2]
 
 
 @inlined
-def _dot(a: _Vector, b: _Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inlined
-def _cross(a: _Vector, b: _Vector) -> _Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@inlined
-def _minus(a: _Vector, b: _Vector) -> _Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inlined
-def _sides(corners: F64, t: int, point: _Vector, normal: _Vector) -> tuple[bool, bool]:
+def _sides(corners: F64, t: int, point: Vector, normal: Vector) -> tuple[bool, bool]:
     """Whether triangle `t` has a corner in front of a plane, and whether it has one behind."""
     front = back = False
     for i in range(3):
         corner = _corner(corners, t, wide(i))
-        distance = _dot(_minus(corner, point), normal)
-        if distance * distance > _FLAT * _FLAT * _dot(corner, corner) * _dot(normal, normal):
+        distance = dot(minus(corner, point), normal)
+        if distance * distance > _FLAT * _FLAT * dot(corner, corner) * dot(normal, normal):
             front, back = front or distance > 0, back or distance < 0
     return front, back
 
 
 @inlined
-def _toward_eye(point: _Vector, perspective: bool) -> _Vector:
+def _toward_eye(point: Vector, perspective: bool) -> Vector:
     return (-point[0], -point[1], -point[2]) if perspective else (0.0, 0.0, 1.0)
 
 
@@ -175,10 +158,10 @@ def _against(corners: F64, t: int, other: int, perspective: bool) -> tuple[bool,
         _corner(corners, t, wide(1)),
         _corner(corners, t, wide(2)),
     )
-    normal = _cross(_minus(b, a), _minus(c, a))
-    facing = _dot(normal, _toward_eye(a, perspective)) > 0
+    normal = cross(minus(b, a), minus(c, a))
+    facing = dot(normal, _toward_eye(a, perspective)) > 0
     for _ in range(3):
-        left, right = _sides(corners, other, a, _cross(_toward_eye(a, perspective), _minus(b, a)))
+        left, right = _sides(corners, other, a, cross(_toward_eye(a, perspective), minus(b, a)))
         if not (left if facing else right):
             return False, False, False
         a, b, c = b, c, a
