@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from frustumcull.culling.objects import Bound, Outcome
     from frustumcull.culling.ranges import Range
     from frustumcull.files import new_file, write_whole
-    from frustumcull.limits import MAX_IMAGE_SIDE, MAX_OBJECTS
+    from frustumcull.limits import MAX_DETAIL, MAX_IMAGE_SIDE, MAX_OBJECTS
     from frustumcull.loaders import load
     from frustumcull.measure.explain import explain
     from frustumcull.measure.judge import judge
@@ -50,7 +50,7 @@ _MODULES = {
     "culling.objects": ("Bound", "Outcome"),
     "culling.ranges": ("Range",),
     "files": ("new_file", "write_whole"),
-    "limits": ("MAX_IMAGE_SIDE", "MAX_OBJECTS"),
+    "limits": ("MAX_DETAIL", "MAX_IMAGE_SIDE", "MAX_OBJECTS"),
     "loaders": ("load",),
     "measure.explain": ("explain",),
     "measure.judge": ("judge",),
@@ -84,6 +84,7 @@ __all__ = [
     "DEFAULT_MODE",
     "FAULTS",
     "GL_VERSIONS",
+    "MAX_DETAIL",
     "MAX_IMAGE_SIDE",
     "MAX_OBJECTS",
     "MODES",

@@ -17,6 +17,10 @@ MAX_CONCAVE_CORNERS = 30_000
 # One 16K texture, and 4 GiB of decoded pixels for all the files opened together.
 MAX_TEXTURE_PIXELS = 16384 * 16384
 MAX_SCENE_PIXELS = 1 << 30
+# In pixels. Past this, a level's error would be the size of the picture.
+MAX_DETAIL = 1000
+# Drawing more triangles than this takes a software rasteriser a minute or so, and gets a warning.
+MOST_UNCULLED = 300_000_000
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

@@ -1,14 +1,16 @@
 """OpenGL for the commands that open no window, and the choice of modes to draw in."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import moderngl
 
 import frustumcull as fc
+from frustumcull.measure.detail import too_large_unculled
 
 from .progress import working
-from .terminal import note, warn_of
+from .terminal import note, warn, warn_of
 
 
 @contextmanager
@@ -25,13 +27,36 @@ def offscreen() -> Iterator[moderngl.Context]:
 def rendering(
     ctx: moderngl.Context, scene: fc.Scene, mode: str = fc.DEFAULT_MODE, fault: str | None = None
 ) -> Iterator[fc.Renderer]:
-    """A renderer for pictures that will be saved, with `fault` put into it."""
+    """A renderer for pictures that will be saved, with `fault` and the scene's `detail`."""
     with working("Preparing the scene"):
         renderer = fc.Renderer(ctx, scene, mode="sphere" if fault else mode, antialias=True)
     with renderer:
-        renderer.fault = fault
+        renderer.fault, renderer.detail = fault, scene.detail
         warn_of(fault)
         yield renderer
+
+
+def choose_detail(scene: fc.Scene, pixels: float | None) -> None:
+    """Set the scene's `detail` from `--detail`, and build the levels if they will be needed."""
+    if pixels is not None:
+        scene.detail = pixels
+    elif scene.detail:
+        note(f"{scene.name} opens with --detail {scene.detail:g}, so the picture is not exact.")
+    if scene.detail:
+        with working("Building levels of detail") as progress:
+            scene.build_levels(progress)
+    else:
+        warn_if_too_large(scene)
+
+
+def warn_if_too_large(scene: fc.Scene) -> None:
+    """For a scene that is about to be drawn exactly. This replaces the library's own warning."""
+    if too_large_unculled(scene):
+        warn(
+            f"{scene.name} has {scene.triangle_count:,} triangles, so an exact frame may take "
+            "minutes, above all with culling off; --objects makes it smaller"
+        )
+        warnings.filterwarnings("ignore", "drawing all .* triangles")
 
 
 def warm_up(ctx: moderngl.Context, scene: fc.Scene) -> None:

@@ -152,7 +152,13 @@ def bench(
 
     check_count("--frames", frames, MAX_FRAMES)
     settings = BenchSettings(
-        frames, draw.pixels, overlay=overlay, cuts=cuts, sweep=sweep, fault=draw.fault
+        frames,
+        draw.pixels,
+        overlay=overlay,
+        cuts=cuts,
+        sweep=sweep,
+        fault=draw.fault,
+        detail=draw.detail,
     )
     return run(scene, camera, settings, modes=modes, report=report, csv=csv, as_json=draw.as_json)
 

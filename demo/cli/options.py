@@ -125,11 +125,17 @@ class DrawOptions:
             "NAME", "Break the sphere test on purpose: flip-left, unnormalized or center-only."
         ),
     ] = None
+    detail: Annotated[
+        float | None,
+        _option("PIXELS", "Simplify surfaces, by at most this much. At 0 the picture is exact."),
+    ] = None
     size: SizeOption = "1280x720"
     as_json: JsonOption = False
 
     def __post_init__(self) -> None:
         _parse_size(self.size)
+        if self.detail is not None and not 0 <= self.detail <= fc.MAX_DETAIL:
+            raise fc.InputError(f"--detail must be from 0 to {fc.MAX_DETAIL}, not {self.detail:g}")
 
     @property
     def pixels(self) -> tuple[int, int]:

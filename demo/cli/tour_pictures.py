@@ -58,6 +58,7 @@ def frame_json(frame: fc.Frame) -> dict[str, Any]:
     verdicts = () if frame.mode == "off" else ("inside", "partial", "outside", "occluded")
     return {
         "mode": frame.mode,
+        "detail": frame.detail,
         "size": list(frame.size),
         "objects": {key: getattr(counts, key) for key in ("total", "drawn", "culled", *verdicts)},
         "triangles": {"total": counts.triangles_total, "drawn": counts.triangles_drawn},

@@ -53,6 +53,7 @@ def audit_page(
         f"<p>{page.text(audit_words.summary(result))}</p>",
         *["<h2>What to change</h2>"] * bool(count),
         *(_finding(result, finding) for finding in result.findings),
+        page.note(audit_words.detail_hint(result)),
         page.note(audit_words.off_path(result)),
         "<h2>The cost of standing there</h2>",
         page.note(

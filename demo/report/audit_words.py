@@ -1,6 +1,7 @@
 """An audit in words, which the terminal and the page both show."""
 
 from frustumcull.measure.audit.run import Audit, WorstView
+from frustumcull.measure.detail import crowding
 
 from ..ui.text import counted
 from .figures import percent, scene_summary, short_count
@@ -24,6 +25,16 @@ def summary(result: Audit) -> str:
             f"down towards the {result.in_clusters:,.0f} that a culler of clusters draws."
         )
     return text if result.findings else f"{text} None of the five kinds of waste was found."
+
+
+def detail_hint(result: Audit) -> str:
+    """Empty unless the triangles far outnumber the pixels in some view."""
+    if (ratio := crowding(int(result.drawn.max()), result.size)) is None:
+        return ""
+    return (
+        f"The worst view draws {ratio:,.0f} triangles for each pixel, so most cover none. Levels "
+        "of detail would save more than culling: try --detail 1 with bench, or F5 in the viewer."
+    )
 
 
 def names(result: Audit, objects: list[int], most: int) -> str:

@@ -100,7 +100,10 @@ def _mark(mode: str) -> str:
 def _mode_table(result: Benchmark) -> str:
     kinds = {fastest(result): "best"} | {m: "wrong" for m, n in result.wrong_pixels.items() if n}
     rows = (page.row(row, kinds.get(row[0], ""), _mark(row[0])) for row in figures.rows(result))
-    return page.table(_HEADINGS, rows)
+    if result.simplified is None:
+        return page.table(_HEADINGS, rows)
+    beside = (page.row(row, "", _mark(row[0])) for row in figures.detail_rows(result))
+    return page.table(_HEADINGS, rows) + page.table(figures.detail_headings(result), beside)
 
 
 def _growth(sweep: Sequence[Benchmark]) -> list[str]:

@@ -21,6 +21,25 @@ def rows(result: Benchmark) -> list[list[str]]:
     return [_row(result, mode) for mode in result.samples]
 
 
+def detail_headings(result: Benchmark) -> list[str]:
+    at = f"detail {result.simplified.detail:g}" if result.simplified else "detail"
+    return ["mode", "exact\nms", f"{at}\nms", "exact\ntris", f"{at}\ntris", "gain"]
+
+
+def detail_rows(result: Benchmark) -> list[list[str]]:
+    """For each mode, its exact frames beside those with detail."""
+    both = [result, result.simplified] if result.simplified else []
+    return [
+        [
+            mode,
+            *(_mean_time(each, mode) for each in both),
+            *(short_count(each.samples[mode]["triangles"].mean()) for each in both),
+            "–" if (gain := result.detail_gain(mode)) is None else times_as(gain),
+        ]
+        for mode in result.samples
+    ]
+
+
 def sweep_rows(sweep: Sequence[Benchmark]) -> list[list[str]]:
     """For each size of scene, its objects and then each mode's mean frame time."""
     return [[f"{each.objects:,}", *(_mean_time(each, m) for m in each.samples)] for each in sweep]

@@ -19,7 +19,7 @@ _MISLEADING = 3.0
 
 def findings(result: Benchmark) -> list[str]:
     """Paragraphs: any wrong picture first, what helped and why, what shows, the overlay's cost."""
-    return [text for tell in (_wrong, _gain, _shown, _overlay) if (text := tell(result))]
+    return [text for tell in (_wrong, _gain, _detail, _shown, _overlay) if (text := tell(result))]
 
 
 def fastest(result: Benchmark, modes: Iterable[str] | None = None) -> str | None:
@@ -71,6 +71,21 @@ def _gain(result: Benchmark) -> str:
         )
     lead = f"Culling helped: {gain}, because it draws {drawn} of the triangles."
     return " ".join(filter(None, [lead, _sources(result), _headroom(result, best)]))
+
+
+def _detail(result: Benchmark) -> str:
+    if (other := result.simplified) is None:
+        return ""
+    if wrong := _wrong(other):
+        return f"With levels of detail: {wrong}"
+    mode = fastest(other) or next(iter(other.samples))
+    if (gain := result.detail_gain(mode)) is None:
+        return ""
+    before, after = (short_count(_mean(each, mode, "triangles")) for each in (result, other))
+    return (
+        f"With --detail {other.detail:g}, {mode} draws {after} triangles in place of {before}, "
+        f"and runs at {times_as(gain)} its exact speed."
+    )
 
 
 def _why_not(result: Benchmark, best: str) -> str:

@@ -20,10 +20,10 @@ def spreadsheet(scene_name: str, results: Iterable[Benchmark]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     figures = [_RENAMED.get(figure, figure) for figure in SAMPLE.names or ()]
-    writer.writerow(["scene", "scene_objects", "mode", "frame", "time", *figures])
-    for result in results:
+    writer.writerow(["scene", "scene_objects", "mode", "frame", "time", *figures, "detail"])
+    for result in (each for exact in results for each in (exact, exact.simplified) if each):
         for mode, samples in result.samples.items():
             for frame, time in enumerate(result.times.tolist()):
                 numbers = (round(number, 4) for number in (time, *samples[frame].tolist()))
-                writer.writerow([cell, result.objects, mode, frame, *numbers])
+                writer.writerow([cell, result.objects, mode, frame, *numbers, f"{result.detail:g}"])
     return text.getvalue().encode()

@@ -24,6 +24,7 @@ VERDICTS = {
     fc.Outcome.OUTSIDE: OUTSIDE,
     fc.Outcome.OCCLUDED: OCCLUDED,
 }
+SIMPLIFIED = _hex(0xC39BFF)
 
 TEXT = _hex(0xEEF1F6)
 MUTED = _hex(0xA3ADBD)
@@ -43,6 +44,9 @@ DEPTH = tuple(map(_hex, (0x0A1022, 0x1C3A63, 0x2C6E91, 0x53A5B0, 0xA5D6C6, 0xF7F
 CLUSTERS = tuple(
     map(_hex, (0xF2635F, 0xF5A742, 0xF0E27A, 0x63C77B, 0x45C2CF, 0x5B8DF0, 0xA67BEB, 0xF08CCB))
 )
+# Exact, and then every third level of detail.
+LEVELS = tuple(map(_hex, (0xF4F4F4, 0x4A7DF0, 0x3CC8B4, 0xF0E060, 0xF07838, 0xC03CA8)))
+LEVELS_A_STOP = 3
 
 
 def rgba(color: Color, alpha: float = 1.0) -> Rgba:
@@ -65,6 +69,11 @@ def mixed(first: Color, second: Color, share: float) -> Color:
     """`first`, moved that share of the way to `second`."""
     red, green, blue = (a + (b - a) * share for a, b in zip(first, second, strict=True))
     return red, green, blue
+
+
+def level_color(level: int) -> Color:
+    stop = min(level // LEVELS_A_STOP, len(LEVELS) - 2)
+    return mixed(LEVELS[stop], LEVELS[stop + 1], min(level / LEVELS_A_STOP - stop, 1))
 
 
 def readable(outcome: fc.Outcome) -> Color:

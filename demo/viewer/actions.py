@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import frustumcull as fc
+from frustumcull.measure.detail import too_large_unculled
 
 from .picked import object_of
 from .state import Guide, Picture, Request, ViewerState
@@ -25,6 +26,13 @@ def begin(
     state.speed = scene.speed
     set_mode(state, mode)
     set_fault(state, fault)
+    state.detail = scene.detail
+    if scene.detail:
+        state.say(
+            f"Level of detail is on: surfaces are within {scene.detail:g} px of the true ones."
+        )
+    elif too_large_unculled(scene):
+        state.say("Exact frames of this scene may take minutes. F5 turns detail on.", bad=True)
     return state
 
 
@@ -44,6 +52,21 @@ def next_mode(state: ViewerState) -> None:
 
 def switch_culling(state: ViewerState) -> None:
     set_mode(state, state.last_mode if state.mode == "off" else "off")
+
+
+def set_detail(state: ViewerState, scene: fc.Scene, pixels: float) -> None:
+    if not pixels and too_large_unculled(scene):
+        state.say(
+            f"Detail stays on: an exact frame of {scene.triangle_count:,} triangles would freeze "
+            "the window. Open the scene with --detail 0 to see that, or with fewer --objects.",
+            bad=True,
+        )
+        return
+    state.last_detail, state.detail = state.detail or state.last_detail, pixels
+
+
+def switch_detail(state: ViewerState, scene: fc.Scene) -> None:
+    set_detail(state, scene, 0 if state.detail else state.last_detail)
 
 
 def set_fault(state: ViewerState, fault: str | None) -> None:

@@ -22,6 +22,8 @@ def camera_options(state: ViewerState, size: tuple[int, int]) -> str:
         lens_options(camera),
         f"--size {size[0]}x{size[1]} --time {_exact(state.time)} --mode {state.mode}",
     ]
+    if state.detail:
+        options.append(f"--detail {_exact(state.detail)}")
     if state.fault is not None and state.mode == "sphere":
         options.append(f"--fault {state.fault}")
     return " ".join(options)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import frustumcull as fc
+from frustumcull.measure.detail import ranks_of
 
 from ..ui import palette
 from ..ui.arrays import F64, I32
@@ -22,6 +23,12 @@ def by_verdict(frame: fc.Frame) -> Iterator[tuple[I32, palette.Rgba]]:
     )
     yield ranges[~partial], linear(palette.INSIDE, _VERDICT_COVER)
     yield ranges[partial], linear(palette.PARTIAL, _VERDICT_COVER)
+
+
+def by_level(frame: fc.Frame) -> Iterator[tuple[I32, palette.Rgba]]:
+    pieces, ranks = ranks_of(frame, frame.decisions.ranges)
+    for rank in np.unique(ranks).tolist():
+        yield pieces[ranks == rank], linear(palette.level_color(rank), _CLUSTER_COVER)
 
 
 def by_cluster(frame: fc.Frame, eye: F64) -> Iterator[tuple[I32, palette.Rgba]]:

@@ -11,7 +11,7 @@ from frustumcull.measure.verify import Comparison, check_view
 
 from .actions import set_lens
 from .diagnostics import Diagnostics, LiveCheck
-from .false_color import by_cluster, by_verdict
+from .false_color import by_cluster, by_level, by_verdict
 from .heatmaps import Heatmaps
 from .observer import picking
 from .observer.annotations import Annotations
@@ -88,7 +88,7 @@ class MainView(fc.ResourceOwner):
         renderer, mode = self._renderer, state.mode
         camera = renderer.scene.fit(state.culling_camera, size[0] / size[1])
         set_lens(state, near=camera.near, far=camera.far)
-        frozen_as = (camera, mode, size, state.fault) if state.frozen else None
+        frozen_as = (camera, mode, size, state.fault, renderer.detail) if state.frozen else None
         was, self._frozen_as = self._frozen_as, frozen_as
         if state.checking:
             [(_, comparison)] = check_view(renderer, camera, size, [mode], unculled=self._unculled)
@@ -105,7 +105,7 @@ class MainView(fc.ResourceOwner):
         hit = state.hit if object_of(state.hit) == index else None
         fresh = report(frame, index, look=False, hit=hit)
         wanted = index, hit, fresh.mode, fresh.outcome, fresh.surface and fresh.surface.outcome
-        seen_as = frame.camera, frame.size, state.time
+        seen_as = frame.camera, frame.size, state.time, frame.detail
         self._frames_since_look += 1
         if (
             looked is None
@@ -146,6 +146,8 @@ class MainView(fc.ResourceOwner):
             painted = picture is Picture.VERDICTS
             layers = by_verdict(frame) if painted else by_cluster(frame, view.eye)
             renderer.paint(layers, view, canvas, sky=neutral_light(sky, view))
+        elif picture is Picture.LEVELS:
+            renderer.paint(by_level(frame), view, canvas, sky=neutral_light(sky, view))
         elif state.frozen and not state.checking:
             frame.pixels.redraw(view, canvas, sky)
         if picture is Picture.OVERDRAW:

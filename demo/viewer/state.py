@@ -18,6 +18,7 @@ class Picture(Enum):
     SHADED = "shaded"
     VERDICTS = "verdict colours"
     CLUSTERS = "clusters"
+    LEVELS = "levels"
     OVERDRAW = "overdraw"
     PYRAMID = "depth pyramid"
 
@@ -103,6 +104,11 @@ class ViewerState:
     # For each mode that cannot run here, what it needs.
     unavailable: dict[str, str] = field(default_factory=dict)
     fault: str | None = None
+    # The error allowed, in pixels; what its switch goes back to; and while the levels are being
+    # built, how far along that is, from 0 to 1.
+    detail: float = 0.0
+    last_detail: float = 1.0
+    building: float | None = None
 
     time: float = 0.0
     touring: bool = False

@@ -20,6 +20,7 @@ from .controls import Controls
 from .diagnostics import Diagnostics
 from .export import Recording, camera_options, lens_options, save_picture
 from .hud.layout import HudLayout
+from .levels import LevelBuilder
 from .main_view import MainView
 from .observer.rooms import prepare_rays
 from .overlay import Overlay
@@ -43,11 +44,13 @@ class _OpenScene(fc.ResourceOwner):
             self.renderer = self.own(fc.Renderer(gui.ctx, scene))
             self.overlay = self.own(Overlay(self.renderer, gui=gui))
             self.main = self.own(MainView(self.renderer, self.overlay.observer))
+        self._levels = LevelBuilder(scene)
         self._time: float | None = None
 
     def follow(self, state: ViewerState) -> None:
-        """Give the renderer the state's fault, and the scene its time."""
+        """Give the renderer the state's fault and detail, and the scene its time."""
         self.renderer.fault = state.fault
+        self.renderer.detail = self._levels.usable_detail(state)
         if self._time != state.time:
             self._time = state.time
             self.renderer.scene.set_time(state.time)
@@ -295,6 +298,7 @@ class Viewer(fc.ResourceOwner):
         state.mode, state.last_mode, state.notices = old.mode, old.last_mode, old.notices
         state.show_hud, state.show_inset = old.show_hud, old.show_inset
         state.show_tools, state.vsync = old.show_tools, old.vsync
+        state.detail, state.last_detail = old.detail, old.last_detail
         self._end_comparison()
         self.disown(self._opened)
         self._switch_to(opened, state)

@@ -89,7 +89,7 @@ def _list(
     keys: I64,
 ) -> int:
     """List the ranges' objects' blended triangles in eye space. With no room, only count them."""
-    positions, triangles, nodes, _, mesh_nodes, _, origins, _ = geometry
+    positions, triangles, nodes, _, mesh_nodes, _, origins, _, _ = geometry
     size = k = wide(0)
     while k < len(ranges):
         index, group = wide(ranges[k, RANGE_OBJECT]), k

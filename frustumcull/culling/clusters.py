@@ -20,6 +20,15 @@ CLUSTER_SIZE = 32
 SUBMESH, FIRST, COUNT, SKIP = range(4)
 
 
+class Cut(NamedTuple):
+    """What chooses among levels of detail: see `cut`, and `levels.DetailTree`. It is empty for a
+    geometry that has none."""
+
+    errors: F32 = np.empty(0, np.float32)  # (K,)
+    parents: I32 = np.empty(0, np.int32)  # (K,)
+    tolerance: F64 = np.empty(0)
+
+
 class Geometry(NamedTuple):
     """All of a scene's meshes. A box is a centre and three half-extents, in mesh space."""
 
@@ -31,6 +40,7 @@ class Geometry(NamedTuple):
     mesh_boxes: F32  # (M, 6)
     mesh_origins: F64  # (M, 3): what was taken off the positions so that float32 can hold them
     mesh_triangles: I64  # (M,)
+    cut: Cut = Cut()
 
 
 def build_geometry(

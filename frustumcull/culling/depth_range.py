@@ -110,7 +110,7 @@ def _search(
     steps: np.ndarray,
 ) -> None:
     mesh_ids, _, centers, radii = objects
-    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _, _ = geometry
     for k in range(len(indices)):
         index = wide(indices[k])
         depth = -view[2, 3]

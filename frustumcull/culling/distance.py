@@ -30,7 +30,7 @@ def _corner(triangles: F64, t: int, i: int) -> Vector:
 
 
 @kernel
-def _squared_distance(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
+def squared_distance(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
     normal, least, inside = cross(minus(b, a), minus(c, a)), np.inf, True
     for _ in range(3):
         edge, offset = minus(b, a), minus(point, a)
@@ -57,11 +57,11 @@ def _directed(first: F64, second: F64, found: float, stack: F64) -> float:
             upper = nearest = np.inf
             for s in range(len(second)):
                 a, b, c = _corner(second, s, zero), _corner(second, s, one), _corner(second, s, two)
-                most = _squared_distance(p, a, b, c)
+                most = squared_distance(p, a, b, c)
                 nearest = min(nearest, most)
                 if most < upper:
-                    most = max(most, _squared_distance(q, a, b, c))
-                    upper = min(upper, max(most, _squared_distance(r, a, b, c)))
+                    most = max(most, squared_distance(q, a, b, c))
+                    upper = min(upper, max(most, squared_distance(r, a, b, c)))
             found, depth = max(found, nearest), stack[top, 3, 0]
             if upper <= max(found * _CLOSE_ENOUGH**2, bound) or depth == _DEEPEST:
                 bound = max(bound, upper)

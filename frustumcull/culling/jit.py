@@ -31,6 +31,11 @@ def kernel(function: Function) -> Function:
     return _compiled(function)
 
 
+def unlocked(function: Function) -> Function:
+    """As `kernel`, for long work, during which other threads may run."""
+    return _compiled(function, nogil=True)
+
+
 def inlined(function: Function) -> Function:
     """As `kernel`, for a step that other kernels take for every object."""
     return _compiled(function, forceinline=True)

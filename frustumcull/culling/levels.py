@@ -5,7 +5,7 @@ through the tree is a surface with no cracks. Above the root, the levels go on i
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -111,7 +111,8 @@ def build_levels(
         left = Triangles(left.corners[going], left.errors[going], left.sources[going])
         span = min(2 * span, 1 << 31)
     none = np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), triangles[:0], sources[:0]
-    branches, errors, after, corners, sources = map(np.concatenate, zip(none, *found, strict=True))
+    columns: Any = zip(none, *found, strict=True)
+    branches, errors, after, corners, sources = map(np.concatenate, columns)
     return Levels(branches, errors, np.concatenate([[0], after.cumsum()]), corners, sources)
 
 
@@ -153,6 +154,7 @@ class DetailTree(NamedTuple):
     errors: F32
     parents: I32
     moved: I64  # where each of the geometry's nodes, or its first level, now is; then the total
+    ranks: I64  # for each level, one more than the most of any level under it
 
 
 def detail_tree(nodes: I32, levels: Levels, first_triangle: int) -> DetailTree:
@@ -173,4 +175,8 @@ def detail_tree(nodes: I32, levels: Levels, first_triangle: int) -> DetailTree:
     parents = np.full(len(result), -1, np.int32)
     for row, skip in zip(rows.tolist(), result[rows, SKIP].tolist(), strict=True):
         parents[row + 1 : skip] = row
-    return DetailTree(result, originals, errors, parents, moved)
+    heights, ranks = np.ones(len(result) + 1, np.int64), np.empty(len(rows), np.int64)
+    for row in rows[::-1].tolist():
+        heights[parents[row]] = max(heights[parents[row]], heights[row] + 1)
+    ranks[order] = heights[rows]
+    return DetailTree(result, originals, errors, parents, moved, ranks)

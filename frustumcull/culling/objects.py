@@ -12,6 +12,7 @@ import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, U8
 from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
+from frustumcull.culling.cut import is_level, too_coarse
 from frustumcull.culling.frustum import sphere_tolerance, sphere_verdict
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.ranges import (
@@ -79,7 +80,7 @@ def classify_objects(
 
 def cut_objects(objects: Objects, geometry: Geometry, planes: F64, indices: I32) -> I32:
     """Ranges for those objects' triangles, less each one with all its vertices outside one
-    plane."""
+    plane. A level of detail is kept or dropped whole."""
     ranges = np.empty((8 * len(indices) + 4096, 4), np.int32)
     local = np.empty((6, 4))
     while (count := _cut(objects, geometry, planes, indices, local, ranges)) > len(ranges):
@@ -212,7 +213,7 @@ def _cut(
 ) -> int:
     objects, geometry, planes, indices = borrowed((objects, geometry, planes, indices))
     local, ranges = borrowed((local, ranges))
-    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _, _ = geometry
     size = wide(0)
     for k in range(len(indices)):
         index = wide(indices[k])
@@ -222,6 +223,11 @@ def _cut(
         while node < mesh_nodes[mesh + 1]:
             submesh, first, count = node_range(nodes, node)
             verdict = box_verdict(local, boxes, node)
+            if verdict and too_coarse(objects.mesh_ids, objects.matrices, geometry, index, node):
+                node += 1
+                continue
+            if verdict and is_level(geometry, node):
+                verdict = INSIDE
             if verdict == PARTIAL and count > CLUSTER_SIZE:
                 node += 1
                 continue

@@ -6,6 +6,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64, Mask
 from frustumcull.culling.clusters import CLUSTER_SIZE, SKIP, Geometry
+from frustumcull.culling.cut import is_level, too_coarse
 from frustumcull.culling.jit import kernel, wide
 from frustumcull.culling.objects import is_mirrored, localize
 from frustumcull.culling.occlusion import CullParameters, box_at, footprints, vertex_error
@@ -111,7 +112,7 @@ def _draw(
     budget: int,
     window: F64,
 ) -> int:
-    objects, window = borrowed(objects), borrowed(window)
+    objects, geometry, window = borrowed((objects, geometry, window))
     mesh_ids, matrices, centers, radii = objects
     surfaces, pyramid, scratch, facing = borrowed(raster)
     nodes, boxes, mesh_nodes = geometry.nodes, geometry.node_boxes, geometry.mesh_nodes
@@ -137,8 +138,13 @@ def _draw(
             ):
                 node = wide(nodes[node, SKIP])
                 continue
-            if count <= CLUSTER_SIZE:
+            if too_coarse(mesh_ids, matrices, geometry, index, node):
+                node += 1
+                continue
+            if count <= CLUSTER_SIZE or is_level(geometry, node):
                 draw_triangles(surfaces, first, count, window, placing, pyramid, scratch)
                 spent, merits[k] = spent + count, merit
+                node = wide(nodes[node, SKIP])
+                continue
             node += 1
     return spent

@@ -9,6 +9,7 @@ import numpy as np
 
 from frustumcull.arrays import F32, F64, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
+from frustumcull.culling.cut import is_level, on_cut, too_coarse
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.objects import INSIDE, OUTSIDE, box_verdict, localize, object_verdict
 from frustumcull.culling.pyramid import (
@@ -54,7 +55,7 @@ def occludees_in_view(
     objects: Objects, geometry: Geometry, parameters: CullParameters, occludees: I64
 ) -> I64:
     """Those of an earlier frame's `occludees` that are in the frustum and still split the same
-    way."""
+    way, at the same level of detail."""
     kept = np.empty_like(occludees)
     return kept[: _in_view(objects, geometry, parameters, occludees, np.empty((6, 4)), kept)]
 
@@ -130,6 +131,8 @@ def _in_view(
     local: F64,
     kept: I64,
 ) -> int:
+    objects, geometry = borrowed((objects, geometry))
+    mesh_ids, matrices, _, _ = objects
     planes, _, _, _, eye, split_above = parameters
     size, current, verdict, split = 0, -1, OUTSIDE, False
     for k, occludee in enumerate(occludees):
@@ -140,6 +143,8 @@ def _in_view(
             verdict = object_verdict(objects, geometry, planes, index, local)
             split = worth_splitting(objects, index, split_above, eye)
         if verdict == OUTSIDE or split == (node == WHOLE):
+            continue
+        if split and not on_cut(mesh_ids, matrices, geometry, index, node):
             continue
         if verdict == INSIDE or not split or box_verdict(local, geometry.node_boxes, node):
             kept[size] = occludee
@@ -160,8 +165,8 @@ def _visible(
 ) -> int:
     objects, geometry, pyramid = borrowed((objects, geometry, pyramid))
     parameters, local, to_window = borrowed((parameters, local, to_window))
-    mesh_ids, _, centers, radii = objects
-    _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins, _ = geometry
+    mesh_ids, matrices, centers, radii = objects
+    _, _, nodes, node_boxes, mesh_nodes, mesh_boxes, origins, _, _ = geometry
     planes, window, _, lengths, eye, split_above = parameters
     size, current, mesh, verdict, error = 0, -1, wide(0), OUTSIDE, 0.0
     for k, occludee in enumerate(occludees):
@@ -193,13 +198,15 @@ def _visible(
             if (verdict == INSIDE or box_verdict(local, node_boxes, node)) and box_visible(
                 pyramid, to_window, lengths, error, center, half
             ):
-                if nodes[node, COUNT] <= CLUSTER_SIZE:
-                    if size < len(kept):
-                        kept[size] = index << OBJECT_SHIFT | node + 1
-                    size += 1
-                node += 1
-            else:
-                node = nodes[node, SKIP]
+                if too_coarse(mesh_ids, matrices, geometry, index, node) or (
+                    nodes[node, COUNT] > CLUSTER_SIZE and not is_level(geometry, node)
+                ):
+                    node += 1
+                    continue
+                if size < len(kept):
+                    kept[size] = index << OBJECT_SHIFT | node + 1
+                size += 1
+            node = nodes[node, SKIP]
     return size
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64, Mask
 from frustumcull.culling.clusters import COUNT, FIRST, SKIP, SUBMESH, Geometry
+from frustumcull.culling.cut import too_coarse
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.simd import borrowed, prefetch
 
@@ -37,6 +38,7 @@ SLACK = 2.0**-18
 
 # How many objects ahead of its work a loop prefetches.
 AHEAD = 12
+_UNCOUNTED = np.empty(0, np.int64)
 
 
 class Objects(NamedTuple):
@@ -69,6 +71,10 @@ def occludee_nodes(occludees: I64) -> I64:
 
 def occludee_triangles(objects: Objects, geometry: Geometry, occludees: I64) -> I64:
     """How many triangles each has."""
+    if len(geometry.cut.errors):
+        counts = np.zeros(len(occludees), np.int64)
+        _expand(objects, geometry, occludees, no_ranges(), counts)
+        return counts
     nodes = occludee_nodes(occludees)
     whole = geometry.mesh_triangles[objects.mesh_ids[occludees >> OBJECT_SHIFT]]
     return np.asarray(np.where(nodes < 0, whole, geometry.nodes[nodes, COUNT]))
@@ -82,7 +88,7 @@ def whole_ranges(objects: Objects, geometry: Geometry, indices: I32) -> I32:
 def occludee_ranges(objects: Objects, geometry: Geometry, occludees: I64) -> I32:
     """The ranges that draw `occludees`, in order, with adjoining ranges joined."""
     ranges = np.empty((2 * len(occludees), 4), np.int32)
-    while (count := _expand(objects.mesh_ids, geometry, occludees, ranges)) > len(ranges):
+    while (count := _expand(objects, geometry, occludees, ranges, _UNCOUNTED)) > len(ranges):
         ranges = np.empty((count, 4), np.int32)
     return ranges[:count]
 
@@ -105,6 +111,16 @@ def prefetch_object(objects: Objects, index: int) -> None:
 def occludee_parts(occludee: int) -> tuple[int, int]:
     """An occludee's object and node."""
     return occludee >> OBJECT_SHIFT, (occludee & _NODE_BITS) - 1
+
+
+@inlined
+def occludee_span(mesh_ids: I32, geometry: Geometry, occludee: int) -> tuple[int, int, int]:
+    """An occludee's object, and the nodes at which a walk of it starts and stops."""
+    index, node = occludee_parts(occludee)
+    if node != WHOLE:
+        return index, node, node + 1
+    mesh = mesh_ids[index]
+    return index, wide(geometry.mesh_nodes[mesh]), wide(geometry.mesh_nodes[mesh + 1])
 
 
 @inlined
@@ -136,17 +152,20 @@ def append_range(ranges: I32, size: int, index: int, submesh: int, first: int, c
 
 
 @kernel
-def _expand(mesh_ids: I32, geometry: Geometry, occludees: I64, ranges: I32) -> int:
-    mesh_ids, geometry, occludees, ranges = borrowed((mesh_ids, geometry, occludees, ranges))
-    nodes, mesh_nodes = geometry.nodes, geometry.mesh_nodes
-    size = wide(0)
-    for occludee in occludees:
-        index, node = occludee_parts(occludee)
-        end = node + 1
-        if node == WHOLE:
-            node, end = mesh_nodes[mesh_ids[index]], mesh_nodes[mesh_ids[index] + 1]
+def _expand(objects: Objects, geometry: Geometry, occludees: I64, ranges: I32, counts: I64) -> int:
+    """Unless `counts` is empty, each occludee's triangles are added to its entry."""
+    objects, geometry, occludees, ranges = borrowed((objects, geometry, occludees, ranges))
+    mesh_ids, matrices, _, _ = objects
+    nodes, size = geometry.nodes, wide(0)
+    for k, occludee in enumerate(occludees):
+        index, node, end = occludee_span(mesh_ids, geometry, occludee)
         while node < end:
+            if too_coarse(mesh_ids, matrices, geometry, index, node):
+                node += 1
+                continue
             submesh, first, count = node_range(nodes, node)
             size = append_range(ranges, size, index, submesh, first, count)
+            if len(counts):
+                counts[k] += count
             node = nodes[node, SKIP]
     return size

@@ -44,7 +44,7 @@ def _row(local: F64, row: int, points: F32, at: int) -> float:
 def _first_hit(
     objects: Objects, geometry: Geometry, indices: I32, to_ray: F64, local: F64
 ) -> tuple[int, int]:
-    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _ = geometry
+    positions, triangles, nodes, boxes, mesh_nodes, _, origins, _, _ = geometry
     best_object, best_triangle, best = -1, -1, np.inf
     x, y, z = wide(0), wide(1), wide(2)
     for k in range(len(indices)):

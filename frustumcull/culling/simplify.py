@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, I64, Mask
-from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.jit import inlined, kernel, unlocked, wide
 from frustumcull.culling.simd import borrowed
 from frustumcull.culling.vectors import Vector, cross, dot, length, minus, scaled
 
@@ -51,7 +51,7 @@ def simplify(
     `groups` has each triangle's. Points marked in `fixed` stay, and must include all that groups
     share. Borders and seams move only along themselves, and by no more than the error.
     """
-    corners, errors, sources = (column.copy() for column in triangles)
+    corners, errors, sources = triangles.corners.copy(), triangles.errors.copy(), triangles.sources
     for _ in range(_MOST_PASSES):
         surplus = np.bincount(groups, minlength=len(targets)) - targets
         # The last few would take many passes.
@@ -97,7 +97,7 @@ def _at(array: F32, row: int) -> Vector:
     return np.float64(array[row, 0]), np.float64(array[row, 1]), np.float64(array[row, 2])
 
 
-@kernel
+@unlocked
 def _price(mesh: _Mesh, movable: I64, costs: F64, onto: I64, fan: I64) -> None:
     """For each point, a neighbour to move onto, and the error of its triangles afterwards."""
     mesh, fan = borrowed((mesh, fan))
@@ -266,7 +266,7 @@ def _gap(vertices: Vertices, fan: I64, count: int, target: int, other: int) -> f
     return step if folded else min(max(slide + gap, look), step)
 
 
-@kernel
+@unlocked
 def _collapse(
     mesh: _Mesh,
     choices: tuple[I64, I64, I64, F64],

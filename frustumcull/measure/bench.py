@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,10 +52,20 @@ class Benchmark:
     wrong_pixels: dict[str, int]
     # The mean number that give colour to a pixel, found along with the limit.
     triangles_shown: float | None = None
+    detail: float = 0
+    # The same frames again with levels of detail, if these are exact.
+    simplified: "Benchmark | None" = None
 
     @property
     def ok(self) -> bool:
-        return not any(self.wrong_pixels.values())
+        return not any(self.wrong_pixels.values()) and (not self.simplified or self.simplified.ok)
+
+    def detail_gain(self, mode: str) -> float | None:
+        """The mode's mean frame time when exact, over that with detail, if both drew rightly."""
+        other = self.simplified
+        if other is None or self.wrong_pixels.get(mode) or other.wrong_pixels.get(mode):
+            return None
+        return float(self.samples[mode]["frame_ms"].mean() / other.samples[mode]["frame_ms"].mean())
 
     def speedup(self, mode: str) -> float | None:
         """Mean frame time of `off` over that of `mode`. A mode that drew wrongly has none."""
@@ -87,7 +97,12 @@ class Benchmark:
         }
 
     def to_json(self) -> dict[str, Any]:
+        simplified = self.simplified.to_json() if self.simplified else None
+        for mode, summary in simplified["modes"].items() if simplified else ():
+            summary["gain"] = self.detail_gain(mode)
         return {
+            "detail": self.detail,
+            "simplified": simplified,
             "renderer": self.renderer,
             "size": list(self.size),
             "frames": len(self.times),
@@ -236,6 +251,7 @@ def bench_frames(
         samples,
         wrong,
         shown / frames if limit else None,
+        viewport.detail,
     )
 
 
@@ -256,3 +272,24 @@ def bench(
         progress(100, 100)
         result: Benchmark = end.value
         return result
+
+
+def bench_detail(
+    renderer: Viewport,
+    modes: Sequence[str],
+    *,
+    seconds: float = 40.0,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **options: Any,
+) -> Benchmark:
+    """As `bench`, exactly, and then over the same frames with the renderer's detail."""
+    pixels, renderer.detail = renderer.detail, 0
+    try:
+        exact = bench(
+            renderer, modes, seconds=seconds / 2, progress=lambda n, _: progress(n, 200), **options
+        )
+    finally:
+        renderer.detail = pixels
+    options["frames"] = len(exact.times)
+    simplified = bench(renderer, modes, progress=lambda n, _: progress(100 + n, 200), **options)
+    return replace(exact, simplified=simplified)

@@ -38,7 +38,7 @@ class Coverage:
 
 def coverage_of(frame: Frame, index: int) -> Coverage:
     """It costs about one more frame."""
-    pixels, ranges = frame.pixels, frame.scene.draw_ranges([index])
+    pixels, ranges = frame.pixels, frame.draw_ranges([index])
     covered, shown = pixels.coverage(ranges), pixels.objects()
     seen = (shown == index) | pixels.unhidden(ranges)
     region = covered if covered.any() else _footprint(frame, index)

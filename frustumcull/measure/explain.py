@@ -11,6 +11,7 @@ from frustumcull.culling.frustum import PLANE_NAMES
 from frustumcull.culling.objects import Bound, Outcome, box_spans
 from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in
 from frustumcull.measure.coverage import Coverage, Unseen, coverage_of, in_front_of
+from frustumcull.measure.detail import LevelReport, level_report
 from frustumcull.measure.triangles import corners_of, divide, numbers_in
 from frustumcull.render.context import in_own_context
 from frustumcull.render.frame import Frame
@@ -76,6 +77,7 @@ class ObjectReport:
     pixels: Coverage | None
     parents: tuple[str, ...] = ()
     surface: SurfaceReport | None = None  # if it was chosen by one of its triangles
+    level: LevelReport | None = None  # if it was drawn with detail
 
     @property
     def occluders(self) -> tuple[str, ...]:
@@ -116,7 +118,10 @@ class ObjectReport:
             return "culling is off"
         by_sphere = self.bound is Bound.SPHERE
         shape = "sphere" if by_sphere else "box"
-        kept = f"{self.triangles_drawn:,} of its {self.triangles:,} triangles were kept"
+        count = self.level.triangles if self.level else self.triangles_drawn
+        kept = f"{count:,} of its {self.triangles:,} triangles were kept"
+        if count > self.triangles_drawn:
+            kept += f", simplified to {self.triangles_drawn:,}"
         if self.outcome is Outcome.INSIDE:
             some = f", and {kept}" if self.triangles_drawn < self.triangles else ""
             return f"its {shape} is inside all six planes{some}"
@@ -153,6 +158,7 @@ class ObjectReport:
             "planes": by_plane(self.planes),
             "box_distances": by_plane(self.box_spans),
             "triangles": {"total": self.triangles, "drawn": self.triangles_drawn},
+            "level": self.level and self.level._asdict(),
             "pixels": self.pixels and self.pixels.seen,
             "unseen": self.pixels and self.pixels.unseen and self.pixels.unseen.name.lower(),
             "reason": self.sentence,
@@ -203,6 +209,7 @@ def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = Non
         else None,
         tuple(scene.parents_of(index)),
         hit and _surface_report(frame, hit, outcome, look),
+        level_report(frame, index),
     )
 
 
@@ -215,7 +222,8 @@ def report_pixel(frame: Frame, x: int, y: int) -> ObjectReport | None:
 def _surface_report(frame: Frame, hit: Hit, outcome: Outcome, look: bool) -> SurfaceReport:
     """`outcome` is the object's. What a drawn object lost is missing from the frame's ranges."""
     scene, index, ranges = frame.scene, hit.object, frame.decisions.ranges
-    mesh, own = scene.meshes[scene.mesh_ids[index]], ranges[ranges[:, RANGE_OBJECT] == index]
+    mesh = scene.meshes[scene.mesh_ids[index]]
+    own = scene.cull_data.originals(ranges[ranges[:, RANGE_OBJECT] == index])
     cluster = scene.cull_data.cluster_range(index, hit.range_triangle)
     numbers = numbers_in(cluster)
     corners = corners_of(scene, index, numbers)

@@ -37,8 +37,8 @@ def shown_triangles(frame: Frame) -> Shown:
 
 def shown_clusters(frame: Frame, shown: Shown) -> I32:
     """The draw ranges of a perfect culler of clusters. It keeps blended submeshes whole."""
-    scene, data = frame.scene, frame.scene.cull_data
-    whole = scene.draw_ranges(np.union1d(shown.objects, shown.blended))
+    data = frame.scene.cull_data
+    whole = frame.draw_ranges(np.union1d(shown.objects, shown.blended))
     blends = data.blended[whole[:, RANGE_SUBMESH]]
     pieces, _ = data.split_at_clusters(whole[~blends])
     keys = shown.objects.astype(np.int64) << 32 | shown.triangles

@@ -16,13 +16,14 @@ class TriangleCounts(NamedTuple):
     drawn: int
     outside: int
     occluded: int
+    simplified: int = 0  # saved by levels of detail, among those that were kept
 
 
 def triangle_counts(frame: Frame) -> TriangleCounts:
     """Occluded are those of occluded objects, and those that a drawn object lost although they
     are in the frustum. Only the objects that lost any are walked, before the scene moves on."""
     scene, decisions = frame.scene, frame.decisions
-    ranges, occluded = decisions.ranges, 0
+    ranges, occluded = scene.cull_data.originals(decisions.ranges), 0
     if MODES[frame.mode].occlusion:
         drawn = decisions.drawn
         rows = np.searchsorted(drawn, ranges[:, RANGE_OBJECT])
@@ -32,8 +33,8 @@ def triangle_counts(frame: Frame) -> TriangleCounts:
         occluded = triangles_in(divide(in_view, ranges[split[rows]])[1])
         hidden = scene.mesh_ids[decisions.having(Outcome.OCCLUDED)]
         occluded += int(scene.mesh_triangles[hidden].sum())
-    count = triangles_in(ranges)
-    return TriangleCounts(count, scene.triangle_count - count - occluded, occluded)
+    count, sent = triangles_in(ranges), triangles_in(decisions.ranges)
+    return TriangleCounts(sent, scene.triangle_count - count - occluded, occluded, count - sent)
 
 
 def divide(ranges: I32, others: I32) -> tuple[I32, I32]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,14 @@ import numpy as np
 from frustumcull.arrays import F32, I32, U8, Mask
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_OBJECT
 from frustumcull.errors import InputError
+from frustumcull.measure.bound import BoundCheck
 from frustumcull.render.frame import Frame
 from frustumcull.render.pixels import NOTHING
 from frustumcull.render.viewport import Viewport
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import Size, View
-from frustumcull.visibility.modes import mode_named
+from frustumcull.visibility.modes import DEFAULT_MODE, mode_named
 
 # In 255ths. A driver may round after every blend, or only when it stores a tile.
 _BLEND_ROUNDING = 2
@@ -119,6 +120,7 @@ def check_view(
     """
     with ExitStack() as stack:
         unculled = unculled or stack.enter_context(viewport.viewport())
+        unculled.detail = viewport.detail
         reference = Capture(unculled.draw(camera, size, mode="off"))
         for mode in modes:
             frames = range(1 + settling * mode_named(mode).settling)
@@ -142,17 +144,23 @@ class ModeResult:
 
 @dataclass
 class Verification:
-    """`worst` is the comparison with the most wrong pixels, drawn at `worst_time`."""
+    """`worst` is the comparison with the most wrong pixels, drawn at `worst_time`. With detail,
+    `bound` says how the levels compare with the exact picture."""
 
     names: Callable[[int], str]
     modes: dict[str, ModeResult]
     worst: Comparison | None = None
     worst_time: float = 0.0
+    bound: BoundCheck | None = None
     # Noted at once, since the scene's animation may remove an object later.
     _named: dict[int, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
+        return self.culling_ok and not (self.bound and self.bound.beyond)
+
+    @property
+    def culling_ok(self) -> bool:
         return not any(tally.wrong_pixels for tally in self.modes.values())
 
     def add(self, time: float, comparisons: dict[str, Comparison]) -> None:
@@ -169,6 +177,7 @@ class Verification:
     def to_json(self) -> dict[str, Any]:
         return {
             "ok": self.ok,
+            "detail": self.bound and asdict(self.bound),
             "modes": {
                 mode: {
                     "frames": tally.frames,
@@ -191,14 +200,17 @@ def verify(
 ) -> Verification:
     """Compare `modes` with `off` at evenly spaced times along the scene's tour.
 
-    Each view is checked from the cut to it until each mode has settled.
+    Each view is checked from the cut to it until each mode has settled. With `renderer.detail`,
+    `off` draws the same levels, and its picture is also checked against the exact one.
     """
     if isinstance(modes, str) or not modes:
         raise InputError(f"modes must be a list of at least one mode's name, not {modes!r}")
     scene = renderer.scene
     check_drawable(scene)
     result = Verification(scene.name_of, {mode: ModeResult() for mode in modes})
-    with renderer.viewport() as unculled:
+    result.bound = BoundCheck(renderer.detail) if renderer.detail else None
+    with renderer.viewport() as unculled, renderer.viewport(mode=DEFAULT_MODE) as exact:
+        exact.detail = 0
         for done, time in enumerate(scene.tour.sample_times(frames)):
             progress(done, frames)
             scene.set_time(time)
@@ -207,5 +219,8 @@ def verify(
                 renderer, camera, size, result.modes, settling=True, unculled=unculled
             )
             result.add(time, dict(checks))
+            if result.bound is not None:
+                simplified = unculled.draw(camera, size, mode="off")
+                result.bound.add(simplified, exact.draw(simplified.view))
     progress(frames, frames)
     return result

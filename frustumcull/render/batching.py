@@ -40,6 +40,9 @@ _WORTH_A_DRAW_SHARED = 256
 # radix sort, and then its group.
 _DIGIT_BITS = 11
 _DIGITS = 1 << _DIGIT_BITS
+# Each level has half the triangles of the last, so no mesh has more than this many.
+_LEVELS = 32
+_NO_LEVELS = np.empty(0, np.int64)
 _WORDS = VERTEX.itemsize // 4
 _OWNER_WORD = VERTEX.fields["owner"][1] // 4  # type: ignore[index]
 
@@ -69,9 +72,11 @@ def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
     """Group the ranges by state and mesh, and draw each group from near to far."""
     scene, submeshes = gpu_scene.scene, gpu_scene.geometry.submeshes
     keys, ordered = np.empty((2, len(ranges)), np.int64), np.empty_like(ranges, order="C")
-    facts = scene.objects, gpu_scene.instances.mirrored, submeshes, scene.cull_data.geometry
+    facts = scene.objects, gpu_scene.instances.mirrored, submeshes, gpu_scene.geometry.drawable
+    detail = scene.cull_data.detail
+    levels = detail.ranks_of(ranges[:, RANGE_FIRST]) if detail else _NO_LEVELS
     row_bits = len(ranges).bit_length()
-    largest = _sort_keys(*facts, ranges, view.eye, row_bits, keys[0])
+    largest = _sort_keys(*facts, ranges, levels, view.eye, row_bits, keys[0])
     _sort(keys, row_bits, largest, np.empty(_DIGITS + 1, np.int32), ranges, ordered)
     return _batched(gpu_scene, ordered, ordered=False)
 
@@ -89,7 +94,7 @@ def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
 
 
 def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
-    scene, buffer = gpu_scene.scene, gpu_scene.geometry
+    buffer = gpu_scene.geometry
     draws = np.empty((len(ranges), 7), np.int32)
     targets = np.empty(len(ranges), np.int32)
     count = _group(gpu_scene.instances.mirrored, buffer.submeshes, ranges, ordered, draws, targets)
@@ -102,7 +107,7 @@ def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
     cursors = draws[:, FIRST].copy()
     used = _fill(
         words,
-        scene.cull_data.geometry.triangles,
+        buffer.drawable.triangles,
         ranges,
         draws,
         targets,
@@ -122,6 +127,7 @@ def _sort_keys(
     submeshes: Submeshes,
     geometry: Geometry,
     ranges: I32,
+    levels: I64,
     eye: F64,
     row_bits: int,
     keys: I64,
@@ -149,6 +155,9 @@ def _sort_keys(
                 squared += offset * offset
         rank = wide(submeshes.rank[submesh]) + wide(mirrored[index]) * len(submeshes.rank)
         group = rank << 1 | (shared != 0 and not whole)
+        if len(levels):
+            # Copies at one level of detail are brought together, so that they can be instanced.
+            group = group * _LEVELS + min(levels[k], _LEVELS - 1) * shared
         # The leading bits of a positive float rise with its value.
         distance = wide(np.float32(squared).view(np.uint32)) >> 31 - _DIGIT_BITS
         keys[k] = (group << _DIGIT_BITS | distance) << row_bits | k

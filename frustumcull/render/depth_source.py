@@ -9,6 +9,7 @@ from frustumcull.render.context import ResourceOwner
 from frustumcull.render.forward_pass import ForwardPass
 from frustumcull.render.layout import IMAGE_UNIT
 from frustumcull.scene.view import Size
+from frustumcull.visibility.visibility import Visibility
 
 
 class OpenGlDepth(ResourceOwner):
@@ -20,17 +21,18 @@ class OpenGlDepth(ResourceOwner):
 
     draws = True
 
-    def __init__(self, forward: ForwardPass) -> None:
+    def __init__(self, forward: ForwardPass, visibility: Visibility) -> None:
         super().__init__()
         driver = forward.gpu_scene.driver
         self._forward, self._shift = forward, driver.read_back_shift
+        self._visibility = visibility
         self.triangles_worth_a_pyramid = driver.triangles_worth_a_read
         self._blocks: moderngl.Framebuffer | None = None
         self._allocate((1, 1))
 
     def add(self, occludees: I64) -> None:
-        scene = self._forward.gpu_scene.scene
-        self._forward.draw(occludee_ranges(scene.objects, scene.cull_data.geometry, occludees))
+        objects, geometry = self._visibility.scene.objects, self._visibility.geometry
+        self._forward.draw(occludee_ranges(objects, geometry, occludees))
 
     def pyramid(self) -> Pyramid:
         canvas = self._forward.canvas

@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from frustumcull.arrays import I32
+from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.objects import INSIDE, OCCLUDED, PARTIAL, Outcome
-from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in
+from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in, whole_ranges
 from frustumcull.errors import InputError
 from frustumcull.render.pixels import Pixels
 from frustumcull.scene.camera import Camera
@@ -64,11 +67,19 @@ class Frame:
     What is still in the GPU's buffers raises `InputError` once those are reused: `pixels` after the
     viewport's next frame or a change to the scene, and `gpu` mode's decisions, if they were never
     read, after its next `gpu` frame. `cull_ms` is the CPU's time in culling and batching.
+    `detail` is the error that was allowed, in pixels.
     """
 
     def __init__(
-        self, mode: str, view: View, decisions: Decisions | Pending, pixels: Pixels, cull_ms: float
+        self,
+        mode: str,
+        view: View,
+        decisions: Decisions | Pending,
+        pixels: Pixels,
+        cull_ms: float,
+        detail: float,
     ) -> None:
+        self.detail = detail
         self.mode, self.view, self.pixels, self.cull_ms = mode, view, pixels, cull_ms
         self.scene: Scene = pixels.scene
         self.size, self._decisions = view.size, decisions
@@ -102,6 +113,16 @@ class Frame:
         """As `counts`, but in `gpu` mode those of two frames ago, which the GPU has finished."""
         recent = self._decisions.recent_tally() if isinstance(self._decisions, Pending) else None
         return self.counts if recent is None else self._counts(recent)
+
+    @property
+    def geometry(self) -> Geometry:
+        """The scene's geometry, at the levels of detail that this frame takes."""
+        return self.scene.cull_data.geometry_for(self.view, self.detail)
+
+    def draw_ranges(self, objects: ArrayLike) -> I32:
+        """The ranges that draw those objects whole, at this frame's levels of detail."""
+        indices = self.scene.checked(objects, "objects")
+        return whole_ranges(self.scene.objects, self.geometry, indices)
 
     def hit(self, x: int, y: int) -> Hit | None:
         """The nearest triangle, blended or not, in that pixel from the top left."""

@@ -27,6 +27,7 @@ class GeometryBuffer(ResourceOwner):
     def __init__(self, ctx: moderngl.Context, data: CullData) -> None:
         super().__init__()
         self._data: CullData | None = None
+        self.drawable = data.geometry
         with self.building():
             self.vertex_buffer, self.index_buffer = (
                 self.own(ctx.buffer(reserve=4)) for _ in range(2)
@@ -54,6 +55,13 @@ class GeometryBuffer(ResourceOwner):
             self._rank(data)
         # Not until now, so that a failure leads to a fresh start.
         self._data = data
+
+    def follow_levels(self, data: CullData) -> None:
+        """Send the levels of detail, if they are new. `drawable` has all that can be drawn."""
+        drawable = data.detail.geometry if data.detail else data.geometry
+        if drawable is not self.drawable and drawable is not data.geometry:
+            _send(self.index_buffer, drawable.triangles, self._triangles)
+        self.drawable = drawable
 
     def _append(self, data: CullData) -> None:
         known, first = len(self._owners), self._store.size

@@ -31,6 +31,7 @@ class GpuScene(ResourceOwner):
             self.geometry.follow(self.scene.cull_data)
             self.materials.follow(self.scene.cull_data.states)
             self._roster = self.scene.roster
+        self.geometry.follow_levels(self.scene.cull_data)
         self.instances.bind()
 
     def flush(self) -> None:

@@ -14,7 +14,8 @@ class Renderer(Viewport):
     """Draws a `Scene` with the caller's own moderngl context, which must be OpenGL 3.3 or later.
 
     `antialias` smooths edges when a picture is handed over. It is on by default, except on a
-    software rasteriser. Call `release`, or use `with`, to free the OpenGL objects.
+    software rasteriser. `detail` is how many pixels a surface may be out by; at 0 the picture is
+    exact. Call `release`, or use `with`, to free the OpenGL objects.
     """
 
     def __init__(
@@ -24,11 +25,12 @@ class Renderer(Viewport):
         *,
         mode: str = DEFAULT_MODE,
         antialias: bool | None = None,
+        detail: float = 0,
     ) -> None:
         if not isinstance(scene, Scene):
             raise InputError(f"scene must be a Scene, not {type(scene).__name__}")
         check_mode(ctx, mode)
         gpu_scene = GpuScene(ctx, scene)
         with gpu_scene.building():
-            super().__init__(gpu_scene, mode, antialias)
+            super().__init__(gpu_scene, mode, antialias, detail)
         self.own(gpu_scene)

@@ -1,6 +1,7 @@
 """One camera's drawing of a scene: its mode, what it saw last frame, and its canvas."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from frustumcull.arrays import F64, I32, U8
 from frustumcull.culling.pyramid import FARTHEST, Pyramid
 from frustumcull.culling.ranges import RANGE_OBJECT, no_ranges
 from frustumcull.errors import InputError
+from frustumcull.limits import MOST_UNCULLED
 from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.depth_source import OpenGlDepth
@@ -22,6 +24,7 @@ from frustumcull.render.materials import Paint
 from frustumcull.render.modes import check_mode
 from frustumcull.render.pixels import IdBuffer, Pixels
 from frustumcull.scene.camera import Camera
+from frustumcull.scene.detail import check_detail
 from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import Size, View, check_size
@@ -31,21 +34,23 @@ from frustumcull.visibility.visibility import Visibility
 
 
 class Viewport(ResourceOwner):
-    """`Renderer.viewport` makes one. `mode`, `antialias`, `outline` and `fault` can be set at any
-    time."""
+    """`Renderer.viewport` makes one. `mode`, `antialias`, `outline`, `detail` and `fault` can be
+    set at any time."""
 
-    def __init__(self, gpu_scene: GpuScene, mode: str, antialias: bool | None) -> None:
+    def __init__(
+        self, gpu_scene: GpuScene, mode: str, antialias: bool | None, detail: float
+    ) -> None:
         super().__init__()
         self._gpu_scene, self.mode = gpu_scene, mode
         self.antialias = gpu_scene.driver.antialias if antialias is None else antialias
         self.fault: str | None = None
-        self.outline = False
+        self.outline, self.detail = False, check_detail(detail)
         self._only = no_ranges()
         self._visibility = Visibility(gpu_scene.scene)
         with self.building():
             self.canvas = self.own(Canvas(gpu_scene.ctx))
             self._forward = self.own(ForwardPass(gpu_scene))
-            self._depth = self.own(OpenGlDepth(self._forward))
+            self._depth = self.own(OpenGlDepth(self._forward, self._visibility))
             self._ids = self.own(IdBuffer(gpu_scene))
 
     @property
@@ -66,7 +71,7 @@ class Viewport(ResourceOwner):
         self.canvas.check_live()
         check_mode(self.ctx, mode or self.mode)
         smooth = self.antialias if antialias is None else antialias
-        return self.own(Viewport(self._gpu_scene, mode or self.mode, smooth))
+        return self.own(Viewport(self._gpu_scene, mode or self.mode, smooth, self.detail))
 
     def draw(
         self, camera: Camera | View, size: Size | None = None, *, mode: str | None = None
@@ -74,7 +79,11 @@ class Viewport(ResourceOwner):
         """Cull and draw into `canvas`, in `mode` or else in `self.mode`. A camera needs a size."""
         name, forward, visibility = mode or self.mode, self._forward, self._visibility
         check_mode(self.ctx, name)
-        visibility.mode, visibility.fault = name, self.fault
+        visibility.mode, visibility.fault, visibility.detail = name, self.fault, self.detail
+        if check_detail(self.detail):
+            self.scene.build_levels()
+        elif name == "off" and (count := self.scene.triangle_count) > MOST_UNCULLED:
+            warnings.warn(f"drawing all {count:,} triangles exactly may take minutes", stacklevel=2)
         start = time.perf_counter()
         view = self._view(camera, size)
         pyramid: Callable[[], Pyramid] | None = None
@@ -98,7 +107,7 @@ class Viewport(ResourceOwner):
                         decisions.ranges
                     )
             forward.finish()
-        return self._frame(name, decisions, pyramid, start)
+        return self._frame(name, decisions, pyramid, start, self.detail)
 
     def render(
         self,
@@ -220,7 +229,9 @@ class Viewport(ResourceOwner):
         decisions: Decisions | Pending,
         pyramid: Callable[[], Pyramid] | None,
         start: float,
+        detail: float = 0,
     ) -> Frame:
         forward = self._forward
         cull_ms = (time.perf_counter() - start - forward.gl_seconds) * 1e3
-        return Frame(mode, forward.view, decisions, Pixels(forward, self._ids, pyramid), cull_ms)
+        pixels = Pixels(forward, self._ids, pyramid)
+        return Frame(mode, forward.view, decisions, pixels, cull_ms, detail)

@@ -15,6 +15,18 @@ from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import transforms
 from frustumcull.scene.view import View
 
+# The least that can be simplified.
+_OCTAHEDRON = [
+    (0, 1, 2),
+    (1, 3, 2),
+    (3, 4, 2),
+    (4, 0, 2),
+    (1, 0, 5),
+    (3, 1, 5),
+    (4, 3, 5),
+    (0, 4, 5),
+]
+
 
 def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
     """Run each kernel once on a tiny scene. The first run compiles them; later ones load them.
@@ -43,3 +55,5 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
         Culler(np.eye(3), 1).add([(0, 0, 0)], 1)
         scene.culler.classify(view.frustum)
         scene.raycast(view.eye, view.forward)
+        solid = Part(np.vstack([np.eye(3), -np.eye(3)]), _OCTAHEDRON)
+        Scene([Mesh(solid)], [0, 0], scene.matrices, vectors="column").build_levels()

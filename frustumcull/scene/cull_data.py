@@ -1,6 +1,6 @@
 """A scene's meshes as culling needs them: submeshes, split into clusters under boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -20,9 +20,11 @@ from frustumcull.culling.growing import Growing
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, RANGE_SUBMESH
 from frustumcull.culling.rasterizer import BOTH_SIDES, FRONT_SIDE, Surfaces
 from frustumcull.errors import InputError
+from frustumcull.scene.detail import Detail, Originals
 from frustumcull.scene.material import Alpha, Texture, Triple
 from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.mesh_table import MeshTable
+from frustumcull.scene.view import View
 
 # Splitting a shared mesh gives up instancing, so it must be this large, and look this large.
 _SPLIT_SHARED_TRIANGLES = 2048
@@ -65,6 +67,7 @@ class CullData:
         self.parts: list[Part] = []
         self._state_numbers: dict[DrawState, int] = {}
         self._tables: dict[str, Growing] = {}
+        self._detail: Detail | None = None
 
     def follow(self, table: MeshTable, revision: int) -> None:
         """Take in the meshes that are new in `table`, and every mesh's number of copies."""
@@ -111,10 +114,12 @@ class CullData:
         triangles, self._triangle_sources = self._add("triangle", new.triangles, triangle_sources)
         nodes, node_boxes = self._add("node", new.nodes, new.node_boxes)
         (mesh_nodes,) = self._add("edge", new.mesh_nodes[bool(self._tables.get("edge")) :] + node)
-        self.blended_meshes, self.layered_meshes, *by_mesh = self._add(
+        self.blended_meshes, self.layered_meshes, boxes, origins, sizes = self._add(
             "mesh", blended_meshes, layered, new.mesh_boxes, origins, new.mesh_triangles
         )
-        self.geometry = Geometry(positions, triangles, nodes, node_boxes, mesh_nodes, *by_mesh)
+        self.geometry = Geometry(
+            positions, triangles, nodes, node_boxes, mesh_nodes, boxes, origins, sizes
+        )
         self.part_meshes, self._part_starts = self._add(
             "part", keys[:, 0] + mesh, starts[:-1] + triangle
         )
@@ -128,6 +133,36 @@ class CullData:
             return self._tables[table].append(*columns)
         self._tables[table] = Growing(*columns)
         return list(columns)
+
+    @property
+    def detail(self) -> Detail | None:
+        """The levels of detail, if every mesh's have been built."""
+        detail = self._detail
+        return detail if detail and detail.plain is self.geometry else None
+
+    def build_detail(self, progress: Callable[[float], None] = lambda share: None) -> Detail:
+        """Build whatever levels are missing. Another thread may draw meanwhile, without them."""
+        if (detail := self.detail) is None:
+            copies, sides = self.copies[self.submesh_meshes], self.submesh_sides
+            meshes = self.geometry, list(self.parts), self.part_meshes, self.vertex_sources
+            # Blended triangles are sorted one by one, and a mask's holes would move.
+            originals = Originals(*meshes, copies, sides, sides > 0)
+            detail = self._detail = Detail(originals, self._detail, progress)
+        return detail
+
+    def geometry_for(self, view: View, pixels: float) -> Geometry:
+        """`geometry` or, if some `pixels` of error are allowed, its levels as `view` takes them."""
+        return self.build_detail().geometry_for(view, pixels) if pixels else self.geometry
+
+    def originals(self, ranges: I32) -> I32:
+        """`ranges`, with each level of detail replaced by the triangles that it stands for."""
+        return self.detail.originals(ranges) if self.detail else ranges
+
+    def original(self, triangle: int) -> int:
+        """The triangle itself or, for a level's, the one that it is what is left of."""
+        if self.detail is None or triangle < self.detail.first:
+            return triangle
+        return int(self.detail.levels.sources[triangle - self.detail.first])
 
     @property
     def surfaces(self) -> Surfaces:
@@ -161,7 +196,11 @@ class CullData:
             first = ranges[:, RANGE_FIRST] - self._submesh_starts[submeshes]
             room, count = self.submesh_sizes[submeshes] - first, ranges[:, RANGE_COUNT]
             own = self.submesh_meshes[submeshes] == mesh_ids[objects]
-            if (own & (first >= 0) & (count > 0) & (count <= room)).all():
+            within = (first >= 0) & (count > 0) & (count <= room)
+            if (detail := self.detail) is not None:
+                levels = ranges[:, RANGE_FIRST] >= detail.first
+                within[levels] = detail.holds(ranges[levels])
+            if (own & within).all():
                 return
         raise InputError("ranges must come from this scene's draw_ranges, or a frame's decisions")
 
@@ -204,8 +243,12 @@ class CullData:
 
     def split_at_clusters(self, ranges: I32) -> tuple[I32, I32]:
         """The same triangles with no range in two clusters, and each one's cluster in its
-        submesh."""
+        submesh. A level of detail is cut likewise, from its own start."""
         starts = self._submesh_starts[ranges[:, RANGE_SUBMESH]]
+        if (detail := self.detail) is not None:
+            ranges, levels = detail.split(ranges)
+            exact = self._submesh_starts[ranges[:, RANGE_SUBMESH]]
+            starts = np.where(levels < 0, exact, detail.first + detail.levels.starts[levels])
         first, stop = ranges[:, RANGE_FIRST], ranges[:, RANGE_FIRST] + ranges[:, RANGE_COUNT]
         lowest = (first - starts) // CLUSTER_SIZE
         counts = (stop - 1 - starts) // CLUSTER_SIZE - lowest + 1

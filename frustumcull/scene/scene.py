@@ -120,6 +120,7 @@ class Scene:
         self.ground: float | None = None
         self.viewpoints: dict[str, Camera] = {}
         self.observed = False
+        self.detail = 0.0
         self.ancestry: Ancestry | None = None
         self.warnings: list[str] = []
         self.files: list[Path] = []
@@ -428,6 +429,12 @@ class Scene:
         """For a view with nothing in it. Finding it visits every object, so it is kept."""
         return framing.lens_for(*self.rough_extent)
 
+    def build_levels(self, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+        """Build the levels of detail now, and not in the first frame that needs them. Another
+        thread may go on drawing exactly meanwhile."""
+        self.cull_data.build_detail(lambda share: progress(int(100 * share), 100))
+        progress(100, 100)
+
     def draw_ranges(self, objects: ArrayLike, within: Frustum | None = None) -> I32:
         """The (K, 4) ranges that draw those objects, less any triangles outside `within`."""
         indices = self.checked(objects, "objects").copy()
@@ -458,8 +465,13 @@ class Scene:
     def hit(self, index: int, range_triangle: int, start: F64, step: F64) -> Hit:
         """Where a ray meets the plane of an object's triangle, numbered as in draw ranges."""
         mesh, matrix = self.meshes[self.mesh_ids[index]], self.matrices[index]
-        part, triangle = self.cull_data.source_of(range_triangle, mesh)
+        data, drawn = self.cull_data, range_triangle
+        range_triangle = data.original(drawn)
+        part, triangle = data.source_of(range_triangle, mesh)
         corners = mesh.parts[part].positions[mesh.parts[part].triangles[triangle]]
+        if data.detail is not None and drawn != range_triangle:
+            own = data.detail.geometry
+            corners = own.positions[own.triangles[drawn]] + own.mesh_origins[self.mesh_ids[index]]
         a, b, c = corners @ matrix[:, :3].T + (matrix[:, 3] - start)
         normal = np.cross(b - a, c - a)
         distance = normal @ a / (normal @ step) if normal @ step else a @ step / (step @ step)

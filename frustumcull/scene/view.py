@@ -161,6 +161,19 @@ class View:
         return Frustum(self.relative_planes).translated(self.eye)
 
     @cached_property
+    def focal_length(self) -> float:
+        """The most pixels that a unit step across the view moves by, at depth 1."""
+        rows = self.window[:2, :3]
+        if self.perspective:
+            rows = rows - np.outer(rows @ self.forward, self.forward)
+        return float(np.linalg.norm(rows, 2))
+
+    @cached_property
+    def slant(self) -> float:
+        """The length of the longest step that a ray in the picture takes to go one unit deep."""
+        return float(np.linalg.norm(self.relative_rays(_CORNERS)[1], axis=1).max())
+
+    @cached_property
     def mirrored(self) -> bool:
         """Whether the picture is a mirror image, so that front faces wind clockwise in it."""
         return self._unprojection[1] > 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from frustumcull.arrays import I64
+from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.occluders import Raster, draw_occluders
 from frustumcull.culling.occlusion import CullParameters
 from frustumcull.culling.pyramid import Pyramid, clear, reduce, tiled_pyramid
@@ -36,18 +37,20 @@ class CpuDepth:
         self._occluders = self._retirements = np.empty(0, np.int64)
         self._frame = 0
 
-    def begin(self, view: View, parameters: CullParameters) -> None:
+    def begin(self, view: View, parameters: CullParameters, geometry: Geometry) -> None:
         if (self.last.width, self.last.height) != view.size:
             self.last = tiled_pyramid(*view.size)
         clear(self.last)
         self._scratch.counts[:] = 1
         facing = -1.0 if view.mirrored else 1.0
-        self._raster = Raster(self._scene.cull_data.surfaces, self.last, self._scratch, facing)
+        data, self._geometry = self._scene.cull_data, geometry
+        surfaces = (data.build_detail() if len(geometry.cut.errors) else data).surfaces
+        self._raster = Raster(surfaces, self.last, self._scratch, facing)
         self._parameters, self._budget, self._early = parameters, _BUDGET, True
         self._frame += 1
 
     def add(self, occludees: I64) -> None:
-        scene = self._scene.objects, self._scene.cull_data.geometry, self._parameters, self._raster
+        scene = self._scene.objects, self._geometry, self._parameters, self._raster
         if self._early:
             staying = among(self._occluders, occludees) & (self._retirements > self._frame)
             self._occluders, self._retirements = (

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from frustumcull.arrays import I32, I64, U8
+from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.objects import (
     INSIDE,
     OCCLUDED,
@@ -21,9 +22,10 @@ from frustumcull.culling.objects import (
     cut_objects,
 )
 from frustumcull.culling.occlusion import CullParameters
-from frustumcull.culling.ranges import OBJECT_SHIFT, RANGE_OBJECT, among, whole_ranges
+from frustumcull.culling.ranges import OBJECT_SHIFT, RANGE_OBJECT, among, no_ranges, whole_ranges
 from frustumcull.errors import InputError
 from frustumcull.scene.cull_data import CullData
+from frustumcull.scene.detail import check_detail
 from frustumcull.scene.object_table import Roster
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import View, require_view
@@ -34,6 +36,7 @@ from frustumcull.visibility.modes import MODES, mode_named
 from frustumcull.visibility.occlusion import DepthSource, Occlusion
 
 _STRONGEST = [name for name, mode in MODES.items() if not mode.needs_opengl][-1]
+_NO_LEVELS = no_ranges()
 
 
 class Visibility:
@@ -41,13 +44,17 @@ class Visibility:
     from what its camera saw last time.
 
     `mode` is any that needs no OpenGL, by default the strongest. `fault` breaks `sphere` mode on
-    purpose. Both can be changed at any time.
+    purpose. `detail` is the error allowed, in pixels. All can be changed at any time.
     """
 
-    def __init__(self, scene: Scene, mode: str = _STRONGEST, *, fault: str | None = None) -> None:
+    def __init__(
+        self, scene: Scene, mode: str = _STRONGEST, *, fault: str | None = None, detail: float = 0
+    ) -> None:
         if not isinstance(scene, Scene):
             raise InputError(f"scene must be a Scene, not {type(scene).__name__}")
         self._scene, self.mode, self.fault = scene, mode, fault
+        self.detail, self._nodes = check_detail(detail), _NO_LEVELS
+        self.geometry: Geometry = scene.cull_data.geometry  # as the last view took it
         self._check(None)
         self._last_visible: dict[str, I64] = {}
         self._everything: tuple[Verdicts, I32] | None = None
@@ -66,6 +73,7 @@ class Visibility:
         require_view(view)
         self._check(depth)
         self._forget_the_gone()
+        self.choose_levels(view)
         mode = MODES[self.mode]
         if mode.objects == "all":
             return self.decisions(view, *self._unculled())
@@ -77,6 +85,16 @@ class Visibility:
         if mode.triangles:
             return self.decisions(view, verdicts, self._triangles(view, verdicts))
         return self.decisions(view, verdicts, self._whole(verdicts, verdicts.outcomes != OUTSIDE))
+
+    def choose_levels(self, view: View) -> None:
+        """Set `geometry` for that view, and build the levels of detail if they are needed."""
+        self.geometry = self._scene.cull_data.geometry_for(view, check_detail(self.detail))
+        if self.detail:
+            self._everything = None
+        if (nodes := self.geometry.nodes if self.detail else _NO_LEVELS) is not self._nodes:
+            # What is remembered names the nodes of another tree.
+            self._nodes, self._last_visible, self._everything = nodes, {}, None
+            vars(self).pop("cpu_depth", None)
 
     def in_frustum(self, view: View) -> Verdicts:
         """The objects whose spheres the hierarchy keeps, tested by sphere and then by box."""
@@ -168,7 +186,7 @@ class Visibility:
         inside, tested = self._reached(view)
         kept = np.concatenate([inside, tested.objects[tested.outcomes != OUTSIDE]])
         kept.sort()
-        ranges = whole_ranges(self._scene.objects, self._scene.cull_data.geometry, kept)
+        ranges = whole_ranges(self._scene.objects, self.geometry, kept)
         return partial(_in_order, inside, tested), ranges
 
     def _by_sphere(self, view: View) -> Verdicts:
@@ -180,14 +198,13 @@ class Visibility:
         return _without_empty(scene, faulty.verdicts(kept, scene.centers[kept], scene.radii[kept]))
 
     def _whole(self, verdicts: Verdicts, rows: np.ndarray) -> I32:
-        scene = self._scene
-        return whole_ranges(scene.objects, scene.cull_data.geometry, verdicts.objects[rows])
+        return whole_ranges(self._scene.objects, self.geometry, verdicts.objects[rows])
 
     def _cut(self, view: View, verdicts: Verdicts, rows: np.ndarray) -> I32:
         """Those objects' triangles that are not outside. One that has none left is outside."""
         scene, objects = self._scene, verdicts.objects[rows]
         planes = view.padded_frustum.padded_planes
-        pieces = cut_objects(scene.objects, scene.cull_data.geometry, planes, objects)
+        pieces = cut_objects(scene.objects, self.geometry, planes, objects)
         verdicts.record(rows[~among(objects, pieces[:, RANGE_OBJECT])], OUTSIDE, TRIANGLES)
         return pieces
 
@@ -206,8 +223,8 @@ class Visibility:
         )
         if depth is None:
             depth = self.cpu_depth
-            depth.begin(view, parameters)
-        occlusion = Occlusion(scene.objects, data.geometry, parameters, depth)
+            depth.begin(view, parameters, self.geometry)
+        occlusion = Occlusion(scene.objects, self.geometry, parameters, depth)
         occlusion.early_pass(self._last_visible.get(self.mode, np.empty(0, np.int64)))
         # A GPU is busy with the early pass meanwhile.
         inside, tested = self._reached(view)

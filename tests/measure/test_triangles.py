@@ -31,7 +31,7 @@ def test_triangles_are_drawn_outside_or_occluded(ctx, mode):
         frame = renderer.settle(CAMERA, SIZE)
         counts, drawn = triangle_counts(frame), listed(frame.decisions.ranges)
     hidden = listed(scene.draw_ranges([0, 1], frame.view.padded_frustum)) - drawn
-    assert counts == (len(drawn), scene.triangle_count - len(drawn) - len(hidden), len(hidden))
+    assert counts == (len(drawn), scene.triangle_count - len(drawn) - len(hidden), len(hidden), 0)
     assert bool(hidden) == (mode == "occlusion")
 
 

@@ -37,6 +37,7 @@ def run(
     check_drawable(scene)
     if camera.time is not None:
         hold_tour(scene, camera.time)
+    drawing.choose_detail(scene, 0)
     with drawing.offscreen() as ctx, drawing.rendering(ctx, scene) as renderer:
         with working("Auditing") as progress:
             result = audit(renderer, frames=frames, size=draw.pixels, progress=progress)
@@ -65,7 +66,7 @@ def _opener(options: SceneOptions, camera: CameraOptions, scene: fc.Scene, view:
         for point in (view.eye, view.target)
     )
     moment = round(view.time, 4) if scene.animation else None
-    there = replace(camera, eye=eye, target=target, path=None, time=moment)
+    there = replace(camera, eye=eye, target=target, path=None, tour=None, time=moment)
     return command_line("view", options, there)
 
 
@@ -111,6 +112,7 @@ def _show(result: Audit, opener: str) -> None:
         table(["tris saved\na frame", "kind", "what to change"], findings, left=(1, 2))
         if findings
         else "",
+        audit_words.detail_hint(result),
         audit_words.off_path(result),
         table(["worst\nviews", "tris\ndrawn", "tris\nshown", "largest drawn"], views, left=(3,)),
         "To stand at the worst:",

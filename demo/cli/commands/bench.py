@@ -9,7 +9,8 @@ import moderngl
 import numpy as np
 
 import frustumcull as fc
-from frustumcull.measure.bench import LIMIT, Benchmark, bench
+from frustumcull.measure.bench import LIMIT, Benchmark, bench, bench_detail
+from frustumcull.measure.detail import too_large_unculled
 from frustumcull.measure.verify import check_drawable
 
 from ...report import figures
@@ -21,7 +22,7 @@ from ..opening import hold_tour, is_built_in, open_scene
 from ..options import CameraOptions, SceneOptions, command_line
 from ..outputs import check_output, encoded, save
 from ..progress import working
-from ..terminal import print_json, say, show, styled, table
+from ..terminal import note, print_json, say, show, styled, table
 from ..tour_pictures import TourPictures
 
 # The rest of a minute goes on starting, on the report and on the sweep's smaller scenes.
@@ -44,6 +45,7 @@ class BenchSettings:
     cuts: bool
     sweep: bool
     fault: str | None
+    detail: float | None = None
 
 
 def run(
@@ -65,6 +67,9 @@ def run(
         raise fc.InputError("--report and --csv must be two different files")
     scene = _opened(options, camera, outputs=[report, csv])
     check_drawable(scene)
+    drawing.choose_detail(scene, settings.detail)
+    if scene.detail and too_large_unculled(scene):
+        note("The exact modes are left out: they would take minutes a frame. Try fewer --objects.")
     counts = _sweep_counts(options, scene) if settings.sweep else []
     own_count = len(scene) if is_built_in(options) else options.objects
 
@@ -111,10 +116,13 @@ def show_benchmark(scene_name: str, result: Benchmark) -> None:
     title += f": {figures.scene_summary(result.objects, result.triangles)}\n"
     title += styled(
         f"{counted(len(result.times), 'frame')} at {result.size[0]}×{result.size[1]} "
-        f"on {result.renderer}",
+        f"on {result.renderer}" + f", with --detail {result.detail:g}" * bool(result.detail),
         "dim",
     )
-    show(title, table(figures.HEADINGS, rows), *findings(result))
+    tables = [table(figures.HEADINGS, rows)]
+    if result.simplified is not None:
+        tables.append(table(figures.detail_headings(result), figures.detail_rows(result)))
+    show(title, *tables, *findings(result))
 
 
 def _show_sweep(sweep: list[Benchmark]) -> None:
@@ -172,7 +180,8 @@ def _measure(
             def draw_overlay(frame: fc.Frame) -> None:
                 overlay.draw(frame, renderer.canvas.framebuffer)
 
-        return bench(
+        beside = renderer.detail and not too_large_unculled(renderer.scene)
+        return (bench_detail if beside else bench)(
             renderer,
             modes,
             frames=settings.frames,
@@ -193,6 +202,9 @@ def _measure_sized(
     settings: BenchSettings,
 ) -> Benchmark:
     scene = _opened(options, camera)
+    scene.detail = scene.detail if settings.detail is None else settings.detail
+    if not scene.detail:
+        drawing.warn_if_too_large(scene)
     short = replace(settings, frames=settings.frames or _SWEEP_FRAMES)
     with drawing.rendering(ctx, scene, modes[0], settings.fault) as renderer:
         label = f"Timing {counted(len(scene), 'object')}"

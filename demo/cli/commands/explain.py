@@ -38,6 +38,7 @@ def run(
     mode = drawing.chosen_mode(mode, fault)
     scene = open_scene(options, camera)
     index = 0 if which is None else fc.find_object(scene, which)
+    drawing.choose_detail(scene, draw.detail)
     with (
         drawing.offscreen() as ctx,
         drawing.rendering(ctx, scene, mode, fault) as renderer,
@@ -82,6 +83,8 @@ def _facts(found: ObjectReport) -> Table:
         ("radius", f"{found.radius:.6g}"),
         ("triangles", f"{found.triangles_drawn:,} drawn of {found.triangles:,}"),
     ]
+    if found.level is not None:
+        rows.append(("detail", found.level.text))
     if found.mode != "off":
         rows.append(("decided by", f"its {found.bound.name.lower()}"))
     if (pixels := found.pixels) is not None:

@@ -40,6 +40,7 @@ def run(
     if animated:
         times = recording_times(scene.tour, size, start=camera.time, seconds=seconds, frames=frames)
 
+    drawing.choose_detail(scene, draw.detail)
     pictures = []
     with (
         drawing.offscreen() as ctx,
@@ -76,4 +77,5 @@ def _drawn(frame: dict[str, Any]) -> str:
         f"{frame[noun + 's']['drawn']:,} of {counted(frame[noun + 's']['total'], noun)}"
         for noun in ("object", "triangle")
     )
-    return f"{frame['mode']} drew {objects} and {triangles}"
+    within = f", to within {frame['detail']:g} px" if frame["detail"] else ""
+    return f"{frame['mode']} drew {objects} and {triangles}{within}"

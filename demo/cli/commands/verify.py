@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 import frustumcull as fc
+from frustumcull.measure.bound import BoundCheck
 from frustumcull.measure.verify import Verification, check_drawable, verify
 
 from ...ui.text import counted
@@ -39,6 +40,9 @@ def run(
     if camera.time is not None:
         hold_tour(scene, camera.time)
     frames = frames or (_FRAMES if scene.tour.end > scene.tour.start else 1)
+    drawing.choose_detail(scene, draw.detail)
+    if scene.detail:
+        drawing.warn_if_too_large(scene)
     with drawing.offscreen() as ctx:
         names = drawing.runnable(ctx, chosen)
         names = chosen or [name for name in names if name != "off"]
@@ -53,13 +57,15 @@ def run(
         save_picture(output, difference_sheet(worst, result.worst_time, scene.name_of, fault))
     if draw.as_json:
         where = {"mode": worst.frame.mode, "time": result.worst_time}
-        print_json(result.to_json() | {"fault": fault, "worst": None if result.ok else where})
+        print_json(
+            result.to_json() | {"fault": fault, "worst": None if result.culling_ok else where}
+        )
     else:
         _show(result, scene, size)
-        if not result.ok:
+        if not result.culling_ok:
             _advise(result, options, camera, draw)
         if output is not None:
-            say(f"Saved the {'first' if result.ok else 'worst'} frame as {output}")
+            say(f"Saved the {'first' if result.culling_ok else 'worst'} frame as {output}")
     return 0 if result.ok else 1
 
 
@@ -80,8 +86,10 @@ def _show(result: Verification, scene: fc.Scene, size: tuple[int, int]) -> None:
         styled(f"{scene.name} at {size[0]}×{size[1]}, against the unculled picture", "bold"),
         table(headings, rows, left=(0, 5)),
     ]
-    if result.ok:
+    if result.culling_ok:
         blocks.append(styled("Culling removed nothing that would have been seen.", "green"))
+    if result.bound is not None:
+        blocks.append(_bound(result.bound))
     for mode, tally in result.modes.items():
         if tally.missing:
             names = [scene.name_of(index) for index in sorted(tally.missing)[:_NAMES_LISTED]]
@@ -94,6 +102,20 @@ def _show(result: Verification, scene: fc.Scene, size: tuple[int, int]) -> None:
             "depth there, so the order of drawing decides which shows."
         )
     show(*blocks)
+
+
+def _bound(bound: BoundCheck) -> Text:
+    limit = f"{bound.pixels:g} px of the exact picture"
+    if bound.beyond:
+        where = (
+            f"in {counted(bound.beyond, 'pixel')}; the worst is {bound.worst:.2g} px out or more"
+        )
+        return styled(f"FAIL: the levels of detail are not within {limit} {where}.", "bold red")
+    return styled(
+        f"Both drew levels of detail, and every surface is within {limit}. Its depths left "
+        f"{counted(bound.measured, 'pixel')} in doubt, which the triangles settled.",
+        "green",
+    )
 
 
 def _advise(
@@ -114,6 +136,7 @@ def _advise(
             size=draw.size,
             mode=None if cause else worst.frame.mode,
             fault=cause,
+            detail=draw.detail,
             object=worst.missing[0],
         )
         say("To see why an object vanished from it:")

@@ -26,6 +26,7 @@ def run(
     fault, size = draw.fault, draw.pixels
     mode = drawing.chosen_mode(mode, fault)
     scene = open_scene(options, camera)
+    drawing.choose_detail(scene, draw.detail)
     if draw.as_json:
         with (
             drawing.offscreen() as ctx,

@@ -42,8 +42,9 @@ class Cards:
         self._gui, self._space, self._state = gui, space, state
         self._bottom = space.y + space.height
 
-    def show(self, scene: fc.Scene, diagnostics: Diagnostics) -> float:
-        """Returns the height in the window above which there are no cards."""
+    def show(self, scene: fc.Scene, diagnostics: Diagnostics, crowded: float | None) -> float:
+        """Returns the height in the window above which there are no cards. `crowded` is the
+        triangles for each pixel, if they are far too many."""
         state = self._state
         if not len(scene):
             with self._card("empty", palette.WARNING):
@@ -57,6 +58,14 @@ class Cards:
             self._check(diagnostics.check)
         if state.comparing is not None or state.benchmark:
             self._comparison()
+        if state.building is not None:
+            with self._card("building", palette.SIMPLIFIED):
+                heading(self._gui, "Building levels of detail")
+                imgui.progress_bar(state.building, (-1, 5), "")
+                note("Until they are ready, the picture is exact.")
+        elif crowded is not None and not state.detail:
+            with self._card("crowded", palette.SIMPLIFIED):
+                wrapped(f"{crowded:,.0f} triangles are drawn for each pixel. F5 turns detail on.")
         if state.recorded_seconds is not None:
             with self._card("recording", palette.BAD):
                 wrapped(f"Recording a path: {state.recorded_seconds:.1f} s. R stops and saves it.")
@@ -165,6 +174,13 @@ class Cards:
             with self._card("no pyramid", palette.WARNING):
                 keys = (f"{n} for {m}" for n, m in enumerate(fc.MODES, 1) if fc.MODES[m].occlusion)
                 wrapped(f"Mode {self._state.mode} has no depth pyramid. Press {', '.join(keys)}.")
+        elif picture is Picture.LEVELS:
+            with self._card("levels", palette.SIMPLIFIED):
+                heading(self._gui, "Levels of detail")
+                stops = range(1, len(palette.LEVELS))
+                ramp(palette.LEVELS, ["exact", *(f"{n * palette.LEVELS_A_STOP}" for n in stops)])
+                off = "" if self._state.detail else " Detail is off: F5 turns it on."
+                note(f"Each level has about half the triangles of the one before.{off}")
         elif picture is Picture.CLUSTERS:
             with self._card("clusters", palette.ACCENT):
                 heading(self._gui, "Clusters")

@@ -3,6 +3,7 @@
 from slimgui import imgui
 
 import frustumcull as fc
+from frustumcull.measure.detail import crowding
 
 from ...ui import palette
 from ...ui.gui import Gui
@@ -72,7 +73,10 @@ class Hud:
         width = min(max(right - left, 200), _CARD_WIDTH)
         ceiling = MARGIN if state.show_tools else top
         cards = Cards(gui, Rect(left, ceiling, width, bottom - ceiling), state)
-        above_cards = cards.show(self._scene, diagnostics)
+        crowded = crowding(reading.counts.triangles_drawn, frame.size)
+        # With culling off, the remedy is to turn it on.
+        culling = self._hints and frame.mode != "off"
+        above_cards = cards.show(self._scene, diagnostics, crowded if culling else None)
 
         if diagnostics.selection is not None:
             floor = inset.y - 6

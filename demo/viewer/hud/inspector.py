@@ -87,7 +87,7 @@ def _surface(gui: Gui, report: ObjectReport, surface: SurfaceReport) -> None:
     wrapped(surface.sentence)
     kept = f"{report.triangles_drawn:,} of its {report.triangles:,} triangles kept"
     with font(size=SMALL):
-        _rows([*_origin(report), ("object", kept)])
+        _rows([*_origin(report), ("object", kept), *_level(report)])
 
 
 def _origin(report: ObjectReport) -> list[tuple[str, str]]:
@@ -97,6 +97,10 @@ def _origin(report: ObjectReport) -> list[tuple[str, str]]:
         rows.append(("triangle", f"{surface.triangle:,} of part {surface.part}"))
         rows += [("material", surface.material)] if surface.material else []
     return rows
+
+
+def _level(report: ObjectReport) -> list[tuple[str, str]]:
+    return [("detail", report.level.text)] if report.level else []
 
 
 def _rows(facts: list[tuple[str, str]]) -> None:
@@ -158,6 +162,7 @@ def _facts(report: ObjectReport) -> list[tuple[str, str]]:
         ("sphere", f"r = {measure(report.radius)} at {_joined(report.center, ', ')}"),
         ("box", _joined(sides, " × ")),
         ("triangles", f"{report.triangles_drawn:,} kept of {report.triangles:,}"),
+        *_level(report),
     ]
     if report.pixels is not None and report.outcome is not fc.Outcome.OUTSIDE:
         facts.append(("pixels", f"{report.pixels.seen:,} seen of {report.pixels.covered:,}"))

@@ -31,7 +31,7 @@ class Lead:
         """Unless it is `live`, with more frames to follow, the counts are this frame's own."""
         if self._last is None:
             counts = frame.recent_counts if live else frame.counts
-            if not _misleading(counts):
+            if not (frame.detail or _misleading(counts)):
                 return Reading(counts, None)
         self._age += 1
         if self._last is None or not live or self._age >= _SORT_EVERY or frame.mode != self._mode:

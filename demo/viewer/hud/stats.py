@@ -39,7 +39,7 @@ def show_stats(
             if triangles is None:
                 _verdicts(counts, culling=frame.mode != "off")
             else:
-                _triangles(triangles)
+                _triangles(triangles, frame.detail)
             calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
             write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
             if times:
@@ -93,13 +93,18 @@ def _verdicts(counts: fc.Counts, *, culling: bool) -> None:
     )
 
 
-def _triangles(triangles: TriangleCounts) -> None:
-    """The same for what became of the triangles."""
-    colors = palette.PARTIAL, palette.OUTSIDE, palette.OCCLUDED
+def _triangles(triangles: TriangleCounts, detail: float) -> None:
+    """The same for what became of the triangles. With detail, it gives what each step saved."""
+    colors = palette.PARTIAL, palette.OUTSIDE, palette.OCCLUDED, palette.SIMPLIFIED
     _bar(list(zip(colors, triangles, strict=True)))
-    shares = [_percent(number / sum(triangles)) for number in triangles]
-    rows = zip(colors, triangles._fields, shares, strict=True)
-    _legend([(None, "of the triangles", ""), *rows])
+    if detail:
+        names = "drawn", "frustum", "occlusion", "detail"
+        _legend(zip(colors, names, map(_short, triangles), strict=True))
+        write(f"surfaces are within {detail:g} px", palette.SIMPLIFIED)
+        return
+    shares = [_percent(number / max(sum(triangles), 1)) for number in triangles]
+    rows = list(zip(colors, triangles._fields, shares, strict=True))
+    _legend([(None, "of the triangles", ""), *rows[:3]])
 
 
 def _bar(numbers: list[tuple[palette.Color, int]]) -> None:

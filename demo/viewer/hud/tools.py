@@ -16,6 +16,8 @@ from .search import SearchBox
 from .widgets import SMALL, buttons, choice, font, measure, panel, write
 
 _LABEL_WIDTH = 58
+# In pixels. Beyond this, shapes are plainly wrong.
+_COARSEST = 8
 _SLIDER = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
 _PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
 
@@ -31,10 +33,18 @@ class Tools:
         with panel("tools", (MARGIN, top), STATS_WIDTH, room), font(size=SMALL):
             self.search.show(state)
             _modes(state)
+            self._detail(state)
             self._views(state)
             self._camera(state)
             _checks(state)
         imgui.pop_style_var()
+
+    def _detail(self, state: ViewerState) -> None:
+        _label("detail")
+        text = "within %.1f px" if state.detail else "exact"
+        changed, pixels = imgui.slider_float("##detail", state.detail, 0, _COARSEST, text, _SLIDER)
+        if changed:
+            actions.set_detail(state, self._scene, round(pixels, 1))
 
     def _views(self, state: ViewerState) -> None:
         _section("Show")

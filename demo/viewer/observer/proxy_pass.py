@@ -189,4 +189,5 @@ def _region(view: fc.View) -> _Region:
 
 def _ranges_of(frame: fc.Frame, objects: I32) -> I32:
     ranges = frame.decisions.ranges
-    return ranges[np.isin(ranges[:, fc.Range.OBJECT], objects, kind="sort")]
+    own = ranges[np.isin(ranges[:, fc.Range.OBJECT], objects, kind="sort")]
+    return frame.scene.cull_data.originals(own)

@@ -6,6 +6,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32, I64
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, SKIP, Geometry
+from frustumcull.culling.cut import has_levels, is_level, too_coarse
 from frustumcull.culling.jit import kernel, wide
 from frustumcull.culling.objects import OUTSIDE, Verdicts, box_verdict, localize
 from frustumcull.culling.occlusion import worth_splitting
@@ -32,7 +33,8 @@ class Selection(NamedTuple):
 
     `geometry` may be any whose nodes name the scene's submeshes and triangles of its index buffer.
     The GPU tests an occludee first, and then its clusters: the submeshes of a whole object, or a
-    node's descendants of `cluster_sizes` triangles. With `UNDIVIDED`, a node is its own cluster.
+    node's descendants of `cluster_sizes` triangles. With `UNDIVIDED`, a node is its own cluster,
+    as a level of detail always is.
 
     The CPU has culled the rest: `ranges` are drawn as they stand. `verdicts` settles the objects
     that are drawn in no other way, and those that have any blended triangles.
@@ -57,19 +59,18 @@ class Selector:
         scene, data = self._scene, self._scene.cull_data
         if self._split_above is not data.split_above:
             self._follow(data)
-        frustum = view.padded_frustum
+        self._visibility.choose_levels(view)
+        frustum, geometry = view.padded_frustum, self._visibility.geometry
         candidates = scene.culler.cull(frustum)
         sizes = self._sizes if split else np.full_like(self._sizes, UNDIVIDED)
         rules = data.split_above, sizes, self._submeshes
         seen_from = frustum.padded_planes, view.eye, np.empty((6, 4))
         occludees = np.empty(len(candidates) + 4096, np.int64)
         while (
-            count := _choose(
-                scene.objects, data.geometry, *rules, *seen_from, candidates, occludees
-            )
+            count := _choose(scene.objects, geometry, *rules, *seen_from, candidates, occludees)
         ) > len(occludees):
             occludees = np.empty(count, np.int64)
-        selection = Selection(data.geometry, occludees[:count], sizes)
+        selection = Selection(geometry, occludees[:count], sizes)
         if not self._any_blended:
             return selection
         # Blended triangles need ordering, so the CPU culls those, by the frustum alone.
@@ -100,8 +101,9 @@ def _choose(
     candidates: I32,
     occludees: I64,
 ) -> int:
-    """Each candidate whole or, if it is worth splitting or has too many submeshes for one
-    occludee, its branches that are not outside. Past the end of `occludees` it only counts."""
+    """Each candidate whole or, if it is worth splitting, has levels of detail or has too many
+    submeshes for one occludee, its branches that are not outside. Past the end of `occludees` it
+    only counts."""
     objects, geometry, planes, eye, local = borrowed((objects, geometry, planes, eye, local))
     nodes, mesh_nodes, size = geometry.nodes, geometry.mesh_nodes, 0
     for k in range(len(candidates)):
@@ -109,7 +111,7 @@ def _choose(
         index = wide(candidates[k])
         mesh = wide(objects.mesh_ids[index])
         split = sizes[mesh] < UNDIVIDED and worth_splitting(objects, index, split_above, eye)
-        if not split and submeshes[mesh] <= BRANCH_CLUSTERS:
+        if not split and submeshes[mesh] <= BRANCH_CLUSTERS and not has_levels(geometry, mesh):
             if size < len(occludees):
                 occludees[size] = index << OBJECT_SHIFT
             size += 1
@@ -118,7 +120,10 @@ def _choose(
         node = wide(mesh_nodes[mesh])
         while node < mesh_nodes[mesh + 1]:
             if box_verdict(local, geometry.node_boxes, node) != OUTSIDE:
-                if split and nodes[node, COUNT] > BRANCH_CLUSTERS * sizes[mesh]:
+                large = split and nodes[node, COUNT] > BRANCH_CLUSTERS * sizes[mesh]
+                if too_coarse(objects.mesh_ids, objects.matrices, geometry, index, node) or (
+                    large and not is_level(geometry, node)
+                ):
                     node += 1
                     continue
                 if size < len(occludees):

@@ -11,6 +11,7 @@ import numpy as np
 
 from frustumcull.arrays import F32, I32, I64, Mask
 from frustumcull.culling.clusters import COUNT, FIRST, SKIP, SUBMESH, Geometry
+from frustumcull.culling.cut import is_level
 from frustumcull.culling.jit import inlined, kernel, wide
 from frustumcull.culling.ranges import WHOLE, occludee_parts
 from frustumcull.render.gpu.selection import Selection
@@ -120,7 +121,7 @@ def _divide(
             2**31,
         )
         if top != WHOLE:
-            node, end, size = top, top + 1, sizes[mesh]
+            node, end, size = top, top + 1, size if is_level(geometry, top) else sizes[mesh]
             while size * BRANCH_CLUSTERS < nodes[top, COUNT]:
                 size *= 2
             if nodes[top, COUNT] > size:

@@ -1,0 +1,102 @@
+"""Which levels of detail a view takes: its *cut* through each object's tree.
+
+Every walk of a tree asks `too_coarse` at each node, so all modes draw the same triangles. A step of
+length e, at depth w and at an angle a from the view's axis, moves at most e·f/(w·cos a) pixels,
+where f is the focal length in pixels.
+"""
+
+import math
+
+import numpy as np
+
+from frustumcull.arrays import F32, F64, I32
+from frustumcull.culling.clusters import SKIP, Geometry
+from frustumcull.culling.jit import inlined, wide
+from frustumcull.culling.vectors import Vector, dot, length
+
+# The entries of `Cut.tolerance`. `_SLANT` is the most 1/cos a in the picture, or 0 if orthographic.
+_EYE, _FORWARD, _FOCAL, _SLANT, _PIXELS = 0, 3, 6, 7, 8
+
+
+def tolerance(eye: F64, forward: F64, focal: float, slant: float, pixels: float) -> F64:
+    """A view, and the error in `pixels` that it allows, as `Cut.tolerance`."""
+    return np.array([*eye, *forward, focal, slant, pixels], np.float64)
+
+
+@inlined
+def is_level(geometry: Geometry, node: int) -> bool:
+    """For a node that is not `too_coarse`: whether it is a level, and so must be drawn whole."""
+    return bool(len(geometry.cut.errors) and geometry.cut.errors[node] > 0)
+
+
+@inlined
+def has_levels(geometry: Geometry, mesh: int) -> bool:
+    node, end = wide(geometry.mesh_nodes[mesh]), geometry.mesh_nodes[mesh + 1]
+    while node < end and not is_level(geometry, node):
+        node = wide(geometry.nodes[node, SKIP])
+    return bool(node < end)
+
+
+@inlined
+def too_coarse(mesh_ids: I32, matrices: F64, geometry: Geometry, index: int, node: int) -> bool:
+    """Whether a walk must pass over the node's own triangles, and go on to the next node."""
+    errors, _, view = geometry.cut
+    if not is_level(geometry, node):
+        return False
+    if errors[node] == np.inf:
+        return True
+    boxes, scale = geometry.node_boxes, largest_scale(matrices, index)
+    error = errors[node] * scale
+    if not view[_SLANT]:
+        return bool(error * view[_FOCAL] > view[_PIXELS])
+    origin = geometry.mesh_origins, wide(mesh_ids[index])
+    x, y, z = placed(matrices, index, origin, boxes, node)
+    center = x - view[_EYE], y - view[_EYE + 1], z - view[_EYE + 2]
+    forward = view[_FORWARD], view[_FORWARD + 1], view[_FORWARD + 2]
+    depth, distance, radius = dot(center, forward), length(center), 0.0
+    for axis in range(3):
+        depth -= abs(dot(_column(matrices, index, wide(axis)), forward)) * boxes[node, axis + 3]
+        radius += np.float64(boxes[node, axis + 3]) ** 2
+    radius = math.sqrt(radius) * scale
+    # Whatever of it is in the picture is at least this deep, even if the box is beside the eye.
+    depth = max(depth, (distance - radius) / view[_SLANT] - error)
+    slant = min(view[_SLANT], (distance + radius) / depth)
+    return not (depth > 0 and error * view[_FOCAL] * slant <= view[_PIXELS] * depth)
+
+
+@inlined
+def on_cut(mesh_ids: I32, matrices: F64, geometry: Geometry, index: int, node: int) -> bool:
+    """Whether a walk from the root would reach that node, and not pass over it."""
+    if not len(geometry.cut.errors):
+        return True
+    above = wide(geometry.cut.parents[node])
+    while above >= 0 and too_coarse(mesh_ids, matrices, geometry, index, above):
+        above = wide(geometry.cut.parents[above])
+    return above < 0 and not too_coarse(mesh_ids, matrices, geometry, index, node)
+
+
+@inlined
+def placed(matrices: F64, index: int, origin: tuple[F64, int], points: F32, row: int) -> Vector:
+    """In world space, a point that is measured from `origin`: some origins, and which of them."""
+    origins, mesh = origin
+    x, y = points[row, 0] + origins[mesh, 0], points[row, 1] + origins[mesh, 1]
+    z, m = points[row, 2] + origins[mesh, 2], matrices
+    return (
+        m[index, 0, 0] * x + m[index, 0, 1] * y + m[index, 0, 2] * z + m[index, 0, 3],
+        m[index, 1, 0] * x + m[index, 1, 1] * y + m[index, 1, 2] * z + m[index, 1, 3],
+        m[index, 2, 0] * x + m[index, 2, 1] * y + m[index, 2, 2] * z + m[index, 2, 3],
+    )
+
+
+@inlined
+def largest_scale(matrices: F64, index: int) -> float:
+    """No less than the most that the matrix stretches by, and equal to it unless it shears."""
+    a, b = _column(matrices, index, wide(0)), _column(matrices, index, wide(1))
+    c = _column(matrices, index, wide(2))
+    ab, bc, ca = abs(dot(a, b)), abs(dot(b, c)), abs(dot(c, a))
+    return math.sqrt(max(dot(a, a) + ab + ca, max(dot(b, b) + ab + bc, dot(c, c) + bc + ca)))
+
+
+@inlined
+def _column(matrices: F64, index: int, axis: int) -> Vector:
+    return matrices[index, 0, axis], matrices[index, 1, axis], matrices[index, 2, axis]
