@@ -248,7 +248,7 @@ def lab(
     *,
     draw: DrawOptions,
 ) -> int:
-    """Try one sphere against one frustum, and break the test."""
+    """Try the frustum test and the occlusion test by hand."""
     from .commands.lab import run
 
     center = parse_point("--point", point)
