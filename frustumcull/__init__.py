@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from frustumcull.scene.transform import quaternions, transforms
     from frustumcull.scene.view import View
     from frustumcull.visibility.decisions import Decisions
-    from frustumcull.visibility.faults import FAULTS, check_fault
+    from frustumcull.visibility.faults import FAULTS, PLANE_FAULTS, check_fault
     from frustumcull.visibility.modes import DEFAULT_MODE, MODES, mode_named
     from frustumcull.visibility.occlusion_buffer import OcclusionBuffer
     from frustumcull.visibility.visibility import Visibility
@@ -73,7 +73,7 @@ _MODULES = {
     "scene.transform": ("quaternions", "transforms"),
     "scene.view": ("View",),
     "visibility.decisions": ("Decisions",),
-    "visibility.faults": ("FAULTS", "check_fault"),
+    "visibility.faults": ("FAULTS", "PLANE_FAULTS", "check_fault"),
     "visibility.modes": ("DEFAULT_MODE", "MODES", "mode_named"),
     "visibility.occlusion_buffer": ("OcclusionBuffer",),
     "visibility.visibility": ("Visibility",),
@@ -88,6 +88,7 @@ __all__ = [
     "MAX_IMAGE_SIDE",
     "MAX_OBJECTS",
     "MODES",
+    "PLANE_FAULTS",
     "PLANE_NAMES",
     "Bound",
     "Camera",

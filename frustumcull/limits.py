@@ -17,6 +17,9 @@ MAX_CONCAVE_CORNERS = 30_000
 # One 16K texture, and 4 GiB of decoded pixels for all the files opened together.
 MAX_TEXTURE_PIXELS = 16384 * 16384
 MAX_SCENE_PIXELS = 1 << 30
+# A file's animation keys then take 256 MiB, and its skins and morph targets 1 GiB of texture.
+MAX_KEY_VALUES = 1 << 26
+MAX_POSED_VALUES = 1 << 26
 # In pixels. Past this, a level's error would be the size of the picture.
 MAX_DETAIL = 1000
 # Drawing more triangles than this takes a software rasteriser a minute or so, and gets a warning.

@@ -3,6 +3,9 @@
 #extension GL_ARB_cull_distance : enable
 #endif
 #include "instance.glsl"
+#ifdef POSED
+#include "pose.glsl"
+#endif
 
 // A compatibility context may draw nothing unless attribute 0 is an array.
 layout(location = 0) in vec3 position;
@@ -19,7 +22,11 @@ invariant gl_Position;
 
 void main() {
     Instance instance = instance_of(owner);
-    vec4 point = vec4(position * instance.linear + instance.offset, 1.0);
+    vec3 place = position, direction = normal;
+#ifdef POSED
+    pose(owner, place, direction);
+#endif
+    vec4 point = vec4(place * instance.linear + instance.offset, 1.0);
     gl_Position = point * mat4(view.to_clip[0], view.to_clip[1], view.to_clip[2], view.to_clip[3]);
     float ahead = dot(point.xyz, view.forward.xyz);
     gl_ClipDistance[0] = dot(point, view.far_plane);
@@ -40,7 +47,7 @@ void main() {
 #ifdef SMOOTH
     // The cofactor matrix turns normals rightly under any scale, up to the determinant's sign.
     mat3 m = instance.linear;
-    vec3 turned = normal * mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
+    vec3 turned = direction * mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
     vec3 size = abs(turned);
     normal_and_fog.xyz = turned * (sign(instance.signed_tint) / max(max(size.x, size.y), max(size.z, 1e-37)));
 #endif

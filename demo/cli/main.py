@@ -257,11 +257,17 @@ def lab(
 
 @app.command(epilog=f"{_SCENE}.")
 @with_groups
-def info(scene: SceneOptions, as_json: JsonOption = False) -> int:
+def info(
+    scene: SceneOptions,
+    time: Annotated[
+        float | None, Option(metavar="SECONDS", help="Measure it at this moment, not as stored.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> int:
     """Describe a scene or, with none, this machine's OpenGL."""
     from .commands.info import run
 
-    return run(scene, as_json=as_json)
+    return run(scene, CameraOptions(time=time).time, as_json=as_json)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

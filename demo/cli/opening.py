@@ -69,11 +69,15 @@ def _built_or_loaded(sources: list[str], options: SceneOptions, progress: Progre
     if is_built_in(options):
         if (options.up or "y").lower() != "y":
             raise fc.InputError(f"--up is for model files; {sources[0]} is upright already")
+        if options.clip is not None:
+            raise fc.InputError(f"--clip is for model files; {sources[0]} has no clips")
         return scenes.build(sources[0], options.objects)
     for source in sources:
         if not os.path.lexists(source):
             raise fc.InputError(_not_found(source, alone=len(sources) == 1))
-    return fc.load(sources, up=options.up, objects=options.objects, progress=progress)
+    return fc.load(
+        sources, up=options.up, objects=options.objects, clip=options.clip, progress=progress
+    )
 
 
 def _not_found(source: str, *, alone: bool) -> str:
@@ -94,7 +98,7 @@ def _aim(scene: fc.Scene, options: CameraOptions, path: fc.CameraPath | None) ->
         scene.make_tour("orbit")
     if (pose := options.pose) is not None:
         # The camera stands still for as long as the tour would last, while things move past it.
-        times = sorted({scene.tour.start, scene.tour.end}) if scene.animation else [0.0]
+        times = sorted({scene.tour.start, scene.tour.end}) if scene.animated else [0.0]
         path = fc.CameraPath(times, [pose[0]] * len(times), [pose[1]] * len(times))
     if path is not None:
         scene.tour = path

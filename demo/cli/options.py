@@ -60,6 +60,9 @@ class SceneOptions:
     up: Annotated[
         str | None, _option("y|z", "The file's vertical axis. Use z for most CAD models.")
     ] = None
+    clip: Annotated[
+        str | None, _option("NAME", "The file's animation to play, by its name or number.")
+    ] = None
 
     def __post_init__(self) -> None:
         check_count("--objects", self.objects, fc.MAX_OBJECTS)
@@ -122,7 +125,8 @@ class DrawOptions:
     fault: Annotated[
         str | None,
         _option(
-            "NAME", "Break the sphere test on purpose: flip-left, unnormalized or center-only."
+            "NAME",
+            "Break the sphere test on purpose: flip-left, unnormalized, center-only or bind-pose.",
         ),
     ] = None
     detail: Annotated[

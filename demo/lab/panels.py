@@ -104,7 +104,7 @@ def clip_test(reading: Reading) -> None:
 
 
 def fault_buttons(state: LabState) -> None:
-    for number, (name, effect) in enumerate(fc.FAULTS.items()):
+    for number, (name, effect) in enumerate(fc.PLANE_FAULTS.items()):
         if number:
             imgui.same_line(0, 5)
         if _toggle(name, state.fault == name, palette.BAD):

@@ -23,7 +23,7 @@ def begin(
         time = max(time, scene.tour.start)
     state = ViewerState(camera or scene.camera_at(time), time=time, touring=camera is None)
     state.paused, state.observed = camera is not None, scene.observed
-    state.speed = scene.speed
+    state.speed, state.clip = scene.speed, scene.clip
     set_mode(state, mode)
     set_fault(state, fault)
     state.detail = scene.detail

@@ -1,6 +1,7 @@
 """Saving a view as options, as a picture, or as a camera path. No file is overwritten."""
 
 import io
+import shlex
 from pathlib import Path
 
 from PIL import Image
@@ -26,6 +27,8 @@ def camera_options(state: ViewerState, size: tuple[int, int]) -> str:
         options.append(f"--detail {_exact(state.detail)}")
     if state.fault is not None and state.mode == "sphere":
         options.append(f"--fault {state.fault}")
+    if state.clip is not None:
+        options.append(f"--clip={shlex.quote(state.clip)}")
     return " ".join(options)
 
 

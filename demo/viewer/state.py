@@ -110,6 +110,8 @@ class ViewerState:
     last_detail: float = 1.0
     building: float | None = None
 
+    # The clip that is playing, or None for the scene's default ones.
+    clip: str | None = None
     time: float = 0.0
     touring: bool = False
     paused: bool = False

@@ -48,9 +48,11 @@ class _OpenScene(fc.ResourceOwner):
         self._time: float | None = None
 
     def follow(self, state: ViewerState) -> None:
-        """Give the renderer the state's fault and detail, and the scene its time."""
+        """Give the renderer the state's fault and detail, and the scene its clip and time."""
         self.renderer.fault = state.fault
         self.renderer.detail = self._levels.usable_detail(state)
+        if self.renderer.scene.clip != state.clip:
+            self.renderer.scene.clip, self._time = state.clip, None
         if self._time != state.time:
             self._time = state.time
             self.renderer.scene.set_time(state.time)

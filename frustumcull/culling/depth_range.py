@@ -46,6 +46,13 @@ def depth_range(
     return (near, far) if steps[0] < len(_STEPS) - 1 else None
 
 
+def steps_around(low: float, high: float) -> tuple[float, float]:
+    """What `depth_range` gives for triangles at depths from `low` to `high`."""
+    near = np.searchsorted(_STEPS * _MARGIN, low, side="right") - 1
+    far = np.searchsorted(_STEPS, high * _MARGIN)
+    return float(_STEPS.take(near, mode="clip")), float(_STEPS.take(far, mode="clip"))
+
+
 @inlined
 def _within(steps: np.ndarray, low: float, high: float) -> bool:
     return bool(low >= _STEPS[steps[0]] * _MARGIN and high * _MARGIN <= _STEPS[steps[1]])

@@ -50,6 +50,7 @@ def load(
     *,
     up: str | None = None,
     objects: int | None = None,
+    clip: str | int | None = None,
     progress: Progress | None = None,
 ) -> Scene:
     """Open a model file, a folder of them, or several of either, as one scene.
@@ -59,7 +60,8 @@ def load(
     to the first one declared. Each is stood up so that its vertical axis is +Y: that axis is `up`,
     "y" or "z", or else the one that the file declares, or else Y. Whatever could not be drawn is
     named in the scene's `warnings`, and every file that was opened is in its `files`. While an
-    IFC file is converted, `progress` is called with the elements done and their total.
+    IFC file is converted, `progress` is called with the elements done and their total. `clip` is
+    the name or the number of the one among the scene's `clips` that `set_time` is to play.
 
     Raises `LoadError`, naming the file and the cause, or `InputError` for a bad argument.
     """
@@ -95,6 +97,7 @@ def load(
         else:
             scene = compose.merge(scenes)
     scene.name = (given[0].name.strip(".") or given[0].resolve().name) + more
+    scene.clip = clip
     scene.warnings, scene.files = cache.warnings(), list(cache.files)
     if objects is None and compose.piled_up(scenes):
         scene.warnings.append(

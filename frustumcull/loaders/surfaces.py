@@ -10,6 +10,7 @@ from frustumcull.arrays import F64, I64
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_VERTICES, check_limit
 from frustumcull.loaders.source import Source
+from frustumcull.scene.deformation import Deformation
 from frustumcull.scene.material import Material, Texture, srgb_to_linear
 from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.scene import Scene
@@ -127,11 +128,13 @@ def make_part(
     uvs: F64 | None = None,
     colors: F64 | None = None,
     weld: bool = False,
+    deformation: Deformation | None = None,
 ) -> Part:
     """A Part from (V, k) vertex arrays and (T, 3) valid indices.
 
     Normals that only repeat the faces' are dropped. Then, or if `weld` is set, equal vertices are
-    merged. Broken normals, uvs and colours are mended, since they cannot move a triangle.
+    merged. Broken normals, uvs and colours are mended, since they cannot move a triangle. With
+    a `deformation`, vertices that are equal in every pose are merged, to be posed only once.
     """
     if normals is not None:
         normals = _useful_normals(finite_positions(positions, triangles), triangles, normals)
@@ -141,12 +144,18 @@ def make_part(
         for name, values in (("normals", normals), ("uvs", uvs), ("colors", colors))
         if values is not None
     }
-    if weld:
-        kept, places = distinct_rows(positions, *extras.values())
+    kept = np.arange(len(positions) if deformation else 0)
+    if weld or (deformation and len(triangles)):
+        moving = deformation.by_vertex.values() if deformation else ()
+        tables = (array.reshape(len(array), -1) for array in moving if array.size)
+        kept, places = distinct_rows(positions, *extras.values(), *tables)
         positions, triangles = positions[kept], places[triangles]
         extras = {name: values[kept] for name, values in extras.items()}
     check_limit(len(positions), MAX_VERTICES, "stored vertices")
-    return Part(finite_positions(positions, triangles), triangles, material=material, **extras)
+    part = Part(finite_positions(positions, triangles), triangles, material=material, **extras)
+    if deformation and len(triangles):
+        part.deformation = deformation.take(kept[np.unique(triangles)])
+    return part
 
 
 def one_object(source: Source, part: Part) -> Scene:

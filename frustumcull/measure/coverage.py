@@ -67,7 +67,7 @@ def _why_no_pixel(frame: Frame, index: int, ranges: I32) -> Unseen:
     if frame.pixels.coverage(ranges, solid=True, two_sided=True).any():
         return Unseen.FACES_AWAY
     scene, view = frame.scene, frame.view
-    search = scene.objects, scene.cull_data.geometry, np.array([index], np.int32), *view.eye_space
+    search = scene.objects, scene.geometry_of(index), np.array([index], np.int32), *view.eye_space
     if depth_range(*search, perspective=view.perspective, edge_on=True) is None:
         return Unseen.OUT_OF_VIEW
     if depth_range(*search, perspective=view.perspective) is None:

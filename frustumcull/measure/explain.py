@@ -1,5 +1,6 @@
 """Why one object, or one cluster of it, was drawn or culled, told from the frame's decisions."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,6 +79,8 @@ class ObjectReport:
     parents: tuple[str, ...] = ()
     surface: SurfaceReport | None = None  # if it was chosen by one of its triangles
     level: LevelReport | None = None  # if it was drawn with detail
+    # How far it has moved from `center`, if the fault bind-pose tested it where it was stored.
+    strayed: float | None = None
 
     @property
     def occluders(self) -> tuple[str, ...]:
@@ -107,6 +110,11 @@ class ObjectReport:
                 f"box is {-self.box_spans[row, 1]:.4g} outside"
             )
         gap = -self.distances[row]
+        if self.strayed is not None:
+            return (
+                f" by the {self.plane} plane: it was tested where it was stored, with its centre "
+                f"{gap:.4g} outside, but its animation has taken that {self.strayed:.4g} away"
+            )
         relation = "more than" if gap > self.radius else "and the test ignored"
         return (
             f" by the {self.plane} plane: its centre is {gap:.4g} outside, "
@@ -182,6 +190,11 @@ def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = Non
     scene, decisions = frame.scene, frame.decisions
     outcome, bound, deciding = decisions.reason(index)
     outside, center = outcome is Outcome.OUTSIDE, scene.centers[index].copy()
+    radius, strayed = float(scene.radii[index]), None
+    if decisions.fault:
+        (tested,), (reach,) = decisions.fault.spheres(scene, np.array([index], np.int32))
+        if reach != radius or (tested != center).any():
+            center, radius, strayed = tested, float(reach), math.dist(tested, center)
     planes = (decisions.fault or frame.view.frustum).planes
     spans = box_spans(scene.objects, scene.cull_data.geometry, planes, index)
     # A fitted plane lies clear of all that is in view, so it matters only for what is behind.
@@ -197,7 +210,7 @@ def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = Non
         deciding[0] if outside and deciding else None,
         () if outside else deciding,
         center,
-        float(scene.radii[index]),
+        radius,
         planes,
         planes @ (*center, 1),
         scene.box_corners(np.array([index], np.int32))[0],
@@ -210,6 +223,7 @@ def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = Non
         tuple(scene.parents_of(index)),
         hit and _surface_report(frame, hit, outcome, look),
         level_report(frame, index),
+        strayed,
     )
 
 

@@ -11,7 +11,7 @@ from frustumcull.culling.frustum import PLANE_NAMES, TOLERANCE, Frustum, Verdict
 from frustumcull.errors import InputError
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Triple
-from frustumcull.visibility.faults import FaultyTest
+from frustumcull.visibility.faults import PLANE_FAULTS, FaultyTest, check_fault
 
 CAMERA = Camera((0, 0, 0), (0, 0, -1), fov=90, near=1, far=4)
 PROJECTION = CAMERA.projection(1.0)
@@ -68,6 +68,9 @@ class SoundTest:
 def lab_test(fault: str | None = None) -> SphereTest:
     """The lab's planes and test, taken afresh from its projection matrix."""
     if fault is not None:
+        check_fault(fault)
+        if fault not in PLANE_FAULTS:
+            raise InputError(f"fault {fault} needs a scene; the lab has {', '.join(PLANE_FAULTS)}")
         return FaultyTest(PROJECTION, fault)
     return SoundTest(Frustum.from_matrix(PROJECTION, vectors="column"))
 

@@ -70,7 +70,7 @@ def numbers_in(ranges: I32) -> I64:
 
 def corners_of(scene: Scene, index: int, numbers: I64) -> F64:
     """(T, 3, 3) world-space corners of an object's triangles, numbered as in draw ranges."""
-    geometry, matrix = scene.cull_data.geometry, scene.matrices[index]
+    geometry, matrix = scene.geometry_of(index), scene.matrices[index]
     points = geometry.positions.take(geometry.triangles[numbers].ravel(), axis=0)
     points = points + geometry.mesh_origins[scene.mesh_ids[index]]
     return np.asarray(points @ matrix[:, :3].T + matrix[:, 3]).reshape(-1, 3, 3)

@@ -27,6 +27,7 @@ from frustumcull.culling.simd import borrowed, prefetch
 from frustumcull.render.geometry_buffer import Submeshes
 from frustumcull.render.gpu_scene import GpuScene
 from frustumcull.render.layout import VERTEX
+from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import View
 
 INSTANCED, GATHERED, COPIED = range(3)
@@ -83,14 +84,26 @@ def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
 
 def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
     """Draw the ranges from far to near, in an order that does not depend on what else is drawn."""
-    objects, data = gpu_scene.scene.objects, gpu_scene.scene.cull_data
-    if not data.blended.any():
+    if not gpu_scene.scene.cull_data.blended.any():
         return _NO_DRAWS
+    return _batched(gpu_scene, _in_blend_order(gpu_scene.scene, ranges, view), ordered=True)
+
+
+def _in_blend_order(scene: Scene, ranges: I32, view: View) -> I32:
+    data, owners = scene.cull_data, ranges[:, RANGE_OBJECT]
     eye_view = view.eye_space[0], view.near, view.size, view.perspective
-    ordered = far_to_near(
-        objects, data.geometry, data.blended, data.layered_meshes, ranges, *eye_view
-    )
-    return _batched(gpu_scene, ordered, ordered=True)
+
+    def ordered(geometry: Geometry, some: I32, layered: Mask = data.layered_meshes) -> I32:
+        return far_to_near(scene.objects, geometry, data.blended, layered, some, *eye_view)
+
+    if not (scene.player.poses and scene.posed(owners).any()):
+        return ordered(data.geometry, ranges)
+    # Each pose's triangles are ordered on their own, and then the objects among one another.
+    groups = scene.by_pose(np.unique(owners))
+    pieces = np.concatenate([ordered(own, ranges[np.isin(owners, group)]) for own, group in groups])
+    whole = ordered(data.geometry, ranges, np.zeros_like(data.layered_meshes))
+    objects, places = np.unique(whole[:, RANGE_OBJECT], return_index=True)
+    return pieces[places[np.searchsorted(objects, pieces[:, RANGE_OBJECT])].argsort(kind="stable")]
 
 
 def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:

@@ -7,6 +7,7 @@ from frustumcull.render.driver import driver_profile
 from frustumcull.render.geometry_buffer import GeometryBuffer
 from frustumcull.render.instance_buffer import InstanceBuffer
 from frustumcull.render.materials import Materials
+from frustumcull.render.pose_buffer import PoseBuffer
 from frustumcull.render.programs import Programs
 from frustumcull.scene.scene import Scene
 
@@ -16,6 +17,7 @@ class GpuScene(ResourceOwner):
         super().__init__()
         self.ctx, self.scene, self.driver = ctx, scene, driver_profile(ctx)
         self._roster = scene.roster
+        self._poses: PoseBuffer | None = None
         with self.building():
             self.programs = self.own(Programs(ctx))
             self.geometry = self.own(GeometryBuffer(ctx, scene.cull_data))
@@ -33,6 +35,19 @@ class GpuScene(ResourceOwner):
             self._roster = self.scene.roster
         self.geometry.follow_levels(self.scene.cull_data)
         self.instances.bind()
+        if self.scene.player.poses and self.scene.cull_data.posed_meshes.any():
+            self._bind_poses()
+
+    def _bind_poses(self) -> None:
+        if self._poses is None or not self._poses.suits(self.scene.cull_data):
+            old, self._poses = (
+                self._poses,
+                self.own(PoseBuffer(self.ctx, self.scene, self.geometry)),
+            )
+            self.materials.pose(self._poses.parts)
+            if old is not None:
+                self.disown(old)
+        self._poses.bind()
 
     def flush(self) -> None:
         """Have the driver start on what has been drawn so far, and store the result.

@@ -103,6 +103,7 @@ OWNER = 1
 # Uniform block bindings and texture units.
 VIEW_BINDING, CULL_BINDING = 0, 1
 IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT = range(UNIT_COUNT := 3)
+POSE_UNIT = 4  # Only a scene with skins or morph targets uses it.
 DEPTH_UNIT = EMISSION_UNIT  # No shader reads both.
 # Fog thickens over this last share of its distance.
 FOG_DEPTH = 0.45
@@ -118,6 +119,8 @@ SRGB8_ALPHA8 = 0x8C43
 # of its translation and its tint.
 INSTANCE_TEXELS = 4
 INSTANCES_PER_ROW = 1024
+# The texels in a row of the texture of poses. A power of two makes finding one a shift and a mask.
+POSE_ROW = 4096
 
 # Level 0 of the pyramid of `gpu` mode covers 2**shift pixels each way.
 COMPUTE_SHIFT = 1
@@ -156,6 +159,7 @@ _CONSTANTS: dict[str, float | str] = {
     "AT_OWNER": OWNER,
     "INSTANCE_TEXELS": INSTANCE_TEXELS,
     "INSTANCES_PER_ROW": INSTANCES_PER_ROW,
+    "POSE_ROW": POSE_ROW,
     "COMPUTE_SHIFT": COMPUTE_SHIFT,
     "GROUP_SIZE": GROUP_SIZE,
     "TILE_SIZE": TILE_SIZE,

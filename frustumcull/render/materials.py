@@ -11,10 +11,12 @@ from frustumcull.culling.pyramid import SLOPE_OFFSET
 from frustumcull.render import layout
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.driver import DriverProfile
+from frustumcull.render.pose_buffer import Posing
 from frustumcull.render.programs import Programs, set_uniforms
 from frustumcull.render.textures import upload
 from frustumcull.render.view_block import light_defines
 from frustumcull.scene.cull_data import DrawState
+from frustumcull.scene.deformation import Deformation
 from frustumcull.scene.material import Sky, Texture
 from frustumcull.scene.scene import Scene
 
@@ -63,6 +65,7 @@ class Materials(ResourceOwner):
         self._programs, self._driver = programs, driver
         self._states: list[DrawState] = []
         self._textures: dict[tuple[Texture, float], moderngl.Texture] = {}
+        self._posed: dict[Deformation, Posing] = {}
         self._variants: dict[tuple[object, ...], dict[int, _Setup]] = {}
         self._forget_applied()
         with self.building():
@@ -86,6 +89,10 @@ class Materials(ResourceOwner):
             if key not in self._textures:
                 self._textures[key] = self.own(upload(self._programs.ctx, *key, self._driver))
         self._states = states
+
+    def pose(self, parts: dict[Deformation, Posing]) -> None:
+        """Draw those parts in their poses from now on."""
+        self._posed, self._variants = parts, {}
 
     def has_compiled_light(self, sky: Sky) -> bool:
         return sky is self._first_sky or light_defines(sky) == self._compiled_light
@@ -134,11 +141,17 @@ class Materials(ResourceOwner):
             textures += [(self._textures[state.texture, state.texture_cutoff], layout.IMAGE_UNIT)]
         if state.emissive_texture is not None:
             textures += [(self._textures[state.emissive_texture, 0.0], layout.EMISSION_UNIT)]
-        program = self._programs.get("mesh.vert", "mesh.frag", *self._defines(state, style))
+        posing = self._posed.get(state.deformation) if state.deformation else None
+        if posing:
+            # Normals that only repeat the faces' in the stored pose are needed once it bends.
+            state = state._replace(smooth="POSED_NORMALS" in posing.defines and not state.unlit)
+        defines = *self._defines(state, style), *(posing.defines if posing else ())
+        program = self._programs.get("mesh.vert", "mesh.frag", *defines)
         uniforms: dict[str, object] = {
             "mirrored_repeat": _mirrored_axes(state),
             "cutoff": state.cutoff,
             "emissive": state.emissive,
+            **(posing.uniforms if posing else {}),
         }
         culls = not (state.double_sided or style.two_sided)
         setup = self._setups[number] = _Setup(program, culls, textures, uniforms)

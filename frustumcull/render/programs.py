@@ -16,6 +16,7 @@ _UNITS = {
     "image": layout.IMAGE_UNIT,
     "instances": layout.INSTANCE_UNIT,
     "emission_image": layout.EMISSION_UNIT,
+    "poses": layout.POSE_UNIT,
     "depth_image": layout.DEPTH_UNIT,
 }
 

@@ -15,6 +15,7 @@ from frustumcull.scene.camera import Camera, triple
 from frustumcull.scene.material import Sky
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.path import CameraPath
+from frustumcull.scene.player import Player
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import quaternions, transforms
 
@@ -71,6 +72,9 @@ def stand_up(scene: Scene, up: Axis = "z", scale: float = 1.0) -> Scene:
         name=scene.name,
     )
     turned.ancestry = scene.ancestry
+    outer = np.eye(4)
+    outer[:3, :3] = scale * turn
+    turned.player = Player([each.moved(outer) for each in scene.player.playbacks])
     for name, camera in scene.viewpoints.items():
         turned.viewpoints[name] = replace(
             camera,
@@ -108,6 +112,13 @@ def merge(scenes: Sequence[Scene]) -> Scene:
         colors=np.concatenate([_colors(scene) for scene in scenes]),
     )
     merged.ancestry = Ancestry.joined([(s.ancestry, len(s)) for s in scenes], len(merged))
+    merged.player = Player(
+        [
+            each.moved(np.eye(4), start)
+            for scene, start in zip(scenes, starts.tolist(), strict=False)
+            for each in scene.player.playbacks
+        ]
+    )
     for scene in scenes:
         merged.viewpoints |= {f"{scene.name}/{name}": at for name, at in scene.viewpoints.items()}
     return merged
@@ -127,7 +138,8 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
 
     Each copy is a whole scene, standing on y = 0 in a cell of its own and turned about Y. Cells
     fit the widest scene, so the density does not depend on `count`. The tour flies low along the
-    lanes between cells. Objects are called "scene copy/name", with copies numbered from 0.
+    lanes between cells. Objects are called "scene copy/name", with copies numbered from 0. Copies
+    play their clips out of step.
     """
     scenes = [scene for scene in scenes if scene.triangle_count][:count]
     if not scenes:
@@ -152,12 +164,16 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
     meshes, own_ids = _pooled(scenes)
     starts = np.cumsum([0, *map(len, scenes)])
     ids, matrices = np.empty(total, np.int32), np.empty((total, 4, 4))
+    playbacks = []
     for kind, scene in enumerate(scenes):
+        lowered = transforms([-(low[kind] + sizes[kind] * (0.5, 0, 0.5))])[0]
         grounded = _square(scene)
-        grounded[:, :3, 3] -= low[kind] + sizes[kind] * (0.5, 0, 0.5)
+        grounded[:, :3, 3] += lowered[:3, 3]
         own = placements[kind :: len(scenes)]
         rows = np.arange(len(own))[:, None] * starts[-1] + np.arange(*starts[kind : kind + 2])
         ids[rows], matrices[rows] = own_ids[kind], own[:, None] @ grounded
+        for each in scene.player.playbacks:
+            playbacks.append(each.moved(lowered, int(starts[kind])).copied(own, int(starts[-1])))
     del placements, own
 
     def name_of(index: int) -> str:
@@ -176,7 +192,7 @@ def scatter(scenes: Sequence[Scene], count: int, *, seed: int = 0) -> Scene:
         colors=None if (colors == 1).all() else np.resize(colors, (total, 3)),
     )
     scattered.ancestry = Ancestry.joined([(s.ancestry, len(s)) for s in scenes], total)
-    scattered.ground = 0.0
+    scattered.ground, scattered.player = 0.0, Player(playbacks)
     # Level with the tops of equal models, the camera would see nothing but a wall.
     height = min(max(1.5 * float(np.median(sizes[:, 1])), 0.4 * cell), 1.5 * cell)
     scattered.tour = _lane_tour(side, cell, height)

@@ -20,6 +20,7 @@ from frustumcull.culling.growing import Growing
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, RANGE_SUBMESH
 from frustumcull.culling.rasterizer import BOTH_SIDES, FRONT_SIDE, Surfaces
 from frustumcull.errors import InputError
+from frustumcull.scene.deformation import Deformation
 from frustumcull.scene.detail import Detail, Originals
 from frustumcull.scene.material import Alpha, Texture, Triple
 from frustumcull.scene.mesh import Mesh, Part
@@ -46,6 +47,7 @@ class DrawState(NamedTuple):
     smooth: bool
     emissive: Triple
     emissive_texture: Texture | None
+    deformation: Deformation | None
 
 
 class CullData:
@@ -60,11 +62,16 @@ class CullData:
     distance from the eye that an object's radius must exceed to be culled cluster by cluster. For
     each submesh: `submesh_meshes`, `submesh_states` (an index into `states`), `submesh_sizes` and
     `blended`.
+
+    `posed_meshes` marks those that a clip has bent. Every box of such a mesh is that of its whole
+    pose, and its positions are only the stored ones: see `Scene.by_pose`.
     """
 
     def __init__(self) -> None:
         self.revision, self._mesh_count = -1, -1
+        self.box_revision = 0
         self.parts: list[Part] = []
+        self._deformed: dict[Deformation, tuple[int, int]] = {}
         self._state_numbers: dict[DrawState, int] = {}
         self._tables: dict[str, Growing] = {}
         self._detail: Detail | None = None
@@ -79,6 +86,25 @@ class CullData:
         smallest = np.where(self.copies > 1, _SPLIT_SHARED_TRIANGLES, 2 * CLUSTER_SIZE)
         looks = (self.copies > 1) * _SPLIT_SHARED_SIZE
         self.split_above = np.where(self.geometry.mesh_triangles > smallest, looks, np.inf)
+        self.posed_meshes = table.posed.copy()
+        self.split_above[self.posed_meshes] = np.inf
+
+    def follow_boxes(self, table: MeshTable) -> None:
+        """Take in the boxes of the posed meshes."""
+        geometry, meshes = self.geometry, table.posed.nonzero()[0]
+        centers = table.centers[meshes] - geometry.mesh_origins[meshes]
+        halves = table.halves[meshes] + 2.0**-22 * (table.halves[meshes] + np.abs(centers))
+        geometry.mesh_boxes[meshes] = np.hstack([centers, halves])
+        _spread_boxes(geometry, meshes)
+        self.box_revision = table.box_revision
+
+    def mesh_of(self, deformation: Deformation) -> int | None:
+        return self._deformed[deformation][0] if deformation in self._deformed else None
+
+    def vertices_of(self, deformation: Deformation) -> tuple[int, I32]:
+        """Where a deformed part's vertices start in `geometry`, and which of its own each is."""
+        first = self._deformed[deformation][1]
+        return first, self.vertex_sources[first:][: len(deformation.positions)] - first
 
     def _append(self, meshes: Sequence[Mesh], used: list[int]) -> None:
         keys, parts = _by_state(meshes, used, self._state_numbers)
@@ -110,6 +136,10 @@ class CullData:
             for numbers in (new.triangles, vertex_sources):
                 numbers += vertex
             triangle_sources += triangle
+        for part, own_mesh in zip(parts, keys[:, 0].tolist(), strict=True):
+            if part.deformation:
+                self._deformed[part.deformation] = mesh + own_mesh, vertex
+            vertex += len(part.positions)
         positions, self.vertex_sources = self._add("vertex", new.positions, vertex_sources)
         triangles, self._triangle_sources = self._add("triangle", new.triangles, triangle_sources)
         nodes, node_boxes = self._add("node", new.nodes, new.node_boxes)
@@ -145,14 +175,20 @@ class CullData:
         if (detail := self.detail) is None:
             copies, sides = self.copies[self.submesh_meshes], self.submesh_sides
             meshes = self.geometry, list(self.parts), self.part_meshes, self.vertex_sources
-            # Blended triangles are sorted one by one, and a mask's holes would move.
+            # Blended triangles are sorted one by one, a mask's holes would move, and a pose
+            # would stretch a level's error.
             originals = Originals(*meshes, copies, sides, sides > 0)
             detail = self._detail = Detail(originals, self._detail, progress)
         return detail
 
     def geometry_for(self, view: View, pixels: float) -> Geometry:
         """`geometry` or, if some `pixels` of error are allowed, its levels as `view` takes them."""
-        return self.build_detail().geometry_for(view, pixels) if pixels else self.geometry
+        if not pixels:
+            return self.geometry
+        geometry = self.build_detail().geometry_for(view, pixels)
+        if self.box_revision:  # The levels' tree has its own copy of the nodes' boxes.
+            _spread_boxes(geometry, self.posed_meshes.nonzero()[0])
+        return geometry
 
     def originals(self, ranges: I32) -> I32:
         """`ranges`, with each level of detail replaced by the triangles that it stands for."""
@@ -182,7 +218,8 @@ class CullData:
     def submesh_sides(self) -> U8:
         """From which sides each submesh hides what is behind it."""
         solid = [
-            (s.alpha == "opaque") * (BOTH_SIDES if s.double_sided else FRONT_SIDE)
+            (s.alpha == "opaque" and not s.deformation)
+            * (BOTH_SIDES if s.double_sided else FRONT_SIDE)
             for s in self.states
         ]
         return np.array(solid, np.uint8).take(self.submesh_states)
@@ -262,6 +299,14 @@ class CullData:
         return pieces, clusters.astype(np.int32)
 
 
+def _spread_boxes(geometry: Geometry, meshes: I64) -> None:
+    """Give every node of those meshes the box of its whole mesh."""
+    starts = geometry.mesh_nodes[meshes]
+    counts = geometry.mesh_nodes[meshes + 1] - starts
+    nodes = (starts - (counts.cumsum() - counts)).repeat(counts) + np.arange(counts.sum())
+    geometry.node_boxes[nodes] = geometry.mesh_boxes[meshes].repeat(counts, axis=0)
+
+
 def _by_state(
     meshes: Sequence[Mesh], used: list[int], numbers: dict[DrawState, int]
 ) -> tuple[I64, list[Part]]:
@@ -292,6 +337,7 @@ def _by_state(
             part.normals is not None and not material.unlit,
             material.emissive,
             material.emissive_texture if mapped and any(material.emissive) else None,
+            part.deformation,
         )
 
     keys, parts = [], []
@@ -308,9 +354,12 @@ def _by_state(
 def _layered(parts: list[Part], part_meshes: I64, blended: Mask, count: int) -> Mask:
     """For each mesh, whether it has blended triangles that do not all lie in one plane."""
     points: dict[int, list[F64]] = {}
-    for number in np.flatnonzero(blended).tolist():
-        points.setdefault(part_meshes[number], []).append(parts[number].positions)
     layered = np.zeros(count, np.bool_)
+    for number in np.flatnonzero(blended).tolist():
+        if parts[number].deformation:  # What is flat now can be folded.
+            layered[part_meshes[number]] = True
+        else:
+            points.setdefault(part_meshes[number], []).append(parts[number].positions)
     for mesh, arrays in points.items():
         offsets = np.concatenate(arrays) - arrays[0][0]
         thinnest = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F32, F64, I32, index_array, real_array
 from frustumcull.errors import InputError
+from frustumcull.scene.deformation import Deformation
 from frustumcull.scene.material import Material, linear_colors
 
 _PLAIN = Material()
@@ -18,10 +19,10 @@ class Part:
     `positions` is (V, 3), and `triangles` is (T, 3) indices, anticlockwise seen from the front.
     Optional, for each vertex: `normals` (V, 3), without which faces are shaded flat; `uvs` (V, 2);
     `colors` (V, 4), linear RGBA or sRGB bytes. The arrays are copied, less the vertices that no
-    triangle uses.
+    triangle uses. A loader sets `deformation` on a part that its file's clips bend.
     """
 
-    __slots__ = ("colors", "material", "normals", "positions", "triangles", "uvs")
+    __slots__ = ("colors", "deformation", "material", "normals", "positions", "triangles", "uvs")
 
     def __init__(
         self,
@@ -55,6 +56,7 @@ class Part:
         self.uvs = attribute(uvs, "uvs", 2)
         self.colors = attribute(colors, "colors", 4)
         self.material = material
+        self.deformation: Deformation | None = None
         self.positions.flags.writeable = self.triangles.flags.writeable = False
 
 

@@ -46,7 +46,9 @@ class MeshTable:
 
     For each mesh: `centers`, `halves` and `radii`, its box and sphere; `triangles`; `copies`,
     hidden ones included; `owners`, the sum of its objects' numbers, and so the number of an only
-    copy; and `placed`, whether it has ever had an object, without which it has no cull data.
+    copy; `placed`, whether it has ever had an object, without which it has no cull data; and
+    `posed`, whether a clip has bent it. Its box is then the pose's, and `box_revision` counts the
+    changes to such boxes.
     """
 
     def __init__(self, meshes: Sequence[Mesh], mesh_ids: I32, numbers: I32 | I64) -> None:
@@ -54,7 +56,8 @@ class MeshTable:
         _check_storage(self.meshes)
         copies = np.bincount(mesh_ids, minlength=len(meshes))
         owners = np.bincount(mesh_ids, numbers, len(meshes)).astype(np.int64)
-        self._rows = Growing(*measured(meshes), copies, owners, copies > 0)
+        self._rows = Growing(*measured(meshes), copies, owners, copies > 0, copies < 0)
+        self.box_revision = 0
         self._view()
 
     def number_of(self, mesh: Mesh) -> int | None:
@@ -64,7 +67,7 @@ class MeshTable:
         self._storage.add(mesh)
         self._numbers[mesh] = len(self.meshes)
         self.meshes.append(mesh)
-        self._rows.append(*measured([mesh]), np.zeros(1), np.zeros(1), np.ones(1))
+        self._rows.append(*measured([mesh]), np.zeros(1), np.zeros(1), np.ones(1), np.zeros(1))
         self._view()
         return len(self.meshes) - 1
 
@@ -72,6 +75,17 @@ class MeshTable:
         """Note that those objects have come, or with a `sign` of −1 gone."""
         np.add.at(self.copies, mesh_ids, sign)
         np.add.at(self.owners, mesh_ids, sign * numbers.astype(np.int64))
+
+    def pose(self, mesh_ids: I64, low: F64, high: F64) -> I64:
+        """Give those meshes boxes with (K, 3) corners, and return the ones for which it is new."""
+        check_range(low, high)
+        centers, halves = (low + high) / 2, (high - low) / 2
+        same = (self.centers[mesh_ids] == centers) & (self.halves[mesh_ids] == halves)
+        changed: I64 = mesh_ids[~(same.all(axis=1) & self.posed[mesh_ids])]
+        self.centers[mesh_ids], self.halves[mesh_ids] = centers, halves
+        self.radii[mesh_ids], self.posed[mesh_ids] = np.linalg.norm(halves, axis=1), True
+        self.box_revision += bool(len(changed))
+        return changed
 
     def to_keep(self, coming: Mesh) -> Mask | None:
         """The meshes that have copies, if the others should go before `coming` is appended.
@@ -104,7 +118,7 @@ class MeshTable:
 
     def _view(self) -> None:
         self.centers, self.halves, self.radii, self.triangles = self._rows.arrays[:4]
-        self.copies, self.owners, self.placed = self._rows.arrays[4:]
+        self.copies, self.owners, self.placed, self.posed = self._rows.arrays[4:]
 
 
 def check_meshes(meshes: Iterable[Mesh]) -> None:

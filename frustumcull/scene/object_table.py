@@ -103,6 +103,10 @@ class ObjectTable:
         self._place(numbers, placement)
         self.changes.record(numbers, self.size)
 
+    def restate(self) -> None:
+        """Start a new roster, so that whatever was derived from the meshes is made again."""
+        self._record_roster(np.empty(0, np.int32))
+
     def _place(self, numbers: I32, placement: Placement) -> None:
         self.matrices[numbers], self.centers[numbers], self.radii[numbers] = placement
         self._reaches[numbers] = placement.radii * (1 + SLACK)

@@ -1,7 +1,7 @@
 """A scene: meshes, and the objects that place them in the world."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -26,11 +26,12 @@ from frustumcull.arrays import (
     used_numbers,
 )
 from frustumcull.culling.bounds import transform_spheres
+from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.culler import Culler
-from frustumcull.culling.depth_range import depth_range
+from frustumcull.culling.depth_range import depth_range, steps_around
 from frustumcull.culling.frustum import Frustum, planes_to_test
-from frustumcull.culling.objects import cut_objects
-from frustumcull.culling.ranges import Objects, whole_ranges
+from frustumcull.culling.objects import OUTSIDE, classify_objects, cut_objects
+from frustumcull.culling.ranges import RANGE_OBJECT, Objects, whole_ranges
 from frustumcull.culling.raycast import first_hit
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
@@ -44,6 +45,7 @@ from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.mesh_table import MeshTable, check_meshes, check_range, measured
 from frustumcull.scene.object_table import ObjectTable, Placement, Roster
 from frustumcull.scene.path import CameraPath
+from frustumcull.scene.player import Player
 from frustumcull.scene.tour.walk import StandingPlaces, Walk, find_walk
 from frustumcull.scene.view import Size, View, check_size
 
@@ -53,6 +55,9 @@ _EYE_LIGHT_SHARE = 0.08
 _BEYOND = 1e40
 # Placed vertices that `extent` holds at a time.
 _EXTENT_BATCH = 1 << 20
+# A posed object's box says too little about the near plane once it comes within this share of its
+# own depth of the eye, and then its triangles are asked.
+_TOO_NEAR = 0.02
 
 
 class Hit(NamedTuple):
@@ -83,7 +88,8 @@ class Scene:
     - `tour`, a `CameraPath`, and `lens`, a `Camera` that gives the tour its fov, near and far.
       Left alone, the tour walks through a level or orbits a single thing, and near and far are
       fitted to each view. `speed` is how fast to fly by hand, in units a second.
-    - `animation`, a function of the scene and the time in seconds that calls `move`.
+    - `animation`, a function of the scene and the time in seconds that calls `move`. The clips
+      of a loaded file are in `player`, and play before it.
     - `sky`; `ground`, the height of the ground if there is one; `viewpoints`, named cameras.
     - `observed`: whether a viewer should open on the second camera's view.
     - `ancestry`: the named groups that objects are in, by which a search finds them too.
@@ -117,6 +123,8 @@ class Scene:
         self._names: tuple[list[str], int] | None = None
 
         self.animation: Callable[[Scene, float], None] | None = None
+        self.player = Player([])
+        self._stored: tuple[F64, F64, int] | None = None
         self.ground: float | None = None
         self.viewpoints: dict[str, Camera] = {}
         self.observed = False
@@ -217,6 +225,8 @@ class Scene:
             self._cull_data = CullData()
         if self._cull_data.revision != self._table.roster_revision:
             self._cull_data.follow(self._meshes, self._table.roster_revision)
+        if self._cull_data.box_revision != self._meshes.box_revision:
+            self._cull_data.follow_boxes(self._meshes)
         return self._cull_data
 
     @property
@@ -286,6 +296,8 @@ class Scene:
         mesh_id = self._mesh_id(mesh)
         numbers = self._table.add(mesh_id, placement, tints, labels)
         self._count(numbers, 1)
+        if self.player.poses:
+            self._follow_poses(numbers)
         return numbers
 
     def remove(self, numbers: ArrayLike) -> None:
@@ -325,10 +337,83 @@ class Scene:
         for name in ("rough_extent", "focus"):
             vars(self).pop(name, None)
 
+    @property
+    def clips(self) -> list[str]:
+        """The names of its files' animation clips."""
+        return list(self.player.clips)
+
+    @property
+    def clip(self) -> str | None:
+        """The clip that `set_time` plays, or None for the default ones. Set a name or a number."""
+        return self.player.clip
+
+    @clip.setter
+    def clip(self, clip: str | int | None) -> None:
+        self.player.choose(clip)
+
+    @property
+    def animated(self) -> bool:
+        """Whether `set_time` may change anything."""
+        return self.animation is not None or bool(self.player.playbacks)
+
     def set_time(self, seconds: float) -> None:
         """Put whatever the scene animates where it is at that moment."""
+        if self.animated and self._stored is None:
+            self._stored = self.centers.copy(), self.radii.copy(), self.revision
+        if self.player.playbacks:
+            self._play(float(real_array(seconds, "seconds", ())))
         if self.animation is not None:
             self.animation(self, seconds)
+
+    def _play(self, seconds: float) -> None:
+        if not self.player.poses:
+            # The default tour and lens frame the stored pose, whichever moment is asked for first.
+            _ = self.focus, self.rough_extent
+            self._table.restate()
+        numbers, matrices = self.player.advance(seconds)
+        self._follow_poses(numbers[:0].astype(np.int32))
+        if len(numbers):
+            lasted = self.lasted(numbers, 0)
+            self.move(numbers[lasted], matrices[lasted], vectors="column")
+
+    def _follow_poses(self, also: I32) -> None:
+        """Give new spheres to the objects whose pose has a new box, and to those `also`."""
+        stale = also
+        if len(changed := self.player.bound(self._meshes)):
+            marked = np.bincount(changed, minlength=len(self.meshes)) > 0
+            stale = np.flatnonzero(marked[self.mesh_ids] & ~self._table.vacant).astype(np.int32)
+            stale = np.concatenate([stale, also])
+        # Even with none, this starts a new revision: the pose has changed within its box.
+        self._table.move(stale, self._placed(self.mesh_ids[stale], self.matrices[stale], "column"))
+
+    def posed(self, indices: I32) -> Mask:
+        """(K,): which of those objects a skin or a morph target is bending."""
+        return np.asarray(self._meshes.posed[self.mesh_ids[indices]])
+
+    def by_pose(self, indices: I32) -> Iterator[tuple[Geometry, I32]]:
+        """Those objects in groups, each with a geometry whose triangles are where its objects'
+        are now. The first has all that are not posed. Each of the rest visits a mesh's vertices."""
+        data = self.cull_data
+        if not self.player.poses:
+            yield data.geometry, indices
+            return
+        posed = self.posed(indices)
+        yield data.geometry, indices[~posed]
+        for group in self.player.alike(self._meshes, self.mesh_ids, indices[posed]):
+            mesh = int(self.mesh_ids[group[0]])
+            yield self.player.geometry(data, self.meshes[mesh], mesh, group[0]), group
+
+    def geometry_of(self, index: int) -> Geometry:
+        """The geometry that `by_pose` gives for one object."""
+        return list(self.by_pose(np.array([index], np.int32)))[-1][0]
+
+    def stored_spheres(self, indices: I32) -> tuple[F64, F64]:
+        """The (K, 3) centres and (K,) radii that those objects had before the first `set_time`."""
+        centers, radii = self.centers[indices], self.radii[indices]
+        if self._stored is not None:
+            old = self.lasted(indices, self._stored[2])
+            centers[old], radii[old] = self._stored[0][indices[old]], self._stored[1][indices[old]]
+        return centers, radii
 
     @cached_property
     def focus(self) -> tuple[F64, F64]:
@@ -408,9 +493,7 @@ class Scene:
             return camera
         planes = camera.relative_planes(aspect)
         planes[:2, 3] = np.where(np.isin(("near", "far"), fitted), (0, _BEYOND), planes[:2, 3])
-        found = depth_range(
-            self.objects,
-            self.cull_data.geometry,
+        found = self._depth_range(
             self.culler.cull(Frustum(planes).translated(camera.eye)),
             camera.view()[:3],
             planes @ camera.rotation.T,
@@ -423,6 +506,25 @@ class Scene:
             near = max(near, far * 1e-7)
         fixed = {name: getattr(camera, name) for name in ("near", "far") if name not in fitted}
         return replace(camera, near=Fitted(near), far=Fitted(far)).clipped(**fixed)
+
+    def _depth_range(
+        self, indices: I32, view: F64, planes: F64, *, perspective: bool
+    ) -> tuple[float, float] | None:
+        """As `depth_range`, but a posed object counts as its box, unless that is at the eye."""
+        found: list[tuple[float, float] | None] = []
+        if self.player.poses:
+            posed = self.posed(indices)
+            depths = -(self.box_corners(indices[posed]) @ view[2, :3] + view[2, 3])
+            depths = depths.clip(-planes[0, 3], planes[1, 3])
+            low, high = depths.min(axis=1), depths.max(axis=1)
+            if (clear := (low > _TOO_NEAR * (high - low)) & (high > low)).any():
+                found.append(steps_around(low[clear].min(), high[clear].max()))
+            indices = np.concatenate([indices[~posed], indices[posed][~clear & (high > 0)]])
+        for geometry, group in self.by_pose(indices):
+            search = self.objects, geometry, group, view, planes
+            found.append(depth_range(*search, perspective=perspective))
+        ends = [end for pair in found if pair for end in pair]
+        return (min(ends), max(ends)) if ends else None
 
     @cached_property
     def _spare_lens(self) -> Camera:
@@ -442,7 +544,19 @@ class Scene:
             return whole_ranges(self.objects, self.cull_data.geometry, indices)
         if len(planes := planes_to_test(within)) > 6:
             raise InputError(f"within may have at most 6 planes, not {len(within.planes)}")
-        return cut_objects(self.objects, self.cull_data.geometry, planes, indices)
+        return self.cut(self.cull_data.geometry, planes, indices)
+
+    def cut(self, geometry: Geometry, planes: F64, indices: I32) -> I32:
+        """As `cut_objects`, in the same order. A posed object is kept whole."""
+        objects = self.objects
+        if not (self.player.poses and (posed := self.posed(indices)).any()):
+            return cut_objects(objects, geometry, planes, indices)
+        outcomes = classify_objects(objects, geometry, planes, indices[posed]).outcomes
+        whole = whole_ranges(objects, geometry, indices[posed][outcomes != OUTSIDE])
+        ranges = np.concatenate([cut_objects(objects, geometry, planes, indices[~posed]), whole])
+        order = np.argsort(indices)
+        places = order[np.searchsorted(indices[order], ranges[:, RANGE_OBJECT])]
+        return ranges[np.argsort(places, kind="stable")]
 
     def raycast(
         self, start: ArrayLike, step: ArrayLike, among: ArrayLike | None = None
@@ -456,11 +570,15 @@ class Scene:
             side = np.cross(along, np.eye(3)[np.abs(along).argmin()])
             normals = np.array([along, along, side, -side, *np.cross([along, -along], side)])
             among = self.culler.cull(Frustum(np.pad(normals, ((0, 0), (0, 1)))).translated(origin))
-        indices, data = self.checked(among, "among"), self.cull_data
-        index, triangle = first_hit(
-            self.objects, data.geometry, indices[self.shown[indices]], origin, along
+        indices = self.checked(among, "among")
+        firsts = (
+            first_hit(self.objects, geometry, group, origin, along)
+            for geometry, group in self.by_pose(indices[self.shown[indices]])
         )
-        return None if index < 0 else self.hit(index, triangle, origin, along)
+        hits = (
+            self.hit(index, triangle, origin, along) for index, triangle in firsts if index >= 0
+        )
+        return min(hits, key=lambda hit: hit.distance, default=None)
 
     def hit(self, index: int, range_triangle: int, start: F64, step: F64) -> Hit:
         """Where a ray meets the plane of an object's triangle, numbered as in draw ranges."""
@@ -468,7 +586,7 @@ class Scene:
         data, drawn = self.cull_data, range_triangle
         range_triangle = data.original(drawn)
         part, triangle = data.source_of(range_triangle, mesh)
-        corners = mesh.parts[part].positions[mesh.parts[part].triangles[triangle]]
+        corners = self._positions(index)[part][mesh.parts[part].triangles[triangle]]
         if data.detail is not None and drawn != range_triangle:
             own = data.detail.geometry
             corners = own.positions[own.triangles[drawn]] + own.mesh_origins[self.mesh_ids[index]]
@@ -476,6 +594,13 @@ class Scene:
         normal = np.cross(b - a, c - a)
         distance = normal @ a / (normal @ step) if normal @ step else a @ step / (step @ step)
         return Hit(index, part, triangle, float(distance), range_triangle)
+
+    def _positions(self, index: int) -> list[F64]:
+        """For each part of an object's mesh, its (V, 3) positions there as they are now."""
+        mesh = self.meshes[self.mesh_ids[index]]
+        if self._meshes.posed[self.mesh_ids[index]]:
+            return self.player.positions(mesh, index)
+        return [part.positions for part in mesh.parts]
 
     def boxes(self, indices: I32) -> tuple[F64, F64]:
         """(K, 3) world-space minima and maxima around those objects' placed mesh boxes."""
@@ -505,17 +630,23 @@ class Scene:
         solid = self._solid()
         if not len(solid):
             return None
-        low, high = self.boxes(solid)
-        return (
-            -np.array([self._reach(solid, -low[:, axis], axis, -1) for axis in range(3)]),
-            np.array([self._reach(solid, high[:, axis], axis, 1) for axis in range(3)]),
-        )
+        posed, reaches = self.posed(solid), []
+        for group in (solid[~posed], *self.player.alike(self._meshes, self.mesh_ids, solid[posed])):
+            reaches.append(
+                [
+                    [self._reach(group, sign * ends[:, axis], axis, sign) for axis in range(3)]
+                    for sign, ends in zip((-1, 1), self.boxes(group), strict=True)
+                ]
+            )
+        below, above = np.max(reaches, axis=0)
+        return -below, above
 
     def _solid(self) -> I32:
         return np.flatnonzero(self.mesh_triangles[self.mesh_ids] * self.shown).astype(np.int32)
 
     def _reach(self, indices: I32, bounds: F64, axis: int, sign: int) -> float:
-        """The greatest `sign` times a coordinate of those objects, each at most its `bounds`."""
+        """The greatest `sign` times a coordinate of those objects, each at most its `bounds`.
+        Those that share a mesh must share its pose."""
         best, count = -np.inf, 16
         # The most promising objects go first, and rule out most of the rest.
         while len(indices):
@@ -524,10 +655,10 @@ class Scene:
             rows = sign * self.matrices[chosen, axis]
             # Copies that are only turned about this axis all reach equally far along it.
             keys = np.column_stack([self.mesh_ids[chosen], rows[:, :3]])
-            keys, copies = np.unique(keys, axis=0, return_inverse=True)
+            keys, firsts, copies = np.unique(keys, axis=0, return_index=True, return_inverse=True)
             reaches = [
-                _support(self.meshes[int(group[0, 0])], group[:, 1:])
-                for group in np.split(keys, np.flatnonzero(np.diff(keys[:, 0])) + 1)
+                _support(self._positions(chosen[firsts[group[0]]]), keys[group, 1:])
+                for group in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys[:, 0])) + 1)
             ]
             best = max(best, float((np.concatenate(reaches)[copies] + rows[:, 3]).max()))
             rest = rest[bounds[rest] > best - 1e-12 * np.abs(bounds[rest])]
@@ -547,9 +678,9 @@ def _placement(centers: F64, radii: F64, matrices: ArrayLike, vectors: Vectors) 
     return Placement(given[:, :3].copy(), *spheres)
 
 
-def _support(mesh: Mesh, directions: F64) -> F64:
-    """(K,): the greatest dot product of any of the mesh's vertices with each direction."""
-    points = np.concatenate([part.positions for part in mesh.parts])
+def _support(positions: list[F64], directions: F64) -> F64:
+    """(K,): the greatest dot product of any of the `positions` with each direction."""
+    points = np.concatenate(positions)
     batches = np.array_split(directions, 1 + len(directions) * len(points) // _EXTENT_BATCH)
     return np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
 

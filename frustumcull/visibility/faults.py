@@ -1,4 +1,4 @@
-"""The sphere test broken on purpose, in three classic ways. It runs only when asked for."""
+"""The sphere test broken on purpose, in classic ways. It runs only when asked for."""
 
 import numpy as np
 
@@ -6,12 +6,15 @@ from frustumcull.arrays import F64, I32, U8
 from frustumcull.culling.frustum import PLANE_NAMES, Verdict
 from frustumcull.culling.objects import SPHERE, Verdicts
 from frustumcull.errors import InputError
+from frustumcull.scene.scene import Scene
 
-FAULTS = {
+# The mistakes in the test itself, which one sphere and one frustum can show.
+PLANE_FAULTS = {
     "flip-left": "the left plane's normal points outward",
     "unnormalized": "the planes are not normalised",
     "center-only": "distances are compared with 0 in place of −r",
 }
+FAULTS = PLANE_FAULTS | {"bind-pose": "an object is tested where it was stored, not where it is"}
 
 
 class FaultyTest:
@@ -25,7 +28,13 @@ class FaultyTest:
             self.planes /= np.linalg.norm(self.planes[:, :3], axis=1, keepdims=True)
         if fault == "flip-left":
             self.planes[PLANE_NAMES.index("left")] *= -1
-        self._uses_radius = fault != "center-only"
+        self._uses_radius, self.stale = fault != "center-only", fault == "bind-pose"
+
+    def spheres(self, scene: Scene, objects: I32) -> tuple[F64, F64]:
+        """The centres and radii that it tests for those objects."""
+        if self.stale:
+            return scene.stored_spheres(objects)
+        return scene.centers[objects], scene.radii[objects]
 
     def _by_plane(self, centers: F64, radii: F64) -> U8:
         distances = self.planes[:, :3] @ centers.T + self.planes[:, 3:]

@@ -19,7 +19,6 @@ from frustumcull.culling.objects import (
     Bound,
     Verdicts,
     classify_objects,
-    cut_objects,
 )
 from frustumcull.culling.occlusion import CullParameters
 from frustumcull.culling.ranges import OBJECT_SHIFT, RANGE_OBJECT, among, no_ranges, whole_ranges
@@ -123,7 +122,7 @@ class Visibility:
                     "that object may have moved or gone since, so ask a later frame about it"
                 )
             if faulty is not None:
-                return faulty.verdicts(objects, scene.centers[objects], scene.radii[objects])
+                return faulty.verdicts(objects, *faulty.spheres(scene, objects))
             return self.classify(view, objects, Bound.SPHERE)
 
         return Decisions(
@@ -194,8 +193,9 @@ class Visibility:
         if (faulty := self._faulty(view)) is None:
             spheres = view.padded_frustum.classify_spheres(scene.centers, scene.objects.radii)
             return self.classify(view, _shown(scene, spheres), Bound.SPHERE)
-        kept = _shown(scene, faulty.classify(scene.centers, scene.radii))
-        return _without_empty(scene, faulty.verdicts(kept, scene.centers[kept], scene.radii[kept]))
+        every = np.arange(len(scene.mesh_ids), dtype=np.int32)
+        kept = _shown(scene, faulty.classify(*faulty.spheres(scene, every)))
+        return _without_empty(scene, faulty.verdicts(kept, *faulty.spheres(scene, kept)))
 
     def _whole(self, verdicts: Verdicts, rows: np.ndarray) -> I32:
         return whole_ranges(self._scene.objects, self.geometry, verdicts.objects[rows])
@@ -204,7 +204,7 @@ class Visibility:
         """Those objects' triangles that are not outside. One that has none left is outside."""
         scene, objects = self._scene, verdicts.objects[rows]
         planes = view.padded_frustum.padded_planes
-        pieces = cut_objects(scene.objects, self.geometry, planes, objects)
+        pieces = scene.cut(self.geometry, planes, objects)
         verdicts.record(rows[~among(objects, pieces[:, RANGE_OBJECT])], OUTSIDE, TRIANGLES)
         return pieces
 

@@ -3,7 +3,7 @@ import pytest
 
 import frustumcull as fc
 from frustumcull.measure.lab import examine, lab_test, witness
-from frustumcull.visibility.faults import FAULTS
+from frustumcull.visibility.faults import PLANE_FAULTS
 
 
 def test_the_planes_come_out_as_the_textbook_has_them():
@@ -37,7 +37,7 @@ def test_planes_and_clip_space_agree_on_a_grid_that_touches_every_face():
 
 def test_the_witness_is_green_only_without_a_fault():
     assert witness(lab_test()) == []
-    assert all(witness(lab_test(fault)) for fault in FAULTS)
+    assert all(witness(lab_test(fault)) for fault in PLANE_FAULTS)
     assert witness(lab_test("unnormalized")) == ["a sphere that only just pokes in"]
 
 

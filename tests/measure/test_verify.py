@@ -12,7 +12,7 @@ from frustumcull.culling.ranges import OBJECT_SHIFT
 from frustumcull.measure.bench import bench
 from frustumcull.measure.verify import Capture, compare, verify
 from frustumcull.render.forward_pass import ForwardPass
-from frustumcull.visibility.faults import FAULTS
+from frustumcull.visibility.faults import PLANE_FAULTS
 from frustumcull.visibility.visibility import untested
 
 RED, GREEN = sheet(color=(1, 0, 0, 1)), sheet(color=(0, 1, 0, 1))
@@ -115,7 +115,7 @@ def test_a_wrong_texture_is_wrong(check):
     assert (result["wrong_pixels"], result["missing_objects"]) == (2 * 24 * 24, [])
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", PLANE_FAULTS)
 def test_each_fault_is_caught_and_can_be_mended(renderer_of, fault):
     scene = scenes.build("field", 5000)
     scene.lens = replace(scene.lens, fov=20)

@@ -65,7 +65,7 @@ def _opener(options: SceneOptions, camera: CameraOptions, scene: fc.Scene, view:
         ",".join(f"{round(value, digits) + 0.0:.15g}" for value in point)
         for point in (view.eye, view.target)
     )
-    moment = round(view.time, 4) if scene.animation else None
+    moment = round(view.time, 4) if scene.animated else None
     there = replace(camera, eye=eye, target=target, path=None, tour=None, time=moment)
     return command_line("view", options, there)
 

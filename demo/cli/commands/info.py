@@ -20,14 +20,16 @@ _PURPOSES = {
 }
 
 
-def run(options: SceneOptions, *, as_json: bool) -> int:
-    about_scene = options != SceneOptions()
-    document = _scene_json(open_scene(options)) if about_scene else _machine_json()
+def run(options: SceneOptions, time: float | None, *, as_json: bool) -> int:
+    about_scene = options != SceneOptions() or time is not None
+    document = _scene_json(open_scene(options), time) if about_scene else _machine_json()
     (print_json if as_json else _show_scene if about_scene else _show_machine)(document)
     return 0
 
 
-def _scene_json(scene: fc.Scene) -> dict[str, Any]:
+def _scene_json(scene: fc.Scene, time: float | None) -> dict[str, Any]:
+    if time is not None:
+        scene.set_time(time)
     extent = scene.extent()
     return {
         "name": scene.name,
@@ -39,6 +41,7 @@ def _scene_json(scene: fc.Scene) -> dict[str, Any]:
         "stored_triangles": int(scene.mesh_triangles.sum()),
         "tour_seconds": scene.tour.end - scene.tour.start if has_tour(scene) else None,
         "viewpoints": list(scene.viewpoints),
+        "clips": scene.clips,
         "warnings": scene.warnings,
     }
 
@@ -55,8 +58,7 @@ def _show_scene(about: dict[str, Any]) -> None:
         rows.append(("size", " × ".join(f"{side:.4g}" for side in sides)))
     if about["tour_seconds"] is not None:
         rows.append(("tour", counted(about["tour_seconds"], "second")))
-    if about["viewpoints"]:
-        rows.append(("viewpoints", ", ".join(about["viewpoints"])))
+    rows += [(name, ", ".join(about[name])) for name in ("viewpoints", "clips") if about[name]]
     show(styled(about["name"], "bold"), facts(rows))
 
 

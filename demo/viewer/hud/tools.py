@@ -19,6 +19,7 @@ _LABEL_WIDTH = 58
 # In pixels. Beyond this, shapes are plainly wrong.
 _COARSEST = 8
 _SLIDER = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
+_DEFAULT_CLIPS = "the default"
 _PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
 
 
@@ -36,6 +37,7 @@ class Tools:
             self._detail(state)
             self._views(state)
             self._camera(state)
+            self._clips(state)
             _checks(state)
         imgui.pop_style_var()
 
@@ -92,6 +94,16 @@ class Tools:
                 for number, name in enumerate(scene.viewpoints):
                     if choice(number, name, name == state.viewpoint):
                         actions.go_to_viewpoint(state, scene, name)
+                imgui.end_combo()
+
+    def _clips(self, state: ViewerState) -> None:
+        if clips := self._scene.clips:
+            _section("Animation")
+            _label("clip")
+            if imgui.begin_combo("##clips", state.clip or _DEFAULT_CLIPS):
+                for number, clip in enumerate([None, *clips]):
+                    if choice(number, clip or _DEFAULT_CLIPS, clip == state.clip):
+                        state.clip = clip
                 imgui.end_combo()
 
 

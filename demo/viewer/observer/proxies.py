@@ -150,13 +150,16 @@ class ProxySelector:
 
     def _forms(self, objects: I32, pixels: F64, floors: Mask, triangles: int) -> U8:
         counts = self._scene.mesh_triangles[self._scene.mesh_ids[objects]]
-        heavy = counts > _HEAVY
+        # A coarse copy has only the stored pose.
+        rigid = ~self._scene.posed(objects)
+        heavy = rigid & (counts > _HEAVY)
         # A floor's box is as good as its shape, until it is large enough to show where it is cut.
         wanted = ~heavy & (pixels >= _SHAPE_PIXELS * np.where(floors, 12, 1))
         if counts.sum() <= triangles:
             wanted = ~heavy
         shaped = wanted & ((counts * wanted).cumsum() <= triangles)
-        coarse = ~shaped & (counts > _HEAVY // 8) & (pixels >= _COARSE_PIXELS)
+        shaped |= wanted & ~rigid & ((wanted & ~rigid).cumsum() == 1)
+        coarse = rigid & ~shaped & (counts > _HEAVY // 8) & (pixels >= _COARSE_PIXELS)
         coarse &= coarse.cumsum() <= _MOST_COARSE
         return np.select([shaped, coarse], [SHAPE, COARSE], BOX).astype(np.uint8)
 
@@ -173,6 +176,7 @@ class ProxySelector:
         forms = np.full(len(objects), BOX, np.uint8)
         forms[wanted[order[fits]]] = SHAPE
         forms[np.sort(wanted[order[~fits]])[:_MOST_COARSE]] = COARSE
+        forms[(forms == COARSE) & self._scene.posed(objects)] = SHAPE
         return forms
 
 

@@ -1,25 +1,43 @@
-"""glTF meshes to ours, with morph targets and skins baked in at their stored pose."""
+"""glTF meshes to ours, with morph targets and skins baked in at their stored pose.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+A mesh that a clip bends also keeps what is needed to pose it again.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from frustumcull.arrays import F64, I64
+from frustumcull.arrays import F32, F64, I64
 from frustumcull.errors import InputError
-from frustumcull.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
+from frustumcull.limits import MAX_POSED_VALUES, MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.loaders.gltf import schema
 from frustumcull.loaders.gltf.accessors import Accessors, Rows, Values, decoded_values
 from frustumcull.loaders.gltf.materials import MaterialReader
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
 from frustumcull.loaders.surfaces import make_part, vertex_numbers
+from frustumcull.scene.deformation import MAX_JOINTS, NO_NODE, Deformation, influences
 from frustumcull.scene.mesh import Mesh, Part
 
 _POINTS, _TRIANGLES, _STRIP = 0, 4, 5
+
+
+@dataclass(frozen=True)
+class Bending:
+    """How clips bend the mesh of one `node`: by its morph targets, its joints, or both."""
+
+    node: int
+    morphed: bool
+    joint_nodes: I64  # (J,). The last is for the vertices that no other joint moves
+    inverse_binds: F64  # (J, 4, 4)
+
+    @classmethod
+    def by_morphs(cls, node: int) -> "Bending":
+        return cls(node, True, np.array([NO_NODE]), np.eye(4)[None])
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,7 @@ class Pose:
     weights: tuple[float, ...] = ()
     joints: F64 | None = None
     world: F64 | None = None
+    bending: Bending | None = None
 
 
 class Meshes:
@@ -42,6 +61,7 @@ class Meshes:
     def __init__(self, source: Source, document: schema.Document, accessors: Accessors) -> None:
         self._source, self._document, self._accessors = source, document, accessors
         self._materials = MaterialReader(source, document, accessors)
+        self._room = MAX_POSED_VALUES
 
     def check_size(self, poses: Iterable[Pose]) -> None:
         """Refuse poses that would together be past the limits, going by their declared counts."""
@@ -60,6 +80,9 @@ class Meshes:
     def build(self, pose: Pose) -> Mesh:
         mesh = self._document.meshes[pose.mesh]
         parts = []
+        if pose.bending and not self._reserve(mesh, pose.bending):
+            self._source.leave_out("animations of meshes that are too large", mesh.name or "")
+            pose = replace(pose, bending=None)
         for primitive in mesh.primitives:
             if primitive.mode < _TRIANGLES:
                 self._source.leave_out("points" if primitive.mode == _POINTS else "lines")
@@ -71,6 +94,16 @@ class Meshes:
                 except InputError as error:
                     raise InputError(f"mesh {pose.mesh}: {error}") from error
         return Mesh(parts, name=mesh.name or "")
+
+    def _reserve(self, mesh: schema.Mesh, bending: Bending) -> bool:
+        """Whether there is room to keep its skin and targets, going by their declared counts."""
+        drawn = [p for p in mesh.primitives if "POSITION" in p.attributes]
+        width = 2 * bending.morphed * _target_count(mesh)
+        needed = sum(min(self._counts(p)) * (width + len(p.attributes)) for p in drawn)
+        if needed > self._room or len(bending.joint_nodes) > MAX_JOINTS:
+            return False
+        self._room -= needed
+        return True
 
     def _counts(self, primitive: schema.Primitive) -> tuple[int, int]:
         """The declared numbers of vertices and of indices."""
@@ -110,7 +143,19 @@ class Meshes:
             # The node's mirroring still decides which side is the front, though it moves nothing.
             if np.linalg.det(pose.world) < 0:
                 triangles = triangles[:, ::-1]
-        return make_part(positions, triangles, material, normals=normals, uvs=uvs, colors=colors)
+        deformation = None
+        if pose.bending:
+            targets = _target_count(self._document.meshes[pose.mesh]) * pose.bending.morphed
+            deformation = vertices.deformation(pose.bending, targets)
+        return make_part(
+            positions,
+            triangles,
+            material,
+            normals=normals,
+            uvs=uvs,
+            colors=colors,
+            deformation=deformation,
+        )
 
     def _unpack(
         self, primitive: schema.Primitive, draco: schema.Draco
@@ -158,9 +203,44 @@ class _Vertices:
                 values[:, :width] += weight * shift.floats(self.rows)[:, :width]
         return values
 
-    def skin_matrices(self, size: int, joints: F64, world: F64) -> F64:
-        """Each vertex's (3, 4) blend of its joints' matrices."""
-        blend, total = np.zeros((size, 3, 4)), np.zeros(size)
+    def deformation(self, bending: Bending, targets: int) -> Deformation:
+        """With that many morph `targets`. If there are none, their stored weights are baked in."""
+
+        def base(name: str) -> F32:
+            given = self.stored(name, 3).floats(self.rows) if targets else self.morphed(name, 3)
+            return _finite(given)
+
+        def shifts(name: str) -> F32:
+            result = np.zeros((len(positions), targets, 3), np.float32)
+            for number, target in enumerate(self._primitive.targets[:targets]):
+                if name in target:
+                    role = f"{name} of a morph target"
+                    shift = self._accessors.values(target[name], role, 3, count=self.count)
+                    result[:, number] = _finite(shift.floats(self.rows))
+            return result
+
+        positions, spare = base("POSITION"), len(bending.joint_nodes) - 1
+        normals = base("NORMAL") if "NORMAL" in self._primitive.attributes else None
+        if normals is not None and not normals.any(axis=1).all():
+            normals = None
+        turns = None if normals is None else shifts("NORMAL")
+        none = np.empty((len(positions), 0), np.int64)
+        sets = [(none, none), *(self._skin_sets(spare) if spare else ())]
+        joints, shares = map(np.hstack, zip(*sets, strict=True))
+        return Deformation(
+            positions,
+            normals,
+            *influences(joints, shares, spare),
+            shifts("POSITION"),
+            turns if turns is not None and turns.any() else None,
+            bending.joint_nodes,
+            bending.inverse_binds,
+            bending.node,
+            np.array([*self._weights, *[0.0] * targets][:targets]),
+        )
+
+    def _skin_sets(self, joints: int) -> Iterator[tuple[I64, F64]]:
+        """Each set of four joints and weights, for a skin of that many `joints`."""
         for number in count():
             names = (f"JOINTS_{number}", f"WEIGHTS_{number}")
             if not all(name in self._primitive.attributes for name in names):
@@ -169,13 +249,27 @@ class _Vertices:
             shares = weights.floats(self.rows)
             # Exporters leave anything in the slots that have no weight.
             used = np.where(shares != 0, ids.stored[self.rows], 0)
-            if not ((used >= 0) & (used < len(joints))).all():
-                raise InputError(f"a joint index is out of range for a skin of {len(joints)}")
-            for joint, share in zip(used.astype(np.int64).T, shares.T, strict=True):
+            if not ((used >= 0) & (used < joints)).all():
+                raise InputError(f"a joint index is out of range for a skin of {joints}")
+            yield used.astype(np.int64), shares
+
+    def skin_matrices(self, size: int, joints: F64, world: F64) -> F64:
+        """Each vertex's (3, 4) blend of its joints' matrices."""
+        blend, total = np.zeros((size, 3, 4)), np.zeros(size)
+        for used, shares in self._skin_sets(len(joints)):
+            for joint, share in zip(used.T, shares.T, strict=True):
                 blend += joints[joint, :3] * share[:, None, None]
                 total += share
         # Dividing by the sum takes out the error of quantised weights.
         return np.where(total[:, None, None] == 0, world[:3], blend / total[:, None, None])
+
+
+def _target_count(mesh: schema.Mesh) -> int:
+    return max((len(primitive.targets) for primitive in mesh.primitives), default=0)
+
+
+def _finite(values: F64) -> F32:
+    return np.nan_to_num(values.astype(np.float32), nan=0, posinf=0, neginf=0)
 
 
 def _deformed(matrices: F64, positions: F64, normals: F64 | None) -> tuple[F64, F64 | None]:

@@ -31,7 +31,7 @@ def parents_of(nodes: Sequence[Node]) -> I64:
 
 def world_matrices(nodes: Sequence[Node], parents: I64) -> F64:
     """Every node's (4, 4) matrix to world space, NaN if it has none. Refuses cycles."""
-    matrices = _local_matrices(nodes)
+    matrices = local_matrices(nodes)
     # Each round joins a node to the ancestor it has reached, which doubles its reach. So a chain
     # of n nodes takes log n rounds, and whatever has not met a root by then is on a cycle.
     reached = parents.copy()
@@ -94,7 +94,14 @@ def _rows(values: Iterable[Sequence[float]], width: int) -> F64:
     return np.fromiter(chain.from_iterable(values), np.float64).reshape(-1, width)
 
 
-def _local_matrices(nodes: Sequence[Node]) -> F64:
+def properties_of(nodes: Sequence[Node]) -> F64:
+    """(N, 10): each node's translation, rotation and scale, with 0 for what is not finite."""
+    values = _rows(((*node.translation, *node.rotation, *node.scale) for node in nodes), 10)
+    return np.where(np.isfinite(values), values, 0)
+
+
+def local_matrices(nodes: Sequence[Node]) -> F64:
+    """Every node's (4, 4) matrix to its parent's space."""
     columns = (
         _rows((node.translation for node in nodes), 3),
         _rows((node.rotation for node in nodes), 4),

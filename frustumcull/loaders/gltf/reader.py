@@ -4,24 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from frustumcull.arrays import F64, I64
+from frustumcull.arrays import F64, I64, Mask
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.loaders.gltf import container, schema
 from frustumcull.loaders.gltf.accessors import Accessors
+from frustumcull.loaders.gltf.animations import read_clips
 from frustumcull.loaders.gltf.cameras import viewpoint
-from frustumcull.loaders.gltf.meshes import Meshes, Pose
+from frustumcull.loaders.gltf.meshes import Bending, Meshes, Pose
 from frustumcull.loaders.gltf.nodes import (
     check_placed,
     depth_first,
+    local_matrices,
     parents_of,
+    properties_of,
     trs_matrices,
     world_matrices,
 )
 from frustumcull.loaders.gltf.schema import pick
 from frustumcull.loaders.source import Source
 from frustumcull.scene.ancestry import Ancestry
+from frustumcull.scene.clips import Clip
 from frustumcull.scene.compose import Names
+from frustumcull.scene.playback import Playback
+from frustumcull.scene.player import Player
+from frustumcull.scene.rig import Rig, descendants, placed_by
 from frustumcull.scene.scene import Scene
 
 _INSTANCE_ATTRIBUTES = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
@@ -60,20 +67,28 @@ def read(source: Source) -> Scene:
         copies[place] = accessors.declared(next(iter(attributes.values()))).count
     check_limit(int(copies.sum()), MAX_OBJECTS, "objects")
 
-    poses, pose_ids = _poses(document, accessors, placed, world)
+    clips = read_clips(source, document, accessors)
+    moving = placed_by(clips, len(nodes))
+    moving = descendants(parents, moving) if moving.any() else moving
+    poses, pose_ids = _poses(document, accessors, placed, world, clips, moving)
     builder = Meshes(source, document, accessors)
     builder.check_size(poses)
     own = world[placed]
     # A skinned mesh is baked in world space: its joints place it, and its node does not.
-    own[np.array([pose.joints is not None for pose in poses], np.bool_)[pose_ids]] = np.eye(4)
+    skinned = np.array([pose.joints is not None for pose in poses], np.bool_)[pose_ids]
+    own[skinned] = np.eye(4)
     instances = {
         place: _instances(accessors, attributes, int(copies[place]))
         for place, attributes in instanced.items()
     }
     matrices, starts = np.repeat(own, copies, axis=0), np.cumsum(copies) - copies
+    carried = np.flatnonzero(np.repeat(moving[placed] & ~skinned, copies))
+    inner = np.tile(np.eye(4), (len(carried), 1, 1))
     while instances:
         place, local = instances.popitem()
         np.matmul(own[place], local, out=matrices[starts[place] : starts[place] + len(local)])
+        if moving[placed[place]] and not skinned[place]:
+            inner[np.searchsorted(carried, starts[place]) :][: len(local)] = local
     if not np.isfinite(matrices).all():
         raise InputError("a transform is NaN or infinite")
 
@@ -86,6 +101,14 @@ def read(source: Source) -> Scene:
     )
     own_nodes = np.repeat(np.array(placed, np.int64), copies)
     scene.ancestry = Ancestry.of_nodes(parents, own_nodes, lambda index: nodes[index].name or "")
+    if any(clip.channels for clip in clips):
+        bent = [mesh for mesh in scene.meshes if mesh.parts and mesh.parts[0].deformation]
+        tree = parents, local_matrices(nodes), properties_of(nodes)
+        rig, outer = (
+            Rig(*tree, clips, bent, own_nodes[carried]),
+            np.eye(4)[None].repeat(len(inner), 0),
+        )
+        scene.player = Player([Playback(rig, carried, own_nodes[carried], outer, inner)])
     # Hiding a node hides its mesh. Its camera still sees.
     members = shown if len(shown) == len(nodes) else depth_first(nodes, roots, hidden=True)
     _add_viewpoints(source, document, scene, members, world)
@@ -94,8 +117,6 @@ def read(source: Source) -> Scene:
 
 
 def _report_undrawn(source: Source, document: schema.Document, has_outsiders: bool) -> None:
-    for animation in document.animations:
-        source.leave_out("animations", animation.name or "")
     for extension in document.extensions_used:
         if extension in _NOT_DRAWN:
             source.leave_out(_NOT_DRAWN[extension])
@@ -122,41 +143,54 @@ def _roots(source: Source, document: schema.Document, parents: I64) -> Sequence[
 
 
 def _poses(
-    document: schema.Document, accessors: Accessors, placed: list[int], world: F64
+    document: schema.Document,
+    accessors: Accessors,
+    placed: list[int],
+    world: F64,
+    clips: list[Clip],
+    moving: Mask,
 ) -> tuple[list[Pose], I64]:
     """The distinct poses that the `placed` nodes show, and which one each node shows."""
     poses: list[Pose] = []
     numbers: dict[object, int] = {}
-    skins: dict[int, F64] = {}
+    skins: dict[int, tuple[I64, F64]] = {}
+    morphed = {c.node for clip in clips for c in clip.channels if c.property == "weights"}
     ids = []
     for index in placed:
         node = document.nodes[index]
         assert node.mesh is not None
         key: object = (node.mesh, node.weights)
+        bending = Bending.by_morphs(index) if index in morphed else None
         if node.skin is not None:
             key = (key, node.skin, world[index].tobytes())
+            if node.skin not in skins:
+                skins[node.skin] = _joints(
+                    pick(document.skins, node.skin, "skin"), accessors, world
+                )
+            joints, binds = skins[node.skin]
+            if bending or moving[index] or moving[joints].any():
+                with_node = np.append(joints, index), np.concatenate([binds, np.eye(4)[None]])
+                bending = Bending(index, index in morphed, *with_node)
+        # A mesh has one pose at a time, so each node that is bent has a mesh of its own.
+        key = index if bending else key
         if key not in numbers:
             numbers[key] = len(poses)
-            if node.skin is None:
-                poses.append(Pose(node.mesh, node.weights))
-            else:
-                if node.skin not in skins:
-                    skin = pick(document.skins, node.skin, "skin")
-                    skins[node.skin] = _joint_matrices(skin, accessors, world)
-                poses.append(Pose(node.mesh, node.weights, skins[node.skin], world[index]))
+            stored = None if node.skin is None else world[joints] @ binds
+            poses.append(Pose(node.mesh, node.weights, stored, world[index], bending))
         ids.append(numbers[key])
     return poses, np.array(ids, np.int64)
 
 
-def _joint_matrices(skin: schema.Skin, accessors: Accessors, world: F64) -> F64:
+def _joints(skin: schema.Skin, accessors: Accessors, world: F64) -> tuple[I64, F64]:
+    """Each joint's node, and its (4, 4) inverse bind matrix."""
     pick(range(len(world)), max(skin.joints, default=0), "joint node")
-    joints = world[list(skin.joints)]
+    joints = np.array(skin.joints, np.int64)
     if skin.inverse_bind_matrices is None:
-        return joints
+        return joints, np.tile(np.eye(4), (len(joints), 1, 1))
     stored = accessors.values(skin.inverse_bind_matrices, "inverse bind matrices", 16)
     if len(stored.stored) < len(joints):
         raise InputError("a skin has more joints than inverse bind matrices")
-    return joints @ stored.floats(slice(len(joints))).reshape(-1, 4, 4).swapaxes(1, 2)
+    return joints, stored.floats(slice(len(joints))).reshape(-1, 4, 4).swapaxes(1, 2)
 
 
 def _instances(accessors: Accessors, attributes: dict[str, int], count: int) -> F64:

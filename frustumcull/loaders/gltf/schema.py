@@ -4,7 +4,7 @@ Whatever is not declared here is skipped unread, so it can neither fail a file n
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
@@ -268,8 +268,27 @@ class Material(Base):
     extensions: MaterialExtensions | None = None
 
 
+class AnimationTarget(Base):
+    node: Whole
+    path: Literal["translation", "rotation", "scale", "weights"]
+
+
+class AnimationChannel(Base):
+    sampler: Whole
+    target: AnimationTarget
+
+
+class AnimationSampler(Base):
+    input: Whole
+    output: Whole
+    interpolation: Literal["STEP", "LINEAR", "CUBICSPLINE"] = "LINEAR"
+
+
 class Animation(Base):
     name: str | None = None
+    # Lists of the types above. Each entry is checked on its own, so that none can fail the file.
+    channels: Any = None
+    samplers: Any = None
 
 
 class Document(Base):

@@ -72,7 +72,7 @@ class Blame:
         scene = self._scene
         scene.set_time(scene.tour.start)
         first = originals(scene)
-        if scene.animation is not None:  # Things that move may only be passing through each other.
+        if scene.animated:  # Things that move may only be passing through each other.
             scene.set_time((scene.tour.start + scene.tour.end) / 2 + 1)
             first = np.where(first == originals(scene), first, np.arange(len(scene)))
         copies = first != np.arange(len(scene))

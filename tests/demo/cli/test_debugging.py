@@ -20,7 +20,7 @@ def test_verify_passes_every_culling_mode(run):
         assert (tally["frames"], tally["wrong_pixels"], tally["missing_objects"]) == (2, 0, [])
 
 
-@pytest.mark.parametrize("fault", fc.FAULTS)
+@pytest.mark.parametrize("fault", fc.PLANE_FAULTS)
 def test_verify_catches_each_fault(run, fault):
     outcome = run(f"verify {FIELD} --fault {fault} --json")
     tally = outcome.json["modes"]["sphere"]

@@ -63,7 +63,7 @@ def test_verdicts(run, options, plane):
     assert (f"CULLED by {plane}" if plane else "VISIBLE") in run(f"lab {options}").out
 
 
-@pytest.mark.parametrize("fault", fc.FAULTS)
+@pytest.mark.parametrize("fault", fc.PLANE_FAULTS)
 def test_the_witness_catches_each_fault(run, fault):
     outcome = run(f"lab --fault {fault} --json")
     assert (outcome.status, outcome.json["witness"]["ok"]) == (1, False)
