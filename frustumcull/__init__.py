@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from frustumcull.loaders import load
     from frustumcull.measure.explain import explain
     from frustumcull.measure.judge import judge
+    from frustumcull.render.background_warmup import BackgroundWarmUp
     from frustumcull.render.canvas import Canvas
     from frustumcull.render.context import GL_VERSIONS, ResourceOwner, headless_context
     from frustumcull.render.driver import driver_name, driver_profile
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from frustumcull.render.programs import Programs
     from frustumcull.render.renderer import Renderer
     from frustumcull.render.viewport import Viewport
-    from frustumcull.render.warmup import warm_up
+    from frustumcull.render.warmup import LATE_MODES, warm_up
     from frustumcull.scene.camera import Camera
     from frustumcull.scene.material import Material, Sky, Texture, srgb_to_linear
     from frustumcull.scene.mesh import Mesh, Part
@@ -63,7 +64,8 @@ _MODULES = {
     "render.programs": ("Programs",),
     "render.renderer": ("Renderer",),
     "render.viewport": ("Viewport",),
-    "render.warmup": ("warm_up",),
+    "render.warmup": ("LATE_MODES", "warm_up"),
+    "render.background_warmup": ("BackgroundWarmUp",),
     "scene.camera": ("Camera",),
     "scene.material": ("Material", "Sky", "Texture", "srgb_to_linear"),
     "scene.mesh": ("Mesh", "Part"),
@@ -84,12 +86,14 @@ __all__ = [
     "DEFAULT_MODE",
     "FAULTS",
     "GL_VERSIONS",
+    "LATE_MODES",
     "MAX_DETAIL",
     "MAX_IMAGE_SIDE",
     "MAX_OBJECTS",
     "MODES",
     "PLANE_FAULTS",
     "PLANE_NAMES",
+    "BackgroundWarmUp",
     "Bound",
     "Camera",
     "CameraPath",

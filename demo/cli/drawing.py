@@ -59,10 +59,10 @@ def warn_if_too_large(scene: fc.Scene) -> None:
         warnings.filterwarnings("ignore", "drawing all .* triangles")
 
 
-def warm_up(ctx: moderngl.Context, scene: fc.Scene) -> None:
-    """Compile or load every kernel now, so that no later frame stalls to do it."""
+def warm_up(ctx: moderngl.Context, scene: fc.Scene, mode: str = fc.DEFAULT_MODE) -> None:
+    """Compile or load the kernels now, so that no later frame in `mode` stalls to do it."""
     with working("Warming up"):
-        fc.warm_up(ctx, only=scene)
+        fc.warm_up(ctx, only=scene, mode=mode)
 
 
 def chosen_mode(mode: str | None, fault: str | None) -> str:

@@ -40,6 +40,10 @@ def set_mode(state: ViewerState, mode: str) -> None:
     if mode in state.unavailable:
         state.say(f"Mode {mode} needs {state.unavailable[mode]}.", bad=True)
         return
+    state.next_mode = mode if mode in state.compiling else None
+    if state.next_mode:
+        state.say(f"Mode {mode} will start once it has compiled, which only the first run needs.")
+        return
     state.mode = mode
     if mode != "off":
         state.last_mode = mode
@@ -47,7 +51,7 @@ def set_mode(state: ViewerState, mode: str) -> None:
 
 def next_mode(state: ViewerState) -> None:
     modes = [mode for mode in fc.MODES if mode not in state.unavailable]
-    set_mode(state, modes[(modes.index(state.mode) + 1) % len(modes)])
+    set_mode(state, modes[(modes.index(state.next_mode or state.mode) + 1) % len(modes)])
 
 
 def switch_culling(state: ViewerState) -> None:

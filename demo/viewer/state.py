@@ -103,6 +103,9 @@ class ViewerState:
     last_mode: str = fc.DEFAULT_MODE
     # For each mode that cannot run here, what it needs.
     unavailable: dict[str, str] = field(default_factory=dict)
+    # The modes whose kernels are still being compiled, and the one that is to start when they are.
+    compiling: frozenset[str] = frozenset()
+    next_mode: str | None = None
     fault: str | None = None
     # The error allowed, in pixels; what its switch goes back to; and while the levels are being
     # built, how far along that is, from 0 to 1.

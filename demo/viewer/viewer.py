@@ -61,7 +61,8 @@ class _OpenScene(fc.ResourceOwner):
 class Viewer(fc.ResourceOwner):
     """A `window.Application`. Change `state`, directly or with `handle`, and `draw` shows it.
 
-    `tell` gets the lines that are meant for the terminal. `up` is for files that are dropped.
+    `tell` gets the lines that are meant for the terminal. `up` is for files that are dropped. Until
+    `warming` is done, whatever would have to compile waits, and frames go on.
     """
 
     frame: fc.Frame
@@ -75,13 +76,15 @@ class Viewer(fc.ResourceOwner):
         window: Window | None = None,
         up: str | None = None,
         tell: Callable[[str], None] = print,
+        warming: fc.BackgroundWarmUp | None = None,
     ) -> None:
         super().__init__()
         self._gui, self._window, self._up, self._tell = gui, window, up, tell
         self._comparison: Generator[tuple[fc.Frame, float], None, Benchmark] | None = None
         self._recording: Recording | None = None
         self._opening: Open | None = None
-        self._begun = False
+        self._begun, self._warming = False, warming
+        self._late_modes = frozenset(fc.LATE_MODES) - {state.mode}
         self._rays: Thread | None = None
         self.diagnostics = Diagnostics()
         self._switch_to(_OpenScene(gui, scene), state)
@@ -100,6 +103,7 @@ class Viewer(fc.ResourceOwner):
 
     def draw(self, framebuffer: moderngl.Framebuffer, seconds: float) -> None:
         """Do what was asked since the last frame, move on by `seconds`, and draw."""
+        self._follow_warming()
         if self._begun:
             if self._comparison is None and seconds > 0:
                 self._note_time(seconds)
@@ -140,6 +144,12 @@ class Viewer(fc.ResourceOwner):
         state, scene, room = self.state, self.scene, self._opened.overlay.observer.room
         if room and not state.touring and state.speed == scene.speed and scene.eye_height is None:
             state.speed = min(scene.speed, room.reach / _ROOM_SECONDS)
+
+    def _follow_warming(self) -> None:
+        state, done = self.state, self._warming is None or self._warming.done
+        state.compiling = frozenset() if done else self._late_modes
+        if done and state.next_mode:
+            actions.set_mode(state, state.next_mode)
 
     def _rays_ready(self) -> bool:
         """The first frame does not wait for the ray kernel, and no later one does."""
@@ -270,6 +280,9 @@ class Viewer(fc.ResourceOwner):
         if self._comparison is not None or state.benchmark:
             self._end_comparison()
             return
+        if state.compiling:
+            state.say("Some modes are still compiling, which only the first run needs. Try soon.")
+            return
         check_drawable(self.scene)
         self._opened.follow(state)
         state.comparing = 0.0
@@ -324,6 +337,7 @@ def run_viewer(
     time: float = 0.0,
     up: str | None = None,
     tell: Callable[[str], None],
+    warming: fc.BackgroundWarmUp | None = None,
 ) -> None:
     """Fly through `scene` until the user quits: along its tour from `time`, or still at `camera`.
 
@@ -331,5 +345,5 @@ def run_viewer(
     """
     state = actions.begin(scene, mode=mode, fault=fault, camera=camera, time=time)
     state.vsync = window.vsync
-    viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=tell)
+    viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=tell, warming=warming)
     window.run(viewer, finish=viewer.release)

@@ -44,6 +44,21 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def cache_path(self) -> str:
         return str(self._codec.locator.get_cache_path())
 
+    @property
+    def complete(self) -> bool:
+        """For a function that runs kernels: whether it has been marked, for these sources."""
+        with suppress(OSError):
+            return self._mark.read_bytes() == self._stamp
+        return False
+
+    def mark_complete(self) -> None:
+        """Note that all the kernels that the function runs are in their caches."""
+        write_whole(self._mark, self._stamp)
+
+    @property
+    def _mark(self) -> Path:
+        return Path(self.cache_path, f"{self._name}-{sys.implementation.cache_tag}.complete")
+
     def load_overload(self, signature: object, context: Any) -> Any:
         context.refresh()
         try:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I32, I64, U32, Mask
+from frustumcull.culling.blend_layers import order_by_layers
 from frustumcull.culling.blend_order import far_to_near
 from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.jit import kernel, wide
@@ -83,10 +84,16 @@ def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
 
 
 def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
-    """Draw the ranges from far to near, in an order that does not depend on what else is drawn."""
+    """Draw the ranges so that each pixel gets them from far to near, whatever else is drawn."""
     if not gpu_scene.scene.cull_data.blended.any():
         return _NO_DRAWS
-    return _batched(gpu_scene, _in_blend_order(gpu_scene.scene, ranges, view), ordered=True)
+    ordered = _in_blend_order(gpu_scene.scene, ranges, view)
+    keys = _draw_keys(gpu_scene, ordered)
+    if (keys != keys[:1]).any():
+        objects = gpu_scene.scene.objects
+        order = order_by_layers(objects, ordered, keys, view.window, view.eye, view.size)
+        ordered = ordered.take(order, axis=0)
+    return _batched(gpu_scene, ordered, ordered=True)
 
 
 def _in_blend_order(scene: Scene, ranges: I32, view: View) -> I32:
@@ -104,6 +111,15 @@ def _in_blend_order(scene: Scene, ranges: I32, view: View) -> I32:
     whole = ordered(data.geometry, ranges, np.zeros_like(data.layered_meshes))
     objects, places = np.unique(whole[:, RANGE_OBJECT], return_index=True)
     return pieces[places[np.searchsorted(objects, pieces[:, RANGE_OBJECT])].argsort(kind="stable")]
+
+
+def _draw_keys(gpu_scene: GpuScene, ranges: I32) -> I64:
+    """A number for each range, from 0, which is the same for those that can share a draw."""
+    submeshes, which = gpu_scene.geometry.submeshes, ranges[:, RANGE_SUBMESH]
+    shared = submeshes.shared[which]
+    instanced = shared * (ranges[:, RANGE_COUNT] >= _WORTH_A_DRAW_SHARED) * (which + 1)
+    state = 2 * submeshes.state[which] + gpu_scene.instances.mirrored[ranges[:, RANGE_OBJECT]]
+    return np.asarray(state.astype(np.int64) << 32 | shared + instanced)
 
 
 def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:

@@ -5,7 +5,13 @@ import numpy as np
 
 from frustumcull.culling.culler import Culler
 from frustumcull.culling.objects import box_spans
-from frustumcull.culling.occlusion import CullParameters, footprints
+from frustumcull.culling.occlusion import (
+    CullParameters,
+    footprints,
+    occludees_in_view,
+    visible_occludees,
+)
+from frustumcull.culling.pyramid import boxes_visible, empty_pyramid
 from frustumcull.render.modes import available_modes
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
@@ -14,6 +20,7 @@ from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import transforms
 from frustumcull.scene.view import View
+from frustumcull.visibility.modes import DEFAULT_MODE
 
 # The least that can be simplified.
 _OCTAHEDRON = [
@@ -26,29 +33,34 @@ _OCTAHEDRON = [
     (4, 3, 5),
     (0, 4, 5),
 ]
+# These have kernels of their own, which a first frame in another mode does not wait for.
+LATE_MODES = ("gpu", "cpu")
+_TRIANGLE = [(-9, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]
 
 
-def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
+def warm_up(ctx: moderngl.Context, only: Scene | None = None, *, mode: str = DEFAULT_MODE) -> None:
     """Run each kernel once on a tiny scene. The first run compiles them; later ones load them.
 
-    With `only`, it runs just those that frames of that scene need.
+    With `only`, it runs just those that frames of that scene need, in `mode` or in any mode that
+    is not one of `LATE_MODES`.
     """
-    parts = [Part([(-9, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)])]
-    if only is None or only.cull_data.layered_meshes.any():
-        glass = Material((1, 1, 1, 0.5), alpha="blend")
-        parts.append(Part(np.eye(4, 3), [(0, 1, 2), (0, 1, 3)], material=glass))
+    parts = [Part(*_TRIANGLE)]
+    if only is None or only.cull_data.blended.any():
+        layered = only is None or only.cull_data.layered_meshes.any()
+        for both in (False, True):
+            glass = Material((1, 1, 1, 0.5), alpha="blend", double_sided=both)
+            parts.append(Part(np.eye(4, 3), [(0, 1, 3 if both and layered else 2)], material=glass))
     scene = Scene([Mesh(parts)], [0, 0], transforms([(0, 0, -2)] * 2), vectors="column")
     scene.culler.boxes(0)
     scene.move([0], transforms([(0, 0, -3)]), vectors="column")
     view = View(Camera((0, 0, 0), (0, 0, -1)), (4, 4))
     view.frustum.classify_boxes(scene.centers, scene.centers)
     with Renderer(ctx, scene) as renderer:
-        for mode in available_modes(ctx) if only is None else ("sphere", "triangle", "occlusion"):
-            renderer.draw(view, mode=mode)
-    geometry, planes = scene.cull_data.geometry, view.frustum.padded_planes
-    box_spans(scene.objects, geometry, planes, 0)
-    parameters = CullParameters.of(planes, view.window, view.eye, np.empty(0))
-    footprints(scene.objects, geometry, parameters, np.zeros(1, np.int64))
+        for name in available_modes(ctx):
+            if only is None or name == mode or name not in LATE_MODES:
+                renderer.draw(view, mode=name)
+    box_spans(scene.objects, scene.cull_data.geometry, view.frustum.padded_planes, 0)
+    warm_up_occlusion()
     if only is None or only.lens.fitted:
         scene.camera_at(0)
     if only is None:
@@ -57,3 +69,16 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None) -> None:
         scene.raycast(view.eye, view.forward)
         solid = Part(np.vstack([np.eye(3), -np.eye(3)]), _OCTAHEDRON)
         Scene([Mesh(solid)], [0, 0], scene.matrices, vectors="column").build_levels()
+
+
+def warm_up_occlusion() -> None:
+    """The occlusion tests alone, which take longest to compile, and need no OpenGL."""
+    scene = Scene(Mesh(Part(*_TRIANGLE)), [0], transforms([(0, 0, -2)]), vectors="column")
+    view, data = View(Camera((0, 0, 0), (0, 0, -1)), (4, 4)), scene.cull_data
+    planes, pyramid = view.frustum.padded_planes, empty_pyramid(*view.size, 0)
+    parameters = CullParameters.of(planes, view.window, view.eye, data.split_above)
+    given, occludees = (scene.objects, data.geometry, parameters), np.zeros(1, np.int64)
+    footprints(*given, occludees)
+    visible_occludees(*given, pyramid, occludees)
+    boxes_visible(pyramid, view.window, view.eye, scene.centers, scene.centers)
+    occludees_in_view(*given, occludees)

@@ -112,7 +112,7 @@ class CullData:
         self.parts += parts
         starts = np.cumsum([0, *(len(part.triangles) for part in parts)])
         opening = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
-        submesh_meshes, states = keys[opening].T
+        submesh_meshes, states = keys[opening].T.copy()
         submesh_starts = np.append(starts[opening], starts[-1])
         mesh_submeshes = np.searchsorted(submesh_meshes, np.arange(len(meshes) + 1))
         blends = np.array([self.states[state].alpha == "blend" for state in keys[:, 1]], np.bool_)

@@ -20,14 +20,22 @@ from frustumcull.culling.objects import (
     Verdicts,
     classify_objects,
 )
-from frustumcull.culling.occlusion import CullParameters
-from frustumcull.culling.ranges import OBJECT_SHIFT, RANGE_OBJECT, among, no_ranges, whole_ranges
+from frustumcull.culling.occlusion import CullParameters, visible_occludees
+from frustumcull.culling.ranges import (
+    OBJECT_SHIFT,
+    RANGE_OBJECT,
+    among,
+    no_ranges,
+    occludee_ranges,
+    whole_ranges,
+)
 from frustumcull.errors import InputError
 from frustumcull.scene.cull_data import CullData
 from frustumcull.scene.detail import check_detail
 from frustumcull.scene.object_table import Roster
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import View, require_view
+from frustumcull.visibility.back_off import BackOff
 from frustumcull.visibility.cpu_depth import CpuDepth
 from frustumcull.visibility.decisions import Decisions
 from frustumcull.visibility.faults import FaultyTest, check_fault
@@ -56,6 +64,7 @@ class Visibility:
         self.geometry: Geometry = scene.cull_data.geometry  # as the last view took it
         self._check(None)
         self._last_visible: dict[str, I64] = {}
+        self._back_off = BackOff(scene)
         self._everything: tuple[Verdicts, I32] | None = None
         self._seen: tuple[Roster, weakref.ref[CullData], int] | None = None
 
@@ -79,7 +88,9 @@ class Visibility:
         if mode.occlusion:
             return self.decisions(view, *self._unoccluded(view, depth))
         if mode.objects == "hierarchy" and not mode.triangles:
-            return self.decisions(view, *self._unclipped(view))
+            later, kept = self._unclipped(view)
+            ranges = occludee_ranges(self._scene.objects, self.geometry, kept)
+            return self.decisions(view, later, ranges)
         verdicts = self.in_frustum(view) if mode.objects == "hierarchy" else self._by_sphere(view)
         if mode.triangles:
             return self.decisions(view, verdicts, self._triangles(view, verdicts))
@@ -180,13 +191,12 @@ class Visibility:
         settled = spheres == INSIDE
         return kept[settled], self.classify(view, kept[~settled])
 
-    def _unclipped(self, view: View) -> tuple[Callable[[], Verdicts], I32]:
-        """Every object that is not outside, whole."""
+    def _unclipped(self, view: View) -> tuple[Callable[[], Verdicts], I64]:
+        """The verdicts, and every object that is not outside as a whole occludee, in order."""
         inside, tested = self._reached(view)
         kept = np.concatenate([inside, tested.objects[tested.outcomes != OUTSIDE]])
         kept.sort()
-        ranges = whole_ranges(self._scene.objects, self.geometry, kept)
-        return partial(_in_order, inside, tested), ranges
+        return partial(_in_order, inside, tested), kept.astype(np.int64) << OBJECT_SHIFT
 
     def _by_sphere(self, view: View) -> Verdicts:
         scene = self._scene
@@ -213,6 +223,21 @@ class Visibility:
         verdicts.bounds[verdicts.outcomes == PARTIAL] = TRIANGLES
         return np.concatenate([self._whole(verdicts, verdicts.outcomes == INSIDE), pieces])
 
+    def _backed_off(
+        self, view: View, parameters: CullParameters, depth: DepthSource
+    ) -> tuple[Callable[[], Verdicts], I32]:
+        """Draw all that is in the frustum, and see whether the next frame should test again."""
+        scene = self._scene.objects, self.geometry
+        verdicts, occludees = self._unclipped(view)
+        depth.add(occludees)
+        pyramid = depth.pyramid()
+        self._back_off.judge(self.geometry, occludees, parameters, pyramid)
+        if not self._back_off.active:
+            self._last_visible[self.mode] = visible_occludees(
+                *scene, parameters, pyramid, occludees
+            )
+        return verdicts, occludee_ranges(*scene, occludees)
+
     def _unoccluded(
         self, view: View, depth: DepthSource | None
     ) -> tuple[Callable[[], Verdicts], I32]:
@@ -224,6 +249,8 @@ class Visibility:
         if depth is None:
             depth = self.cpu_depth
             depth.begin(view, parameters, self.geometry)
+        elif self._back_off.active:
+            return self._backed_off(view, parameters, depth)
         occlusion = Occlusion(scene.objects, self.geometry, parameters, depth)
         occlusion.early_pass(self._last_visible.get(self.mode, np.empty(0, np.int64)))
         # A GPU is busy with the early pass meanwhile.
@@ -232,6 +259,11 @@ class Visibility:
         crossing = np.flatnonzero(tested.outcomes == PARTIAL)
         crossing = crossing[np.isfinite(data.split_above[scene.mesh_ids[tested.objects[crossing]]])]
         self._last_visible[self.mode] = occlusion.late_pass(scene.culler, frustum)
+        if depth.draws:
+            in_frustum = np.concatenate([inside, tested.objects[tested.outcomes != OUTSIDE]])
+            whole = in_frustum.astype(np.int64) << OBJECT_SHIFT
+            if self._back_off.gained_little(self.geometry, whole, self._last_visible[self.mode]):
+                self._back_off.judge(self.geometry, whole, parameters, depth.pyramid())
         ranges = occlusion.ranges
         drawn = np.sort(ranges[:, RANGE_OBJECT])
         if len(crossing := crossing[~among(tested.objects[crossing], drawn)]):

@@ -19,7 +19,7 @@ import frustumcull as fc
 from frustumcull import scenes
 from frustumcull.culling.pyramid import FARTHEST
 from frustumcull.measure.bench import LIMIT, Stopwatch
-from frustumcull.render.context import driver_name
+from frustumcull.render.driver import driver_name
 from frustumcull.render.modes import DEFAULT_MODE, available_modes
 
 WORKLOADS = {"field": ((640, 360), 16), "city": ((1280, 720), 48)}

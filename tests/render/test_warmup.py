@@ -2,6 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from frustumcull.culling.kernel_cache import KernelCache
+from frustumcull.render import background_warmup
+
 SCRIPT = """
 import sys
 from numba.extending import is_jitted
@@ -45,3 +48,14 @@ def test_nothing_is_compiled_after_the_warm_up():
         text=True,
     )
     assert run.returncode == 0, run.stderr
+
+
+def test_the_background_warm_up_runs_once_and_ends_when_released(monkeypatch, tmp_path):
+    monkeypatch.setattr(KernelCache, "cache_path", str(tmp_path))
+    monkeypatch.setattr(background_warmup, "_CHILD", [sys.executable, "-c", "input()"])
+    with background_warmup.BackgroundWarmUp() as warming:
+        assert not warming.done
+    assert warming.done
+    KernelCache(background_warmup.warm_up).mark_complete()
+    with background_warmup.BackgroundWarmUp() as warming:
+        assert warming.done

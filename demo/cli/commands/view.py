@@ -1,5 +1,7 @@
 """`view`: the viewer in a window or, with no display, a short tour offscreen."""
 
+from contextlib import nullcontext
+
 import frustumcull as fc
 
 from ...ui.text import printable
@@ -23,8 +25,20 @@ def run(
     mode: str | None,
     vsync: bool,
 ) -> int:
+    mode = drawing.chosen_mode(mode, draw.fault)
+    with fc.BackgroundWarmUp() if has_display() and not draw.as_json else nullcontext() as warming:
+        return _view(options, camera, draw, mode, vsync, warming)
+
+
+def _view(
+    options: SceneOptions,
+    camera: CameraOptions,
+    draw: DrawOptions,
+    mode: str,
+    vsync: bool,
+    warming: fc.BackgroundWarmUp | None,
+) -> int:
     fault, size = draw.fault, draw.pixels
-    mode = drawing.chosen_mode(mode, fault)
     scene = open_scene(options, camera)
     drawing.choose_detail(scene, draw.detail)
     if draw.as_json:
@@ -47,7 +61,7 @@ def run(
 
     with window:
         fc.check_mode(window.ctx, mode)
-        drawing.warm_up(window.ctx, scene)
+        drawing.warm_up(window.ctx, scene, mode)
         still = scene.camera_at(camera.moment) if camera.pose else None
         run_viewer(
             window,
@@ -58,6 +72,7 @@ def run(
             time=camera.moment,
             up=options.up,
             tell=say,
+            warming=warming,
         )
     return 0
 

@@ -146,6 +146,17 @@ def test_names_stay_text(open_viewer, boxes):
     assert len(pictures) == 7
 
 
+def test_a_mode_that_is_still_compiling_starts_when_it_is_ready(open_viewer, yard):
+    user = open_viewer(yard)
+    warming = user.viewer._warming = SimpleNamespace(done=False)
+    user.run()
+    user.press("7")
+    assert user.viewer.frame.mode == "occlusion" and "compiled" in user.state.notices[-1].text
+    warming.done = True
+    user.run()
+    assert user.viewer.frame.mode == "cpu"
+
+
 def test_a_mode_that_the_driver_lacks_cannot_be_chosen(open_viewer, yard, monkeypatch):
     monkeypatch.setattr(fc, "unavailable_modes", lambda ctx: {"gpu": "OpenGL 4.3"})
     user = open_viewer(yard)

@@ -1,0 +1,64 @@
+"""Compiling every kernel into the disk cache in a child process, while this one gets on.
+
+A thread would not do: compiling holds Python's lock, and numba's own, which loading needs too.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from frustumcull.culling.kernel_cache import KernelCache
+from frustumcull.render.context import ResourceOwner, headless_context
+from frustumcull.render.warmup import warm_up, warm_up_occlusion
+
+_CHILD = [sys.executable, "-P", "-c", f"from {__name__} import _compile_all; _compile_all()"]
+# The child gives way to the frames wherever there is no core to spare.
+_NICENESS = 10
+
+
+class BackgroundWarmUp(ResourceOwner):
+    """Starts the child, unless an earlier one has finished for these sources. Releasing it ends the
+    child, whose work so far is kept.
+
+    Once it is `done`, a kernel's first use only loads it. That fails, and the first use compiles as
+    it would have, if there is no folder for the cache or the child gets no OpenGL context.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._child: subprocess.Popen[bytes] | None = None
+        with suppress(RuntimeError, OSError):
+            if not KernelCache(warm_up).complete:
+                self._child = subprocess.Popen(
+                    _CHILD,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                )
+
+    @property
+    def done(self) -> bool:
+        return self._child is None or self._child.poll() is not None
+
+    def release(self) -> None:
+        if self._child is not None:
+            with self._child:
+                self._child.kill()
+        super().release()
+
+
+def _compile_all() -> None:
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    # The parent is compiling for its first frame too, and comes to these last.
+    warm_up_occlusion()
+    warm_up(headless_context())
+    KernelCache(warm_up).mark_complete()
