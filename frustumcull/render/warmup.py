@@ -17,6 +17,7 @@ from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.material import Material
 from frustumcull.scene.mesh import Mesh, Part
+from frustumcull.scene.rig import Rig
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import transforms
 from frustumcull.scene.view import View
@@ -63,6 +64,10 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None, *, mode: str = DEF
     warm_up_occlusion()
     if only is None or only.lens.fitted:
         scene.camera_at(0)
+    if only is None or only.player.playbacks:
+        none = np.empty(0, np.int64)
+        rig = Rig(none, np.empty((0, 4, 4)), np.empty((0, 10)), [], [], none)
+        rig.boxes(rig.pose(rig.tracks([]), np.zeros(1)))
     if only is None:
         Culler(np.eye(3), 1).add([(0, 0, 0)], 1)
         scene.culler.classify(view.frustum)

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from frustumcull.arrays import F64, I64, Mask
-from frustumcull.scene.clips import Clip, Tracks, default_clips
+from frustumcull.culling.keyframes import Tracks
+from frustumcull.scene.clips import Clip, default_clips
 from frustumcull.scene.rig import Poses, Rig, descendants, placed_by
 
 # Copies share this many phases of a clip, so posing a crowd costs the same whatever its size. The

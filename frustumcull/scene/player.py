@@ -56,12 +56,17 @@ class Player:
     def advance(self, seconds: float) -> tuple[I64, F64]:
         """Take that moment's poses. Returns the objects to move, and their (K, 4, 4) matrices."""
         self.poses = [each.pose(seconds) for each in self.playbacks]
-        numbers, matrices, boxes = [], [], [np.empty((2, 0, 3))]
+        numbers, matrices, boxes = (
+            [np.empty(0, np.int64)],
+            [np.empty((0, 4, 4))],
+            [np.empty((2, 0, 3))],
+        )
         for each, poses in zip(self.playbacks, self.poses, strict=True):
             # What the last clip moved goes back to where it was stored.
             which = each.moving | self._restarted
-            numbers.append(each.objects[which])
-            matrices.append(each.matrices(poses, which))
+            if len(which):
+                numbers.append(each.objects[which])
+                matrices.append(each.matrices(poses, which))
             if each.rig.meshes:
                 boxes.append(np.array(each.boxes(poses)))
         self._boxes, self._restarted = np.concatenate(boxes, axis=1), False

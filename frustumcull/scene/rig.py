@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from frustumcull.arrays import F64, I64, Mask
-from frustumcull.scene.clips import Channel, Clip, Tracks
+from frustumcull.culling.keyframes import Tracks, sample
+from frustumcull.culling.skeleton import POSE_ROUNDING, Skeleton, carried_boxes, pose_skeleton
+from frustumcull.scene.clips import Channel, Clip, tracks_of
 from frustumcull.scene.deformation import Deformation
 from frustumcull.scene.mesh import Mesh
-from frustumcull.scene.transform import transforms
 
 # Where each property is among a node's ten numbers.
 _COLUMNS = {"translation": np.arange(3), "rotation": np.arange(3, 7), "scale": np.arange(7, 10)}
-# The shader's float32 misplaces a posed vertex by less than this share of the terms that it adds.
-_ROUNDING = 2.0**-19
 
 
 class Poses(NamedTuple):
@@ -68,18 +67,27 @@ class Rig:
         self.parents, self.clips, self.meshes = parents, clips, meshes
         parts = [part.deformation for mesh in meshes for part in mesh.parts if part.deformation]
         joint_nodes = np.concatenate([carriers[:0], *(part.joint_nodes for part in parts)])
-        # The last row is for "no node", which is numbered −1.
         kept, reached = np.zeros(len(parents) + 1, np.bool_), np.append(parents, -1)
-        kept[carriers] = kept[joint_nodes] = kept[-1] = True
+        kept[carriers] = kept[joint_nodes] = True
+        depths = (reached >= 0).astype(np.int64)
         while (reached >= 0).any():
-            kept[reached[kept]], reached = True, reached[reached]
-        self.rows: I64 = np.where(kept, kept.cumsum() - 1, -1)
-        self._local = np.concatenate([local[kept[:-1]], np.eye(4)[None]])
-        self._rounds = _rounds(np.where(parents < 0, -1, self.rows[parents])[kept[:-1]])
+            kept[reached[kept]], depths, reached = True, depths + depths[reached], reached[reached]
+        nodes = np.flatnonzero(kept[:-1])
+        nodes = nodes[np.argsort(depths[nodes], kind="stable")]
+        # Row 0 is for "no node", which is numbered −1.
+        self.rows: I64 = np.zeros(len(kept), np.int64)
+        self.rows[nodes] = 1 + np.arange(len(nodes))
 
-        animated = np.flatnonzero(placed_by(clips, len(parents)) & kept[:-1])
-        self._animated = self.rows[animated]
-        self._slots = {node: 10 * place for place, node in enumerate(animated.tolist())}
+        animated = nodes[placed_by(clips, len(parents))[nodes]]
+        slots = np.full(len(nodes) + 1, -1)
+        slots[self.rows[animated]] = 10 * np.arange(len(animated))
+        self._skeleton = Skeleton(
+            np.append(0, self.rows[parents[nodes]]),
+            np.concatenate([np.eye(4)[None], local[nodes]]),
+            slots,
+            self.rows[joint_nodes],
+            np.concatenate([local[:0], *(part.inverse_binds for part in parts)]).copy(),
+        )
         stored = [properties[animated].ravel()]
         self._morphs: dict[int, I64] = {}
         size = 10 * len(animated)
@@ -90,21 +98,16 @@ class Rig:
                 size += len(part.stored_weights)
         self._stored = np.concatenate(stored)
         self._targets = np.concatenate([carriers[:0], *(self._morphs[p.node] for p in parts)])
-        self._joints = self.rows[joint_nodes]
         self._measure(parts)
 
     def __len__(self) -> int:
         """How many matrices a pose takes."""
-        return len(self._local) + len(self._joints)
+        return len(self._skeleton.parents) + len(self._skeleton.joints)
 
     def _measure(self, parts: list[Deformation]) -> None:
-        def joined(name: str, *shape: int) -> F64:
-            return np.concatenate([np.empty((0, *shape)), *(getattr(p, name) for p in parts)])
-
-        self._inverse_binds = joined("inverse_binds", 4, 4)
-        self._joint_boxes, self._target_boxes = (
-            joined(name, 2, 3) for name in ("joint_boxes", "target_boxes")
-        )
+        none = np.empty((0, 2, 3))
+        self._joint_boxes = np.concatenate([none, *(part.joint_boxes for part in parts)])
+        self._target_boxes = np.concatenate([none, *(part.target_boxes for part in parts)])
         sizes = np.array([(len(p.joint_nodes), len(p.stored_weights)) for p in parts], np.int64)
         sizes = sizes.reshape(-1, 2)
         starts = sizes.cumsum(axis=0) - sizes
@@ -119,30 +122,20 @@ class Rig:
         self._stored_reach = np.array(reaches).reshape(-1, 1)
 
     def tracks(self, clips: Sequence[Clip]) -> Tracks:
-        return Tracks(clips, self._slots_of)
+        return tracks_of(clips, self._slots_of)
 
     def _slots_of(self, channel: Channel) -> I64:
         none = np.empty(0, np.int64)
         if channel.property == "weights":
             return self._morphs.get(channel.node, none)[: channel.values.shape[1]]
-        first = self._slots.get(channel.node)
-        return none if first is None else first + _COLUMNS[channel.property]
+        first = self._skeleton.slots[self.rows[channel.node]]
+        return none if first < 0 else first + _COLUMNS[channel.property]
 
     def pose(self, tracks: Tracks, seconds: F64) -> Poses:
         """At (P,) moments of those tracks."""
         values = np.tile(self._stored, (len(seconds), 1))
-        tracks.sample(seconds, values)
-        own = values[:, : 10 * len(self._animated)].reshape(-1, 10)
-        translation, rotation, scale = own[:, :3], own[:, 3:7], own[:, 7:]
-        # A spline can pass through a quaternion of no length.
-        rotation[(rotation * rotation).sum(axis=1) < 1e-30, 3] = 1
-        nodes = np.tile(self._local, (len(seconds), 1, 1, 1))
-        local = transforms(translation, rotation=rotation, scale=scale)
-        nodes[:, self._animated] = local.reshape(len(seconds), -1, 4, 4)
-        for climbing, ancestors in self._rounds:
-            nodes[:, climbing] = nodes[:, ancestors] @ nodes[:, climbing]
-        joints = nodes[:, self._joints, :3] @ self._inverse_binds
-        return Poses(nodes, joints, values[:, self._targets])
+        sample(tracks, seconds, values)
+        return Poses(*pose_skeleton(self._skeleton, values), values[:, self._targets])
 
     def boxes(self, poses: Poses) -> tuple[F64, F64]:
         """(M, 3) minima and maxima that hold each of `meshes` in all those poses.
@@ -156,22 +149,9 @@ class Rig:
             growth = np.zeros((len(shifts), len(self.spans), 2, 3))
             np.add.at(growth.swapaxes(0, 1), self._target_parts, shifts.swapaxes(0, 1))
             boxes = boxes + growth[:, self._joint_parts]
-        center, half = (boxes[:, :, 1] + boxes[:, :, 0]) / 2, (boxes[:, :, 1] - boxes[:, :, 0]) / 2
-        linear, offset = poses.joints[..., :3], poses.joints[..., 3]
-        half = half + _ROUNDING * (np.abs(center) + half)
-        middle = np.einsum("...ij,...j->...i", linear, center) + offset
-        reach = np.einsum("...ij,...j->...i", np.abs(linear), half) + _ROUNDING * np.abs(offset)
-        low = np.minimum.reduceat((middle - reach).min(axis=0), self._mesh_starts)
-        high = np.maximum.reduceat((middle + reach).max(axis=0), self._mesh_starts)
+        carried = carried_boxes(poses.joints, np.ascontiguousarray(boxes))
+        low = np.minimum.reduceat(carried[:, 0], self._mesh_starts)
+        high = np.maximum.reduceat(carried[:, 1], self._mesh_starts)
         # The shader measures from an origin that lies within the stored pose.
-        margin = _ROUNDING * self._stored_reach
+        margin = POSE_ROUNDING * self._stored_reach
         return low - margin, high + margin
-
-
-def _rounds(parents: I64) -> list[tuple[I64, I64]]:
-    """Nodes, and ancestors to join them to. Each round doubles their reach, until all are roots."""
-    rounds, reached = [], np.append(parents, -1)
-    while len(climbing := np.flatnonzero(reached >= 0)):
-        rounds.append((climbing, reached[climbing]))
-        reached = reached[reached]
-    return rounds

@@ -28,7 +28,7 @@ from frustumcull.arrays import (
 from frustumcull.culling.bounds import transform_spheres
 from frustumcull.culling.clusters import Geometry
 from frustumcull.culling.culler import Culler
-from frustumcull.culling.depth_range import depth_range, steps_around
+from frustumcull.culling.depth_range import depth_range
 from frustumcull.culling.frustum import Frustum, planes_to_test
 from frustumcull.culling.objects import OUTSIDE, classify_objects, cut_objects
 from frustumcull.culling.ranges import RANGE_OBJECT, Objects, whole_ranges
@@ -40,6 +40,8 @@ from frustumcull.scene import framing
 from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.camera import Camera, Fitted
 from frustumcull.scene.cull_data import CullData
+from frustumcull.scene.extent import exact_box
+from frustumcull.scene.fitting import box_depths
 from frustumcull.scene.material import Sky, linear_colors
 from frustumcull.scene.mesh import Mesh
 from frustumcull.scene.mesh_table import MeshTable, check_meshes, check_range, measured
@@ -53,11 +55,6 @@ from frustumcull.scene.view import Size, View, check_size
 _EYE_LIGHT_SHARE = 0.08
 # Farther than any camera is from any object.
 _BEYOND = 1e40
-# Placed vertices that `extent` holds at a time.
-_EXTENT_BATCH = 1 << 20
-# A posed object's box says too little about the near plane once it comes within this share of its
-# own depth of the eye, and then its triangles are asked.
-_TOO_NEAR = 0.02
 
 
 class Hit(NamedTuple):
@@ -250,7 +247,8 @@ class Scene:
                 culler.remove(moved[held & ~stays])
                 new, moved = distinct(moved[~stays]), moved[stays]
                 culler.add(centers[new], radii[new], numbers=new)
-            culler.update(moved, centers[moved], radii[moved])
+            if len(moved):
+                culler.update(moved, centers[moved], radii[moved])
             self._culler = culler, self.revision
         return culler
 
@@ -383,8 +381,10 @@ class Scene:
             marked = np.bincount(changed, minlength=len(self.meshes)) > 0
             stale = np.flatnonzero(marked[self.mesh_ids] & ~self._table.vacant).astype(np.int32)
             stale = np.concatenate([stale, also])
-        # Even with none, this starts a new revision: the pose has changed within its box.
-        self._table.move(stale, self._placed(self.mesh_ids[stale], self.matrices[stale], "column"))
+        if len(stale):
+            self.move(stale, self.matrices[stale], vectors="column")
+        else:  # A pose that has changed within its box still starts a new revision.
+            self._table.changes.record(stale, self._table.size)
 
     def posed(self, indices: I32) -> Mask:
         """(K,): which of those objects a skin or a morph target is bending."""
@@ -514,12 +514,10 @@ class Scene:
         found: list[tuple[float, float] | None] = []
         if self.player.poses:
             posed = self.posed(indices)
-            depths = -(self.box_corners(indices[posed]) @ view[2, :3] + view[2, 3])
-            depths = depths.clip(-planes[0, 3], planes[1, 3])
-            low, high = depths.min(axis=1), depths.max(axis=1)
-            if (clear := (low > _TOO_NEAR * (high - low)) & (high > low)).any():
-                found.append(steps_around(low[clear].min(), high[clear].max()))
-            indices = np.concatenate([indices[~posed], indices[posed][~clear & (high > 0)]])
+            bent = indices[posed]
+            axes = self.matrices[bent, :, :3] * self._meshes.halves[self.mesh_ids[bent], None]
+            around, at_eye = box_depths(self.centers[bent], axes, view, planes)
+            found, indices = [around], np.concatenate([indices[~posed], bent[at_eye]])
         for geometry, group in self.by_pose(indices):
             search = self.objects, geometry, group, view, planes
             found.append(depth_range(*search, perspective=perspective))
@@ -630,40 +628,19 @@ class Scene:
         solid = self._solid()
         if not len(solid):
             return None
-        posed, reaches = self.posed(solid), []
-        for group in (solid[~posed], *self.player.alike(self._meshes, self.mesh_ids, solid[posed])):
-            reaches.append(
-                [
-                    [self._reach(group, sign * ends[:, axis], axis, sign) for axis in range(3)]
-                    for sign, ends in zip((-1, 1), self.boxes(group), strict=True)
-                ]
-            )
-        below, above = np.max(reaches, axis=0)
-        return -below, above
+        posed = self.posed(solid)
+        groups = solid[~posed], *self.player.alike(self._meshes, self.mesh_ids, solid[posed])
+        low, high = np.stack(
+            [
+                exact_box(self.objects, group, self.boxes(group), self._positions)
+                for group in groups
+            ],
+            1,
+        )
+        return low.min(axis=0), high.max(axis=0)
 
     def _solid(self) -> I32:
         return np.flatnonzero(self.mesh_triangles[self.mesh_ids] * self.shown).astype(np.int32)
-
-    def _reach(self, indices: I32, bounds: F64, axis: int, sign: int) -> float:
-        """The greatest `sign` times a coordinate of those objects, each at most its `bounds`.
-        Those that share a mesh must share its pose."""
-        best, count = -np.inf, 16
-        # The most promising objects go first, and rule out most of the rest.
-        while len(indices):
-            order = np.argpartition(-bounds, min(count, len(indices)) - 1)
-            chosen, rest = indices[order[:count]], order[count:]
-            rows = sign * self.matrices[chosen, axis]
-            # Copies that are only turned about this axis all reach equally far along it.
-            keys = np.column_stack([self.mesh_ids[chosen], rows[:, :3]])
-            keys, firsts, copies = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-            reaches = [
-                _support(self._positions(chosen[firsts[group[0]]]), keys[group, 1:])
-                for group in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys[:, 0])) + 1)
-            ]
-            best = max(best, float((np.concatenate(reaches)[copies] + rows[:, 3]).max()))
-            rest = rest[bounds[rest] > best - 1e-12 * np.abs(bounds[rest])]
-            indices, bounds, count = indices[rest], bounds[rest], 4 * count
-        return best
 
     def _placed(self, ids: I32, matrices: ArrayLike, vectors: Vectors) -> Placement:
         return _placement(self._meshes.centers[ids], self._meshes.radii[ids], matrices, vectors)
@@ -676,13 +653,6 @@ def _placement(centers: F64, radii: F64, matrices: ArrayLike, vectors: Vectors) 
     spheres = transform_spheres(centers, radii, given, vectors="column")
     check_range(*spheres)
     return Placement(given[:, :3].copy(), *spheres)
-
-
-def _support(positions: list[F64], directions: F64) -> F64:
-    """(K,): the greatest dot product of any of the `positions` with each direction."""
-    points = np.concatenate(positions)
-    batches = np.array_split(directions, 1 + len(directions) * len(points) // _EXTENT_BATCH)
-    return np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
 
 
 def _check_names(names: Sequence[str] | None, count: int) -> None:

@@ -1,6 +1,8 @@
 """glTF's clips: the poses that they give, and that culling and drawing follow them."""
 
+import contextlib
 import json
+import re
 
 import numpy as np
 import pytest
@@ -284,3 +286,21 @@ def test_a_running_crowd_changes_no_bounds(models):
     for seconds in np.linspace(0, 1, 20):
         scene.set_time(seconds)
     assert scene.revision > revision and not len(scene.changed_since(revision))
+
+
+def test_a_damaged_animated_file_is_refused_or_plays(gltf):
+    Tangle(gltf, smooth=True)
+    animate(gltf, (2, "rotation", [0, 1], np.zeros((6, 4)), "CUBICSPLINE"), name="spline")
+    rng, sound, played = np.random.default_rng(0), json.dumps(gltf), 0
+    numbers = list(re.finditer(r"(?<=[ \[])\d+", sound))
+    for _ in range(200):
+        found, value = rng.choice(numbers), rng.choice(["0", "1", "2", "7", "-1", "null", "[]"])
+        gltf.update(json.loads(sound[: found.start()] + value + sound[found.end() :]))
+        with contextlib.suppress(fc.InputError):
+            scene = gltf.load()
+            for clip in scene.clips:
+                scene.clip = clip
+                scene.set_time(0.7)
+                assert np.isfinite(scene.extent() or 0).all()
+            played += 1
+    assert 40 < played < 200

@@ -3,7 +3,7 @@ import pytest
 from props import CAMERA, arrange, cube, jumble
 
 import frustumcull as fc
-from frustumcull.scene import scene as scene_module
+from frustumcull.scene import extent as extents
 from frustumcull.scene.search import find_object, matching_objects
 
 
@@ -108,10 +108,8 @@ def test_the_extent_of_many_standing_copies_visits_few_of_them(monkeypatch):
     places = rng.uniform(-900, 900, (count, 3)) * (1, 0, 1)
     matrices = fc.transforms(places, rotation=fc.quaternions((0, 1, 0), rng.uniform(0, 360, count)))
     mesh = fc.Mesh(fc.Part(points, np.arange(300).reshape(-1, 3)))
-    visited, support = [], scene_module._support
-    monkeypatch.setattr(
-        scene_module, "_support", lambda m, d: visited.append(len(d)) or support(m, d)
-    )
+    visited, support = [], extents._support
+    monkeypatch.setattr(extents, "_support", lambda m, d: visited.append(len(d)) or support(m, d))
     extent = fc.Scene([mesh], [0] * count, matrices, vectors="column").extent()
     placed = matrices[:, :3, :3] @ points.T + matrices[:, :3, 3:]
     assert np.allclose(extent, [placed.min(axis=(0, 2)), placed.max(axis=(0, 2))], rtol=1e-13)
