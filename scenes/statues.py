@@ -13,6 +13,7 @@ _AROUND, _UP = 256, 256
 _HEIGHT, _SPACING = 4.0, 7.0
 _FAR = 260.0
 _STONES = (0xCDBFA8, 0xB8AA98, 0xD8C3A0, 0xA9A49C, 0xC79E82, 0xE2D8C4)
+_GRASSES, _FLAGSTONES = (0x76874A, 0x6A7F42, 0x869052), (0xB5AC9A, 0xA69E8E, 0xC0B6A0)
 # The half-width of a head at each share of its height: chest, neck, jaw, skull and crown.
 _PROFILE = (
     (0, 0.02, 0.18, 0.27, 0.33, 0.40, 0.55, 0.80, 0.93, 0.985, 1),
@@ -42,7 +43,7 @@ def build(objects: int = OBJECTS) -> fc.Scene:
     heads = fc.transforms(places, rotation=turns, scale=rng.uniform(0.8, 1.3, (count, 1)))
 
     half = side * _SPACING / 2
-    ground = mesh("ground", quads(rectangle(2 * (half + _FAR), 0, 2 * (half + _FAR)), 0x76874A))
+    ground = _ground(half + _FAR, rng)
     scene = fc.Scene(
         [ground, *(_head(name, rng) for name in ("elder", "watcher", "sleeper"))],
         np.append(0, rng.integers(1, 4, count)),
@@ -62,6 +63,21 @@ def build(objects: int = OBJECTS) -> fc.Scene:
     scene.lens = fc.Camera((0, 0, 0), (0, 0, -1), fov=55, near=0.3, far=_FAR)
     scene.sky, scene.ground, scene.detail = _SKY, 0.0, 1.0
     return scene
+
+
+def _ground(reach: float, rng: np.random.Generator) -> fc.Mesh:
+    """Patchy grass, with a path of flagstones along the avenue."""
+    lines = np.linspace(-1, 1, 49)
+    x, z = np.meshgrid(*[reach * lines * np.abs(lines)] * 2, indexing="ij")
+    points, colors = np.stack([x, 0 * x, z], -1), rng.choice(_GRASSES, x.shape)
+
+    def cells(grid: np.ndarray) -> np.ndarray:
+        return np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], axis=2)
+
+    places = [(x, 0, z) for x in (-1.3, 0, 1.3) for z in np.arange(-160, 90, 2) + x * x / 2]
+    slabs = rectangle(1.2, 0.04, 1.9) + np.array(places)[:, None]
+    path = quads(slabs, rng.choice(_FLAGSTONES, (len(slabs), 1)))
+    return mesh("ground", quads(cells(points), cells(colors)), path)
 
 
 def _head(name: str, rng: np.random.Generator) -> fc.Mesh:

@@ -1,27 +1,48 @@
-"""An upper bound on the Hausdorff distance between two small sets of triangles.
+"""An upper bound on the Hausdorff distance between two sets of triangles.
 
 The distance to one triangle is convex, so over another it is greatest at a corner. Where no one
 triangle is near all three corners, the other is split in four.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F64
-from frustumcull.culling.jit import inlined, kernel, wide
+from frustumcull.culling.jit import inlined, kernel, unlocked, wide
+from frustumcull.culling.simd import borrowed
 from frustumcull.culling.vectors import Vector, cross, dot, minus, scaled
 
 # Splitting stops once the bound is within this factor of a distance that was found, or this deep.
-_CLOSE_ENOUGH = 1.1
-_DEEPEST = 4
+_CLOSE_ENOUGH = 1.15
+_DEEPEST = 10
+# The triangles under each of the lowest boxes. Testing one costs about as much as two boxes.
+_RUN = 4
 
 
-def hausdorff(first: F64, second: F64) -> float:
-    """For (T, 3, 3) corners. The time is the product of their sizes."""
+class Surface(NamedTuple):
+    """Triangles, with neighbours mostly together, under a complete binary tree."""
+
+    corners: F64  # (T, 3, 3)
+    boxes: F64  # (2ⁿ, 6) minima and maxima. Row 1 is the root, and row k is over 2k and 2k + 1
+
+    @classmethod
+    def of(cls, corners: F64) -> "Surface":
+        boxes = np.empty((2 << ((len(corners) - 1) // _RUN).bit_length(), 6))
+        boxes[:, :3], boxes[:, 3:] = np.inf, -np.inf
+        _fit(corners, boxes)
+        return cls(corners, boxes)
+
+
+def hausdorff(first: Surface, second: Surface, least: float, budget: int) -> tuple[float, int]:
+    """The bound, and what is left of a `budget` of tests. It is infinite if they ran out. No effort
+    goes on showing that it is below `least`."""
     stack = np.empty((3 * _DEEPEST + 1, 4, 3))
-    one_way = _directed(first, second, 0.0, stack)
-    return math.sqrt(max(one_way, _directed(second, first, one_way / _CLOSE_ENOUGH**2, stack)))
+    one_way, budget = _directed(first.corners, second, float(least) ** 2, budget, stack)
+    found = max(one_way / _CLOSE_ENOUGH**2, least**2)
+    other_way, budget = _directed(second.corners, first, found, budget, stack)
+    return math.sqrt(max(one_way, other_way)), budget
 
 
 @inlined
@@ -29,7 +50,7 @@ def _corner(triangles: F64, t: int, i: int) -> Vector:
     return triangles[t, i, 0], triangles[t, i, 1], triangles[t, i, 2]
 
 
-@kernel
+@inlined
 def squared_distance(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
     normal, least, inside = cross(minus(b, a), minus(c, a)), np.inf, True
     for _ in range(3):
@@ -44,26 +65,86 @@ def squared_distance(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
 
 
 @kernel
-def _directed(first: F64, second: F64, found: float, stack: F64) -> float:
+def _fit(corners: F64, boxes: F64) -> None:
+    for t in range(len(corners)):
+        row = len(boxes) // 2 + t // _RUN
+        for i in range(9):
+            axis, value = i % 3, corners[t, i // 3, i % 3]
+            boxes[row, axis] = min(boxes[row, axis], value)
+            boxes[row, axis + 3] = max(boxes[row, axis + 3], value)
+    for row in range(len(boxes) // 2 - 1, 0, -1):
+        for axis in range(3):
+            boxes[row, axis] = min(boxes[2 * row, axis], boxes[2 * row + 1, axis])
+            boxes[row, axis + 3] = max(boxes[2 * row, axis + 3], boxes[2 * row + 1, axis + 3])
+
+
+@kernel
+def _apart(
+    piece: tuple[Vector, Vector, Vector], corners: F64, t: int, cap: float
+) -> tuple[float, float]:
+    """Squared, to one triangle: from the piece's first corner; and from its farthest, or else
+    something over `cap`."""
+    a, b, c = (
+        _corner(corners, t, wide(0)),
+        _corner(corners, t, wide(1)),
+        _corner(corners, t, wide(2)),
+    )
+    first = most = 0.0
+    for i in range(3):
+        most = max(most, squared_distance(piece[i], a, b, c))
+        first = first if i else most
+        if most > cap:
+            break
+    return first, most
+
+
+@unlocked
+def _directed(
+    first: F64, second: Surface, found: float, budget: int, stack: F64
+) -> tuple[float, int]:
     """The squared bound from `first` to `second`. `stack` rows are three corners and a depth."""
-    bound, zero, one, two = 0.0, wide(0), wide(1), wide(2)
+    (corners, boxes), stack = borrowed((second, stack))
+    bound, best, leaves = 0.0, wide(0), len(boxes) // 2
     for t in range(len(first)):
         for i in range(9):
             stack[0, i // 3, i % 3] = first[t, i // 3, i % 3]
         stack[0, 3, 0], top = 0, wide(1)
         while top:
+            if budget <= 0:
+                return np.inf, budget
             top -= 1
-            p, q, r = _corner(stack, top, zero), _corner(stack, top, one), _corner(stack, top, two)
-            upper = nearest = np.inf
-            for s in range(len(second)):
-                a, b, c = _corner(second, s, zero), _corner(second, s, one), _corner(second, s, two)
-                most = squared_distance(p, a, b, c)
-                nearest = min(nearest, most)
-                if most < upper:
-                    most = max(most, squared_distance(q, a, b, c))
-                    upper = min(upper, max(most, squared_distance(r, a, b, c)))
-            found, depth = max(found, nearest), stack[top, 3, 0]
-            if upper <= max(found * _CLOSE_ENOUGH**2, bound) or depth == _DEEPEST:
+            p, q, r = (
+                _corner(stack, top, wide(0)),
+                _corner(stack, top, wide(1)),
+                _corner(stack, top, wide(2)),
+            )
+            goal, depth = max(found * _CLOSE_ENOUGH**2, bound), stack[top, 3, 0]
+            # What served the last piece usually serves this one.
+            nearest, upper = _apart((p, q, r), corners, best, np.inf)
+            row, budget = wide(1), budget - 3
+            while row and upper > goal:
+                gap, budget = 0.0, budget - 1
+                for axis in range(3):
+                    gap += (
+                        max(max(boxes[row, axis] - p[axis], p[axis] - boxes[row, axis + 3]), 0.0)
+                        ** 2
+                    )
+                if gap <= max(nearest, goal):
+                    if row < leaves:
+                        row *= 2
+                        continue
+                    start, budget = (row - leaves) * _RUN, budget - 2 * _RUN
+                    for s in range(start, min(start + _RUN, len(corners))):
+                        near, most = _apart((p, q, r), corners, s, upper)
+                        nearest = min(nearest, near)
+                        if most < upper:
+                            upper, best = most, s
+                while row & 1:
+                    row >>= 1
+                row += row > 0
+            if upper > goal:
+                found = max(found, nearest)
+            if upper <= max(found * _CLOSE_ENOUGH**2, goal) or depth == _DEEPEST:
                 bound = max(bound, upper)
                 continue
             for axis in range(3):
@@ -79,4 +160,4 @@ def _directed(first: F64, second: F64, found: float, stack: F64) -> float:
                         stack[top + k, i, axis] = piece[i]
                     stack[top + k, 3, 0] = depth + 1
             top += 4
-    return bound
+    return bound, budget

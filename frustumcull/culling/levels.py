@@ -5,13 +5,14 @@ through the tree is a surface with no cracks. Above the root, the levels go on i
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, I64, Mask
 from frustumcull.culling.clusters import COUNT, FIRST, SKIP
-from frustumcull.culling.distance import hausdorff
+from frustumcull.culling.distance import Surface, hausdorff
 from frustumcull.culling.simplify import Triangles, Vertices, simplify
 
 # The smallest branches to get a level. Any smaller, and their borders would be most of them.
@@ -21,8 +22,13 @@ _WORTH_KEEPING = 0.7
 # A branch keeps this many triangles for each point of its border, or the error would soar.
 _TRIANGLES_A_BORDER_POINT = 2.5
 _FEWEST_TRIANGLES = 4
-# Of triangles, in one direct measurement.
-_MOST_PAIRS = 40_000
+# Direct measurement makes this many tests of about 15 ns, and more for each triangle of the scene.
+_TESTS, _TESTS_A_TRIANGLE = 60_000_000, 100
+# One level may take this many for each triangle that it stands for. Setting it up costs some too.
+_TESTS_A_LEVEL, _TESTS_A_CALL = 1500, 5000
+# A sum is seldom more than this many times the truth.
+_MOST_GAIN = 5
+_KEPT_SURFACES = 8
 
 
 class Levels(NamedTuple):
@@ -117,21 +123,33 @@ def build_levels(
 
 
 def tighten(levels: Levels, positions: F32, triangles: I32, nodes: I32, copies: I64) -> None:
-    """Measure the errors of small branches' levels directly, since a sum of steps overstates them.
+    """Measure the errors of shared meshes' levels directly, since a sum of steps overstates them.
 
-    `copies` has how often each node is placed. Those that stand for most triangles go first, for as
-    long as the work is in proportion to the rest of the build.
+    `copies` has how often each node is placed. The levels that are cheapest for each copy go first,
+    for as long as the work is in proportion to the rest of the build.
     """
-    sizes, counts = nodes[levels.nodes, COUNT].astype(np.int64), np.diff(levels.starts)
-    pairs = sizes * counts
-    order = np.argsort(-copies[levels.nodes] / counts, kind="stable")
-    order = order[(copies[levels.nodes] > 1)[order] & (pairs[order] <= _MOST_PAIRS)]
-    for level in order[pairs[order].cumsum() <= 8 * _MOST_PAIRS + 2 * len(triangles)].tolist():
-        first = nodes[levels.nodes[level], FIRST]
-        original = triangles[first : first + sizes[level]]
-        simplified = levels.triangles[levels.starts[level] : levels.starts[level + 1]]
-        measured = hausdorff(*(positions[t].astype(np.float64) for t in (original, simplified)))
-        levels.errors[level] = min(levels.errors[level], measured)
+
+    def surface(corners: I32) -> Surface:
+        return Surface.of(positions.take(corners, axis=0).astype(np.float64))
+
+    @lru_cache(_KEPT_SURFACES)
+    def original(node: int) -> Surface:
+        return surface(triangles[nodes[node, FIRST] :][: nodes[node, COUNT]])
+
+    shared = np.flatnonzero(copies[levels.nodes] > 1)
+    order = shared[
+        np.argsort(np.diff(levels.starts)[shared] / copies[levels.nodes[shared]], kind="stable")
+    ]
+    budget = _TESTS + _TESTS_A_TRIANGLE * len(triangles)
+    for level in order.tolist():
+        node, error = int(levels.nodes[level]), levels.errors[level]
+        allowed = min(budget, _TESTS_A_LEVEL * int(nodes[node, COUNT]))
+        if allowed <= 0:
+            break
+        simplified = surface(levels.triangles[levels.starts[level] : levels.starts[level + 1]])
+        measured, left = hausdorff(original(node), simplified, error / _MOST_GAIN, allowed)
+        levels.errors[level] = min(error, measured)
+        budget -= allowed - left + _TESTS_A_CALL
 
 
 def _shared(points: I32, groups: I64, count: int) -> Mask:

@@ -4,7 +4,7 @@ from shapes import alone, distances, hills, ring, samples
 
 import frustumcull as fc
 from frustumcull.culling.clusters import COUNT, FIRST
-from frustumcull.culling.distance import hausdorff
+from frustumcull.culling.distance import Surface, hausdorff
 
 
 def levels_of(scene):
@@ -47,7 +47,9 @@ def test_the_direct_measurement_finds_a_gap_that_no_vertex_has():
     corners = np.array([(0, 0, 0), (1, 0, 1), (1, 1, 0), (0, 1, 1)], float)
     first, second = corners[[(0, 1, 2), (0, 2, 3)]], corners[[(0, 1, 3), (1, 2, 3)]]
     true = distances(samples(first, 3000, np.random.default_rng(0)), second).max()
-    assert 0.5 < true <= hausdorff(first, second) < 1.3 * true
+    both = Surface.of(first), Surface.of(second)
+    assert 0.5 < true <= hausdorff(*both, 0, 10**6)[0] < 1.3 * true
+    assert hausdorff(*both, 0, 10)[0] == np.inf
 
 
 def test_a_flat_sheet_comes_down_to_a_few_triangles_with_no_error():
