@@ -28,9 +28,7 @@ def begin(
     set_fault(state, fault)
     state.detail = scene.detail
     if scene.detail:
-        state.say(
-            f"Level of detail is on: surfaces are within {scene.detail:g} px of the true ones."
-        )
+        state.say(f"Level of detail is on: surfaces are within {scene.detail:g} px.")
     elif too_large_unculled(scene):
         state.say("Exact frames of this scene may take minutes. F5 turns detail on.", bad=True)
     return state

@@ -84,7 +84,6 @@ def build_levels(
     found: list[tuple[I64, F64, I64, I32, I32]] = []
     span = SMALLEST_BRANCH
     while len(left.sources):
-        progress(1 - len(left.sources) / total)
         owner = submeshes[left.sources]
         begins = firsts[owner] + (left.sources - firsts[owner]) // span * span
         opening = np.diff(begins, prepend=-1) != 0
@@ -98,7 +97,10 @@ def build_levels(
         targets = np.maximum(np.maximum(targets, border), _FEWEST_TRIANGLES).astype(np.int64)
         # What is left over at the end of a submesh is a branch that has had its level already.
         due = whole | (2 * (ends - begins) > span)
-        left, groups = simplify(vertices, left, groups, np.where(due, targets, before), fixed)
+        targets = np.where(due, targets, before)
+        left, groups = simplify(
+            vertices, left, groups, targets, fixed, lambda n: progress(1 - n / total)
+        )
 
         after, sums = np.bincount(groups), np.concatenate([[0], finest.cumsum()])
         kept = due & (after <= _WORTH_KEEPING * (sums[ends] - sums[begins]))

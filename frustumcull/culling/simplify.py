@@ -8,6 +8,7 @@ triangle carries the sum of those gaps, which bounds its distance from the origi
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,15 +45,22 @@ class Triangles(NamedTuple):
 
 
 def simplify(
-    vertices: Vertices, triangles: Triangles, groups: I64, targets: I64, fixed: Mask
+    vertices: Vertices,
+    triangles: Triangles,
+    groups: I64,
+    targets: I64,
+    fixed: Mask,
+    progress: Callable[[int], None],
 ) -> tuple[Triangles, I64]:
     """Bring each group towards its number of `targets`, and return what is left with its groups.
 
     `groups` has each triangle's. Points marked in `fixed` stay, and must include all that groups
     share. Borders and seams move only along themselves, and by no more than the error.
+    `progress` is told how many triangles are left.
     """
     corners, errors, sources = triangles.corners.copy(), triangles.errors.copy(), triangles.sources
     for _ in range(_MOST_PASSES):
+        progress(len(corners))
         surplus = np.bincount(groups, minlength=len(targets)) - targets
         # The last few would take many passes.
         surplus[surplus * 16 < targets] = 0
