@@ -10,6 +10,9 @@
 
 #define VARYING in
 #include "surface.glsl"
+#ifdef SHADOWS
+#include "shadow.glsl"
+#endif
 
 uniform sampler2D image;
 uniform sampler2D emission_image;
@@ -37,7 +40,13 @@ vec4 surface() {
     if (level < 1.0) return albedo * texel;
     // Past level 0, alpha is the share that is solid, and is multiplied into the colour. Keeping
     // that share of the pixels needs a dither, since any one threshold keeps all or none.
-    float dither = fract(dot(gl_FragCoord.xy, vec2(0.754877666, 0.569840291)) + dither_offset);
+#ifdef WRITE_DEPTH
+    // A shadow map slides as the camera moves, so the pattern is tied to the surface.
+    vec2 cell = floor(fract(texture_uv / 64.0) * 64.0 * size / exp2(floor(level + 0.5)));
+#else
+    vec2 cell = gl_FragCoord.xy;
+#endif
+    float dither = fract(dot(cell, vec2(0.754877666, 0.569840291)) + dither_offset);
     return albedo * vec4(texel.rgb / max(texel.a, 0.004), float(texel.a > mix(0.002, 0.998, dither)));
 #elif defined(TEXTURED)
     return albedo * texture(image, wrapped(mirrored_repeat.xy));
@@ -50,7 +59,8 @@ vec3 safe_normalize(vec3 v) {
     return v * inversesqrt(max(dot(v, v), 1e-37));
 }
 
-vec3 light() {
+// `in_sun` is the share of the sun that no shadow keeps off.
+vec3 light(float in_sun) {
 #if defined(UNLIT)
     return vec3(1.0);
 #else
@@ -64,7 +74,7 @@ vec3 light() {
     // A little comes from one side, so that walls in the shade still differ from each other.
     float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
     vec3 ambient = LIGHT_FROM_BELOW + (LIGHT_FROM_ABOVE - LIGHT_FROM_BELOW) * upward;
-    vec3 daylight = ambient + SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
+    vec3 sun = SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
 #ifdef EYE_LIGHT
 #ifndef WITH_POSITION
     vec3 from_eye = normal_and_fog.xyz;
@@ -76,9 +86,17 @@ vec3 light() {
     float tone = 0.72 + dot(normal, vec3(0.26, 0.12, -0.1));
     float lamp = strength * tone * (0.12 + 0.88 * abs(dot(normal, to_eye)));
     // Daylight comes back only far beyond the lamp, as when the whole scene is seen from outside.
-    return daylight * mix(0.42, 0.98, smoothstep(6.0, 16.0, away * view.eye_light_falloff)) + lamp * vec3(0.92, 0.85, 0.72);
+    float reaches = away * view.eye_light_falloff;
+    float day = mix(0.42, 0.98, smoothstep(6.0, 16.0, reaches));
+    vec3 total = (ambient + sun) * day + lamp * vec3(0.92, 0.85, 0.72);
+#ifdef SHADOWS
+    // A roof must not darken its room. So near the lamp shade takes nothing away, and the sun is
+    // undimmed where it gets in. From outside, shade takes all of the sun.
+    total += sun * (mix(day * (1.0 - smoothstep(11.0, 16.0, reaches)), 0.98, in_sun) - day);
+#endif
+    return total;
 #else
-    return daylight;
+    return ambient + sun * in_sun;
 #endif
 #endif
 }
@@ -90,7 +108,7 @@ uniform int first_triangle;
 out vec2 result;  // the same, and the bits of the triangle's number
 #elif defined(WRITE_FRAGMENT_COUNT)
 out vec2 result;  // added up over a pixel: how many fragments, and a checksum of their objects
-#else
+#elif !defined(WRITE_DEPTH)
 out vec4 result;
 #endif
 
@@ -102,11 +120,19 @@ void main() {
     result = vec2(object + 1u, intBitsToFloat(TRIANGLE_BIAS + first_triangle + gl_PrimitiveID));
 #elif defined(WRITE_FRAGMENT_COUNT)
     result = vec2(1.0, float((object * 2654435761u) >> 22));
-#else
+#elif !defined(WRITE_DEPTH)
 #ifdef WRITE_PAINT
     color.rgb = mix(color.rgb, paint.rgb, paint.a);
 #endif
-    color.rgb *= light();
+#ifdef SHADOWS
+    vec2 shadow = sunlit();
+#ifdef BAKED_SHADOWS
+    color.rgb = mix(albedo.rgb, color.rgb, shadow.y);
+#endif
+    color.rgb *= light(shadow.x);
+#else
+    color.rgb *= light(1.0);
+#endif
 #if defined(EMISSIVE_TEXTURE)
     color.rgb += emissive * texture(emission_image, wrapped(mirrored_repeat.zw)).rgb;
 #elif defined(EMISSIVE)

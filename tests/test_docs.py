@@ -20,6 +20,7 @@ def examples(page):
     [
         *examples("README.md"),
         *examples("docs/library.md"),
+        *examples("docs/shadows.md"),
         *examples("docs/detail.md"),
         *examples("docs/occlusion.md")[1:],
         "".join(examples("docs/culler.md")),

@@ -25,13 +25,18 @@ def offscreen() -> Iterator[moderngl.Context]:
 
 @contextmanager
 def rendering(
-    ctx: moderngl.Context, scene: fc.Scene, mode: str = fc.DEFAULT_MODE, fault: str | None = None
+    ctx: moderngl.Context,
+    scene: fc.Scene,
+    mode: str = fc.DEFAULT_MODE,
+    fault: str | None = None,
+    shadows: bool | None = None,
 ) -> Iterator[fc.Renderer]:
     """A renderer for pictures that will be saved, with `fault` and the scene's `detail`."""
     with working("Preparing the scene"):
         renderer = fc.Renderer(ctx, scene, mode="sphere" if fault else mode, antialias=True)
     with renderer:
         renderer.fault, renderer.detail = fault, scene.detail
+        renderer.shadows = bool(shadows)
         warn_of(fault)
         yield renderer
 
@@ -59,10 +64,12 @@ def warn_if_too_large(scene: fc.Scene) -> None:
         warnings.filterwarnings("ignore", "drawing all .* triangles")
 
 
-def warm_up(ctx: moderngl.Context, scene: fc.Scene, mode: str = fc.DEFAULT_MODE) -> None:
+def warm_up(
+    ctx: moderngl.Context, scene: fc.Scene, mode: str = fc.DEFAULT_MODE, shadows: bool | None = None
+) -> None:
     """Compile or load the kernels now, so that no later frame in `mode` stalls to do it."""
     with working("Warming up"):
-        fc.warm_up(ctx, only=scene, mode=mode)
+        fc.warm_up(ctx, only=scene, mode=mode, shadows=bool(shadows))
 
 
 def chosen_mode(mode: str | None, fault: str | None) -> str:

@@ -159,6 +159,7 @@ def bench(
         sweep=sweep,
         fault=draw.fault,
         detail=draw.detail,
+        shadows=draw.shadows,
     )
     return run(scene, camera, settings, modes=modes, report=report, csv=csv, as_json=draw.as_json)
 

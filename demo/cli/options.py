@@ -126,7 +126,8 @@ class DrawOptions:
         str | None,
         _option(
             "NAME",
-            "Break the sphere test on purpose: flip-left, unnormalized, center-only or bind-pose.",
+            "Break sphere mode on purpose: flip-left, unnormalized, center-only, bind-pose or "
+            "camera-casters.",
         ),
     ] = None
     detail: Annotated[
@@ -134,9 +135,17 @@ class DrawOptions:
         _option("PIXELS", "Simplify surfaces, by at most this much. At 0 the picture is exact."),
     ] = None
     size: SizeOption = "1280x720"
+    shadows: Annotated[
+        bool | None,
+        Option(help="Draw the sun's shadows. On by default in render, and in view on hardware."),
+    ] = None
     as_json: JsonOption = False
 
     def __post_init__(self) -> None:
+        if self.fault == "camera-casters":
+            if self.shadows is False:
+                raise fc.InputError("--fault camera-casters is in the shadows, so it needs them on")
+            object.__setattr__(self, "shadows", True)
         _parse_size(self.size)
         if self.detail is not None and not 0 <= self.detail <= fc.MAX_DETAIL:
             raise fc.InputError(f"--detail must be from 0 to {fc.MAX_DETAIL}, not {self.detail:g}")

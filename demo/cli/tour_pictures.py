@@ -63,4 +63,5 @@ def frame_json(frame: fc.Frame) -> dict[str, Any]:
         "objects": {key: getattr(counts, key) for key in ("total", "drawn", "culled", *verdicts)},
         "triangles": {"total": counts.triangles_total, "drawn": counts.triangles_drawn},
         "draw_calls": counts.draw_calls,
+        **{key: getattr(counts, key) for key in ("casters", "caster_triangles") if frame.casters},
     }

@@ -25,6 +25,9 @@ VERDICTS = {
     fc.Outcome.OCCLUDED: OCCLUDED,
 }
 SIMPLIFIED = _hex(0xC39BFF)
+# Not seen, but drawn for its shadow. Its lightness is between those of occluded and inside.
+CASTER = _hex(0xC23FA0)
+CASCADES = tuple(map(_hex, (0xFFE9F6, 0xFFC2E8, 0xF79AD6, 0xE873C0)))
 
 TEXT = _hex(0xEEF1F6)
 MUTED = _hex(0xA3ADBD)

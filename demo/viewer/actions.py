@@ -74,6 +74,7 @@ def switch_detail(state: ViewerState, scene: fc.Scene) -> None:
 def set_fault(state: ViewerState, fault: str | None) -> None:
     """A fault is in `sphere` mode's test, so that mode is selected with it."""
     state.fault = fault
+    state.shadows |= fault == "camera-casters"
     if fault is not None:
         set_mode(state, "sphere")
 
@@ -101,6 +102,7 @@ def switch_picture(state: ViewerState, picture: Picture) -> None:
 
 def switch_guide(state: ViewerState, guide: Guide) -> None:
     state.guides ^= {guide}
+    state.shadows |= guide is Guide.CASCADES and guide in state.guides
 
 
 def step_level(state: ViewerState, scene: fc.Scene, step: int) -> None:

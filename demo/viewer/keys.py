@@ -64,6 +64,7 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
         _key("Space", "Pause the tour and what moves", _flip("paused")),
         _key("Enter", "The file's next camera", actions.next_viewpoint),
         _key("0", "Orthographic or perspective", _call(actions.switch_projection)),
+        _key("F7", "Shadows on or off", _flip("shadows")),
     ),
     "Compare": (
         _key("C", "Culling on or off", _call(actions.switch_culling)),
@@ -104,6 +105,7 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
             ", and .", "Pyramid or hierarchy level", {"comma": _level(-1), "period": _level(1)}
         ),
         _key("N", "Plane normals", _call(actions.switch_guide, Guide.NORMALS)),
+        _key("F8", "The shadows' cascades", _call(actions.switch_guide, Guide.CASCADES)),
     ),
     "Window": (
         _key("O", "Swap the observer and main view", _flip("observed")),

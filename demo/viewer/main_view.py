@@ -90,13 +90,14 @@ class MainView(fc.ResourceOwner):
         set_lens(state, near=camera.near, far=camera.far)
         frozen_as = (camera, mode, size, state.fault, renderer.detail) if state.frozen else None
         was, self._frozen_as = self._frozen_as, frozen_as
+        shaded_alike = was and (self.frame.casters is not None) == state.shadows
         if state.checking:
             [(_, comparison)] = check_view(renderer, camera, size, [mode], unculled=self._unculled)
             self.frame = comparison.frame
             return comparison
         if frozen_as is None:
             self.frame = renderer.draw(camera, size, mode=mode)
-        elif frozen_as != was or not self.frame.pixels.available:
+        elif frozen_as != was or not shaded_alike or not self.frame.pixels.available:
             self.frame = renderer.settle(camera, size, mode=mode)
         return None
 
@@ -172,7 +173,7 @@ class MainView(fc.ResourceOwner):
         outside, debug = self._outside is not None, self._observer.debug
         # Seen from its own eye, a frustum is only the picture's border.
         apart = outside and view.camera != state.frozen
-        guides = state.guides - (set() if apart else {Guide.NORMALS})
+        guides = state.guides - (set() if apart else {Guide.NORMALS, Guide.CASCADES})
         if self._isolated or not (apart or guides or diagnostics.selection):
             return
         annotations = Annotations(debug, self.frame, view, bright=True)

@@ -30,6 +30,7 @@ class Guide(Enum):
     BOXES = "boxes"
     HIERARCHY = "hierarchy"
     NORMALS = "normals"
+    CASCADES = "cascades"
 
 
 class Request(Enum):
@@ -101,11 +102,13 @@ class ViewerState:
     mode: str = fc.DEFAULT_MODE
     # The mode that the culling switch goes back to.
     last_mode: str = fc.DEFAULT_MODE
+    shadows: bool = False
     # For each mode that cannot run here, what it needs.
     unavailable: dict[str, str] = field(default_factory=dict)
     # The modes whose kernels are still being compiled, and the one that is to start when they are.
     compiling: frozenset[str] = frozenset()
     next_mode: str | None = None
+    shadows_compiling: bool = False
     fault: str | None = None
     # The error allowed, in pixels; what its switch goes back to; and while the levels are being
     # built, how far along that is, from 0 to 1.

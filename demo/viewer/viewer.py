@@ -53,6 +53,7 @@ class _OpenScene(fc.ResourceOwner):
         self.renderer.detail = self._levels.usable_detail(state)
         if self.renderer.scene.clip != state.clip:
             self.renderer.scene.clip, self._time = state.clip, None
+        self.renderer.shadows = state.shadows and not state.shadows_compiling
         if self._time != state.time:
             self._time = state.time
             self.renderer.scene.set_time(state.time)
@@ -85,6 +86,7 @@ class Viewer(fc.ResourceOwner):
         self._opening: Open | None = None
         self._begun, self._warming = False, warming
         self._late_modes = frozenset(fc.LATE_MODES) - {state.mode}
+        self._late_shadows = not state.shadows
         self._rays: Thread | None = None
         self.diagnostics = Diagnostics()
         self._switch_to(_OpenScene(gui, scene), state)
@@ -148,6 +150,9 @@ class Viewer(fc.ResourceOwner):
     def _follow_warming(self) -> None:
         state, done = self.state, self._warming is None or self._warming.done
         state.compiling = frozenset() if done else self._late_modes
+        state.shadows_compiling = self._late_shadows and not done
+        if state.shadows and state.shadows_compiling:
+            state.say("Shadows will start once they have compiled, which only the first run needs.")
         if done and state.next_mode:
             actions.set_mode(state, state.next_mode)
 
@@ -311,6 +316,7 @@ class Viewer(fc.ResourceOwner):
         if self._recording is not None:
             self._attempt(self._record)
         state.mode, state.last_mode, state.notices = old.mode, old.last_mode, old.notices
+        state.shadows = old.shadows
         state.show_hud, state.show_inset = old.show_hud, old.show_inset
         state.show_tools, state.vsync = old.show_tools, old.vsync
         state.detail, state.last_detail = old.detail, old.last_detail
@@ -333,6 +339,7 @@ def run_viewer(
     *,
     mode: str = fc.DEFAULT_MODE,
     fault: str | None = None,
+    shadows: bool = False,
     camera: fc.Camera | None = None,
     time: float = 0.0,
     up: str | None = None,
@@ -344,6 +351,6 @@ def run_viewer(
     `up` is passed to `load` for files that are dropped on the window. `tell` prints a line.
     """
     state = actions.begin(scene, mode=mode, fault=fault, camera=camera, time=time)
-    state.vsync = window.vsync
+    state.vsync, state.shadows = window.vsync, shadows
     viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=tell, warming=warming)
     window.run(viewer, finish=viewer.release)

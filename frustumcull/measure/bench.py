@@ -35,6 +35,8 @@ SAMPLE = np.dtype(
         ("objects", "i8"),
         ("triangles", "i8"),
         ("draw_calls", "i8"),
+        ("casters", "i8"),  # drawn into the shadow maps
+        ("caster_triangles", "i8"),
     ]
 )
 
@@ -55,6 +57,7 @@ class Benchmark:
     detail: float = 0
     # The same frames again with levels of detail, if these are exact.
     simplified: "Benchmark | None" = None
+    shadows: bool = False  # whether the modes drew them. `LIMIT` never does
 
     @property
     def ok(self) -> bool:
@@ -91,6 +94,7 @@ class Benchmark:
             "objects_drawn": means["objects"],
             "triangles_drawn": means["triangles"],
             "draw_calls": means["draw_calls"],
+            **{name: means[name] for name in ("casters", "caster_triangles") if self.shadows},
             "speedup": self.speedup(mode),
             "speedup_spread": self.spread(mode),
             "wrong_pixels": self.wrong_pixels.get(mode, 0),
@@ -114,7 +118,7 @@ class Benchmark:
         }
 
 
-Row = tuple[float, float, float, int, int, int]  # of `SAMPLE`
+Row = tuple[float, float, float, int, int, int, int, int]  # of `SAMPLE`
 
 
 class Stopwatch(ResourceOwner):
@@ -157,6 +161,7 @@ class Stopwatch(ResourceOwner):
                 lambda: viewport.draw(camera, size, mode=mode), self._overlay
             )
             return row
+        spare.shadows = False
         found = spare.draw(self.camera_at(moment), size, mode="occlusion")
         shown = shown_triangles(found)
         ranges, self.triangles_shown = shown_clusters(found, shown), len(shown.triangles)
@@ -178,7 +183,8 @@ class Stopwatch(ResourceOwner):
             end = time.perf_counter()
         counts = frame.counts
         timings = (end - start) * 1e3, frame.cull_ms, (end - drawn) * 1e3
-        return frame, (*timings, counts.drawn, counts.triangles_drawn, counts.draw_calls)
+        drew = counts.drawn, counts.triangles_drawn, counts.draw_calls
+        return frame, (*timings, *drew, counts.casters, counts.caster_triangles)
 
 
 def bench_frames(
@@ -252,6 +258,7 @@ def bench_frames(
         wrong,
         shown / frames if limit else None,
         viewport.detail,
+        shadows=viewport.shadows,
     )
 
 

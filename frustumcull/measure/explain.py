@@ -13,6 +13,7 @@ from frustumcull.culling.objects import Bound, Outcome, box_spans
 from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in
 from frustumcull.measure.coverage import Coverage, Unseen, coverage_of, in_front_of
 from frustumcull.measure.detail import LevelReport, level_report
+from frustumcull.measure.shadows import ShadowReport, shadow_report
 from frustumcull.measure.triangles import corners_of, divide, numbers_in
 from frustumcull.render.context import in_own_context
 from frustumcull.render.frame import Frame
@@ -77,6 +78,7 @@ class ObjectReport:
     triangles_drawn: int
     pixels: Coverage | None
     parents: tuple[str, ...] = ()
+    shadow: ShadowReport | None = None  # if the frame has shadows
     surface: SurfaceReport | None = None  # if it was chosen by one of its triangles
     level: LevelReport | None = None  # if it was drawn with detail
     # How far it has moved from `center`, if the fault bind-pose tested it where it was stored.
@@ -89,6 +91,9 @@ class ObjectReport:
     @property
     def sentence(self) -> str:
         """The verdict and its reason, in plain words."""
+        return f"{self._verdict()} {self.shadow.sentence if self.shadow else ''}".rstrip()
+
+    def _verdict(self) -> str:
         if self.outcome is Outcome.HIDDEN:
             return "Culled: the program hid it."
         if self.outcome is Outcome.OUTSIDE:
@@ -169,6 +174,8 @@ class ObjectReport:
             "level": self.level and self.level._asdict(),
             "pixels": self.pixels and self.pixels.seen,
             "unseen": self.pixels and self.pixels.unseen and self.pixels.unseen.name.lower(),
+            "shadow_only": bool(self.shadow and self.shadow.only),
+            "cascades": self.shadow and list(self.shadow.cascades),
             "reason": self.sentence,
             "part": surface and surface.part,
             "material": (surface and surface.material) or None,
@@ -221,6 +228,7 @@ def report(frame: Frame, index: int, *, look: bool = True, hit: Hit | None = Non
         if look and outcome not in (Outcome.OUTSIDE, Outcome.HIDDEN)
         else None,
         tuple(scene.parents_of(index)),
+        shadow_report(frame, index),
         hit and _surface_report(frame, hit, outcome, look),
         level_report(frame, index),
         strayed,
@@ -279,6 +287,7 @@ def explain(
     *,
     mode: str = DEFAULT_MODE,
     size: Size | None = None,
+    shadows: bool = False,
     ctx: moderngl.Context | None = None,
 ) -> ObjectReport:
     """Draw the settled frame from `camera`, and explain the object with that name or number.
@@ -291,7 +300,7 @@ def explain(
         size = (1280, 720)
 
     def look(ctx: moderngl.Context) -> ObjectReport:
-        with Renderer(ctx, scene, mode=mode) as renderer:
+        with Renderer(ctx, scene, mode=mode, shadows=shadows) as renderer:
             return report(renderer.settle(camera, size), index)
 
     return in_own_context(look) if ctx is None else look(ctx)

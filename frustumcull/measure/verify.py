@@ -12,6 +12,7 @@ from frustumcull.arrays import F32, I32, U8, Mask
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_OBJECT
 from frustumcull.errors import InputError
 from frustumcull.measure.bound import BoundCheck
+from frustumcull.measure.shadows import lost_casters
 from frustumcull.render.frame import Frame
 from frustumcull.render.pixels import NOTHING
 from frustumcull.render.viewport import Viewport
@@ -55,7 +56,7 @@ class Comparison:
     culled: U8
     wrong: Mask
     tied: Mask
-    missing: I32  # the objects that should have shown in a wrong pixel
+    missing: I32  # the objects that should have shown in a wrong pixel, or shaded it
 
     @cached_property
     def wrong_pixels(self) -> int:
@@ -90,7 +91,9 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
         lost = np.setdiff1d(reference.objects[moved | (replaced & ~same_opaque)], [NOTHING])
         suspects = _not_all_drawn(reference.frame.pixels.blended_ranges, capture.frame)
         blended = reference.frame.pixels.showing_through(suspects, differs & ~same_blended)
-        missing = np.union1d(lost, blended).astype(np.int32)
+        pictures, relit = (reference.color, capture.color), differs & ~(tied | moved | replaced)
+        casters = lost_casters(reference.frame, capture.frame, pictures, relit)
+        missing = np.unique(np.concatenate([lost, blended, casters])).astype(np.int32)
     return Comparison(capture.frame, reference.color, capture.color, differs & ~tied, tied, missing)
 
 
@@ -121,6 +124,7 @@ def check_view(
     with ExitStack() as stack:
         unculled = unculled or stack.enter_context(viewport.viewport())
         unculled.detail = viewport.detail
+        unculled.shadows = viewport.shadows
         reference = Capture(unculled.draw(camera, size, mode="off"))
         for mode in modes:
             frames = range(1 + settling * mode_named(mode).settling)
@@ -210,7 +214,7 @@ def verify(
     result = Verification(scene.name_of, {mode: ModeResult() for mode in modes})
     result.bound = BoundCheck(renderer.detail) if renderer.detail else None
     with renderer.viewport() as unculled, renderer.viewport(mode=DEFAULT_MODE) as exact:
-        exact.detail = 0
+        exact.detail, exact.shadows = 0, False
         for done, time in enumerate(scene.tour.sample_times(frames)):
             progress(done, frames)
             scene.set_time(time)

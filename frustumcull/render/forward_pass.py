@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import moderngl
 import numpy as np
@@ -20,9 +20,21 @@ from frustumcull.render.view_block import fog_depth
 from frustumcull.scene.material import Sky
 from frustumcull.scene.object_table import Roster
 from frustumcull.scene.view import View
+from frustumcull.visibility.casters import Casters
 
 # The sky goes in behind whatever is there, by the alpha that fog has left, and makes it opaque.
 _UNDER = (moderngl.ONE_MINUS_DST_ALPHA, moderngl.DST_ALPHA, moderngl.ONE, moderngl.ZERO)
+
+
+class ShadowMaps(Protocol):
+    """Shadows that have been drawn, and what that took."""
+
+    casters: Casters
+    draw_calls: int
+    gl_seconds: float
+
+    def bind(self, view: View) -> bool:
+        """Give the maps to shaders that draw as `view` sees, if there are any."""
 
 
 class _Cached(NamedTuple):
@@ -43,6 +55,7 @@ class ForwardPass(ResourceOwner):
     canvas: Canvas
     sky: Sky
     style: Style
+    shadows: ShadowMaps | None = None
 
     def __init__(self, gpu_scene: GpuScene) -> None:
         super().__init__()
@@ -57,16 +70,21 @@ class ForwardPass(ResourceOwner):
 
     @property
     def draw_calls(self) -> int:
-        return sum(batch.draw_calls for batch in (*self.opaque, self.blended))
+        return sum(each.draw_calls for each in (self.shadows, *self.opaque, self.blended) if each)
 
     @contextmanager
     def drawing(
-        self, view: View, canvas: Canvas, sky: Sky, paint: Paint | None = None
+        self,
+        view: View,
+        canvas: Canvas,
+        sky: Sky,
+        paint: Paint | None = None,
+        shadows: ShadowMaps | None = None,
     ) -> Iterator[None]:
         """Start a new list of draws. With `paint`, they go over what the canvas holds."""
-        self.view, self.canvas, self.sky = view, canvas, sky
+        self.view, self.canvas, self.sky, self.shadows = view, canvas, sky, shadows
         self.opaque, self.blended_ranges = [], no_ranges()
-        self.pictures, self.gl_seconds = self.pictures + 1, 0.0
+        self.pictures, self.gl_seconds = self.pictures + 1, shadows.gl_seconds if shadows else 0.0
         with self.bound(view, canvas, sky) as style:
             self.style = (
                 style if paint is None else style._replace(output=Output.PAINT, paint=paint)
@@ -83,7 +101,9 @@ class ForwardPass(ResourceOwner):
         with canvas.drawing(view, sky):
             gpu_scene.bind()
             compiled_light = gpu_scene.materials.has_compiled_light(sky)
-            yield Style(Output.COLOR, view.mirrored, compiled_light, sky.eye_light is not None)
+            shadows = self.shadows is not None and self.shadows.bind(view)
+            lamp = sky.eye_light is not None
+            yield Style(Output.COLOR, view.mirrored, compiled_light, lamp, shadows=shadows)
 
     @contextmanager
     def in_opengl(self) -> Iterator[None]:

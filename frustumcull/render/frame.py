@@ -17,12 +17,16 @@ from frustumcull.render.pixels import Pixels
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.scene import Hit, Scene
 from frustumcull.scene.view import View
+from frustumcull.visibility.casters import Casters
 from frustumcull.visibility.decisions import Decisions
 
 
 @dataclass(frozen=True)
 class Counts:
-    """A frame in numbers. `drawn` is what was sent to OpenGL; `off` calls all of it inside."""
+    """A frame in numbers. `drawn` is what was sent to OpenGL; `off` calls all of it inside.
+
+    `casters` and `caster_triangles` are what was drawn into the shadow maps, besides.
+    """
 
     total: int
     inside: int
@@ -32,6 +36,8 @@ class Counts:
     triangles_drawn: int
     draw_calls: int
     hidden: int = 0
+    casters: int = 0
+    caster_triangles: int = 0
 
     @property
     def drawn(self) -> int:
@@ -68,6 +74,7 @@ class Frame:
     viewport's next frame or a change to the scene, and `gpu` mode's decisions, if they were never
     read, after its next `gpu` frame. `cull_ms` is the CPU's time in culling and batching.
     `detail` is the error that was allowed, in pixels.
+    `casters` is what was drawn into the shadow maps, or None if shadows were off.
     """
 
     def __init__(
@@ -78,9 +85,11 @@ class Frame:
         pixels: Pixels,
         cull_ms: float,
         detail: float,
+        casters: Casters | None = None,
     ) -> None:
         self.detail = detail
         self.mode, self.view, self.pixels, self.cull_ms = mode, view, pixels, cull_ms
+        self.casters = casters
         self.scene: Scene = pixels.scene
         self.size, self._decisions = view.size, decisions
         self._totals = len(self.scene), self.scene.triangle_count
@@ -134,6 +143,13 @@ class Frame:
 
     def _counts(self, tally: Tally) -> Counts:
         total, triangles = self._totals
+        cast = (len(self.casters.drawn), self.casters.triangles) if self.casters else (0, 0)
         return Counts(
-            total, *tally[:3], triangles, tally.triangles, self.pixels.draw_calls, self._hidden
+            total,
+            *tally[:3],
+            triangles,
+            tally.triangles,
+            self.pixels.draw_calls,
+            self._hidden,
+            *cast,
         )

@@ -1,5 +1,7 @@
 """A scene as OpenGL holds it. Every viewport shares it."""
 
+from functools import cached_property
+
 import moderngl
 
 from frustumcull.render.context import ResourceOwner
@@ -10,6 +12,7 @@ from frustumcull.render.materials import Materials
 from frustumcull.render.pose_buffer import PoseBuffer
 from frustumcull.render.programs import Programs
 from frustumcull.scene.scene import Scene
+from frustumcull.scene.shadow_extent import ShadowExtent
 
 
 class GpuScene(ResourceOwner):
@@ -26,6 +29,10 @@ class GpuScene(ResourceOwner):
             self._dummy_framebuffer = self.own(
                 ctx.framebuffer([self.own(ctx.renderbuffer((1, 1)))])
             )
+
+    @cached_property
+    def shadow_extent(self) -> ShadowExtent:
+        return ShadowExtent(self.scene)
 
     def bind(self) -> None:
         """Send whatever has changed in the scene, and bind the instances."""

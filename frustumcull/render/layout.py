@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from frustumcull.culling import objects, pyramid
+from frustumcull.visibility.cascades import MAX_CASCADES, OVERLAP
 
 VERTEX = np.dtype(
     [
@@ -44,6 +45,21 @@ VIEW = np.dtype(
         ("orthographic", "f4"),  # 1 or 0
         ("position_scale", "f4"),  # see `from_eye` in surface.glsl
         ("eye_light_falloff", "f4"),  # 1 over its reach, in the units of `from_eye`
+    ]
+)
+
+# Lengths are in light space: see `shadow_pass`.
+SHADOWS = np.dtype(
+    [
+        ("to_ray", "f4", (4, 4)),  # by rows, from a fragment's coordinates
+        ("ahead", "f4", 4),  # a plane: the distance along the axis of the cascades' camera
+        ("above_floor", "f4", 4),  # another
+        ("ends", "f4", MAX_CASCADES),  # where each next cascade takes over, and all end
+        ("maps", "f4", (MAX_CASCADES, 4)),  # the origin's place from the map's middle; its scale
+        ("depth_scale", "f4"),
+        ("depth_offset", "f4"),
+        ("inverse_reach", "f4"),  # 1 over the distance at which shadows have faded out, or 0
+        ("half_side", "f4"),  # of one map, in texels
     ]
 )
 
@@ -101,8 +117,8 @@ TALLY = np.dtype(
 # The attribute location of `owner`, which instanced draws point at a list of ids.
 OWNER = 1
 # Uniform block bindings and texture units.
-VIEW_BINDING, CULL_BINDING = 0, 1
-IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT = range(UNIT_COUNT := 3)
+VIEW_BINDING, CULL_BINDING, SHADOW_BINDING = range(3)
+IMAGE_UNIT, INSTANCE_UNIT, EMISSION_UNIT, SHADOW_UNIT = range(UNIT_COUNT := 4)
 POSE_UNIT = 4  # Only a scene with skins or morph targets uses it.
 DEPTH_UNIT = EMISSION_UNIT  # No shader reads both.
 # Fog thickens over this last share of its distance.
@@ -150,6 +166,7 @@ DRAW_BARRIER = STORAGE_BARRIER | 0x0001 | 0x0040 | 0x0200
 
 _STRUCTS = {
     "View": VIEW,
+    "Shadows": SHADOWS,
     "GpuCullParameters": CULL_PARAMETERS,
     "Cluster": CLUSTER,
     "Occludee": OCCLUDEE,
@@ -180,6 +197,7 @@ _CONSTANTS: dict[str, float | str] = {
     "PIXEL_MARGIN": pyramid.PIXEL_MARGIN,
     "TRIANGLE_BIAS": TRIANGLE_BIAS,
     "FOG_DEPTH": FOG_DEPTH,
+    "CASCADE_OVERLAP": OVERLAP,
 }
 
 

@@ -34,6 +34,7 @@ class Output(Enum):
     IDENTITY = "WRITE_IDENTITY"
     TRIANGLE = "WRITE_TRIANGLE"
     FRAGMENT_COUNT = "WRITE_FRAGMENT_COUNT"
+    DEPTH = "WRITE_DEPTH"
 
 
 class Style(NamedTuple):
@@ -48,6 +49,7 @@ class Style(NamedTuple):
     # These overrule the materials, to find out why something does not show.
     solid: bool = False
     two_sided: bool = False
+    shadows: bool = False
 
 
 class _Setup(NamedTuple):
@@ -160,14 +162,18 @@ class Materials(ResourceOwner):
     def _defines(self, state: DrawState, style: Style) -> list[str]:
         output, alpha = style.output, "opaque" if style.solid else state.alpha
         shaded = output in (Output.COLOR, Output.PAINT)
+        shadows = style.shadows and output is Output.COLOR and not state.unlit
+        one_sided = not (state.double_sided or output is Output.DEPTH)
         flags = {
             "TEXTURED": state.texture is not None and (shaded or alpha != "opaque"),
+            "SHADOWS": shadows,
+            "BAKED_SHADOWS": shadows and state.texture is not None and state.texture.baked_shadows,
             "MIRRORED_TEXTURE": any(_mirrored_axes(state)),
             "MIRRORED_VIEW": style.mirrored_view and shaded,
             "EYE_LIGHT": style.eye_light and output is Output.COLOR and not state.unlit,
             "EMISSIVE": any(state.emissive) and output is Output.COLOR,
             "EMISSIVE_TEXTURE": state.emissive_texture is not None and output is Output.COLOR,
-            "STEADY_FACING": self._driver.steady_facing and not state.double_sided,
+            "STEADY_FACING": self._driver.steady_facing and one_sided,
             "MASKED": alpha == "mask",
             "BLENDED": alpha == "blend",
             "SMOOTH": state.smooth and shaded,

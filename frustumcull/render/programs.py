@@ -11,13 +11,18 @@ from frustumcull.render import layout
 from frustumcull.render.context import ResourceOwner
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
-_BINDINGS = {"ViewBlock": layout.VIEW_BINDING, "CullBlock": layout.CULL_BINDING}
+_BINDINGS = {
+    "ViewBlock": layout.VIEW_BINDING,
+    "CullBlock": layout.CULL_BINDING,
+    "ShadowBlock": layout.SHADOW_BINDING,
+}
 _UNITS = {
     "image": layout.IMAGE_UNIT,
     "instances": layout.INSTANCE_UNIT,
     "emission_image": layout.EMISSION_UNIT,
     "poses": layout.POSE_UNIT,
     "depth_image": layout.DEPTH_UNIT,
+    "shadow_maps": layout.SHADOW_UNIT,
 }
 
 Shader = moderngl.Program | moderngl.ComputeShader

@@ -15,7 +15,8 @@ class Renderer(Viewport):
 
     `antialias` smooths edges when a picture is handed over. It is on by default, except on a
     software rasteriser. `detail` is how many pixels a surface may be out by; at 0 the picture is
-    exact. Call `release`, or use `with`, to free the OpenGL objects.
+    exact. `shadows` has the sun cast them. Call `release`, or use `with`, to free the OpenGL
+    objects.
     """
 
     def __init__(
@@ -26,6 +27,7 @@ class Renderer(Viewport):
         mode: str = DEFAULT_MODE,
         antialias: bool | None = None,
         detail: float = 0,
+        shadows: bool = False,
     ) -> None:
         if not isinstance(scene, Scene):
             raise InputError(f"scene must be a Scene, not {type(scene).__name__}")
@@ -34,3 +36,4 @@ class Renderer(Viewport):
         with gpu_scene.building():
             super().__init__(gpu_scene, mode, antialias, detail)
         self.own(gpu_scene)
+        self.shadows = shadows

@@ -23,6 +23,7 @@ from frustumcull.render.gpu_scene import GpuScene
 from frustumcull.render.materials import Paint
 from frustumcull.render.modes import check_mode
 from frustumcull.render.pixels import IdBuffer, Pixels
+from frustumcull.render.shadow_pass import ShadowPass
 from frustumcull.scene.camera import Camera
 from frustumcull.scene.detail import check_detail
 from frustumcull.scene.material import Sky
@@ -34,8 +35,8 @@ from frustumcull.visibility.visibility import Visibility
 
 
 class Viewport(ResourceOwner):
-    """`Renderer.viewport` makes one. `mode`, `antialias`, `outline`, `detail` and `fault` can be
-    set at any time."""
+    """`Renderer.viewport` makes one. `mode`, `antialias`, `outline`, `detail`, `shadows` and
+    `fault` can be set at any time."""
 
     def __init__(
         self, gpu_scene: GpuScene, mode: str, antialias: bool | None, detail: float
@@ -44,7 +45,7 @@ class Viewport(ResourceOwner):
         self._gpu_scene, self.mode = gpu_scene, mode
         self.antialias = gpu_scene.driver.antialias if antialias is None else antialias
         self.fault: str | None = None
-        self.outline, self.detail = False, check_detail(detail)
+        self.outline, self.shadows, self.detail = False, False, check_detail(detail)
         self._only = no_ranges()
         self._visibility = Visibility(gpu_scene.scene)
         with self.building():
@@ -71,7 +72,9 @@ class Viewport(ResourceOwner):
         self.canvas.check_live()
         check_mode(self.ctx, mode or self.mode)
         smooth = self.antialias if antialias is None else antialias
-        return self.own(Viewport(self._gpu_scene, mode or self.mode, smooth, self.detail))
+        viewport = self.own(Viewport(self._gpu_scene, mode or self.mode, smooth, self.detail))
+        viewport.shadows = self.shadows
+        return viewport
 
     def draw(
         self, camera: Camera | View, size: Size | None = None, *, mode: str | None = None
@@ -85,19 +88,17 @@ class Viewport(ResourceOwner):
         elif name == "off" and (count := self.scene.triangle_count) > MOST_UNCULLED:
             warnings.warn(f"drawing all {count:,} triangles exactly may take minutes", stacklevel=2)
         start = time.perf_counter()
-        view = self._view(camera, size)
+        view, depth = self._view(camera, size), self._depth
         pyramid: Callable[[], Pyramid] | None = None
         decisions: Decisions | Pending
-        with forward.drawing(view, self.canvas, self.scene.sky):
+        shadows = self._shadow_pass.draw(view, visibility) if self.shadows else None
+        with forward.drawing(view, self.canvas, self.scene.sky, shadows=shadows):
             match MODES[name].occlusion:
                 case "compute":
                     decisions, pyramid = self._gpu.cull_and_draw(view), self._gpu.read_pyramid
                 case "opengl":
                     # The occluders are the picture itself, so each pass draws as it goes.
-                    decisions, pyramid = (
-                        visibility.cull(view, self._depth),
-                        lambda: self._depth.last,
-                    )
+                    decisions, pyramid = visibility.cull(view, depth), lambda: depth.last
                 case "rasterizer":
                     decisions, pyramid = visibility.cull(view), lambda: visibility.cpu_depth.last
                     forward.draw(decisions.ranges)
@@ -201,6 +202,10 @@ class Viewport(ResourceOwner):
         return self.own(GpuCulling(self._forward, self._visibility))
 
     @cached_property
+    def _shadow_pass(self) -> ShadowPass:
+        return self.own(ShadowPass(self._gpu_scene))
+
+    @cached_property
     def _painting(self) -> ForwardPass:
         """A pass of its own, so that the last frame's draws are kept."""
         return self.own(ForwardPass(self._gpu_scene))
@@ -234,4 +239,5 @@ class Viewport(ResourceOwner):
         forward = self._forward
         cull_ms = (time.perf_counter() - start - forward.gl_seconds) * 1e3
         pixels = Pixels(forward, self._ids, pyramid)
-        return Frame(mode, forward.view, decisions, pixels, cull_ms, detail)
+        casters = forward.shadows.casters if forward.shadows else None
+        return Frame(mode, forward.view, decisions, pixels, cull_ms, detail, casters)

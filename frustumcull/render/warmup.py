@@ -39,11 +39,17 @@ LATE_MODES = ("gpu", "cpu")
 _TRIANGLE = [(-9, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]
 
 
-def warm_up(ctx: moderngl.Context, only: Scene | None = None, *, mode: str = DEFAULT_MODE) -> None:
+def warm_up(
+    ctx: moderngl.Context,
+    only: Scene | None = None,
+    *,
+    mode: str = DEFAULT_MODE,
+    shadows: bool = False,
+) -> None:
     """Run each kernel once on a tiny scene. The first run compiles them; later ones load them.
 
     With `only`, it runs just those that frames of that scene need, in `mode` or in any mode that
-    is not one of `LATE_MODES`.
+    is not one of `LATE_MODES`, and with `shadows` if asked.
     """
     parts = [Part(*_TRIANGLE)]
     if only is None or only.cull_data.blended.any():
@@ -60,6 +66,9 @@ def warm_up(ctx: moderngl.Context, only: Scene | None = None, *, mode: str = DEF
         for name in available_modes(ctx):
             if only is None or name == mode or name not in LATE_MODES:
                 renderer.draw(view, mode=name)
+        if only is None or shadows:
+            renderer.shadows = True
+            renderer.draw(view)
     box_spans(scene.objects, scene.cull_data.geometry, view.frustum.padded_planes, 0)
     warm_up_occlusion()
     if only is None or only.lens.fitted:

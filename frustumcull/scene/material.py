@@ -41,11 +41,14 @@ class Texture:
 
     `pixels` is (height, width, 4) uint8 sRGB with straight alpha. As in glTF, (u, v) = (0, 0) is
     the first pixel of the first row. `smooth=False` keeps magnified pixels square.
+    `baked_shadows` says that it holds nothing but the sun's shadows, so its colour is left out
+    as far as real ones reach.
     """
 
     pixels: U8
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
     smooth: bool = True
+    baked_shadows: bool = False
 
     def __post_init__(self) -> None:
         pixels = np.asarray(self.pixels)
@@ -98,6 +101,7 @@ class Sky:
     With `fog`, things fade into the sky behind them, from 55% of that distance to all of it.
     With `eye_light`, a lamp at the camera shows the shape of rooms. It is half as bright at that
     distance, and the sun and the sky are dimmed to make room for it.
+    With `shadow_distance`, shadows fade out by that far from the camera, and are sharper nearer in.
     """
 
     zenith: Triple = (0.12, 0.28, 0.66)
@@ -109,10 +113,11 @@ class Sky:
     light_from_below: Triple = (0.17, 0.15, 0.14)
     fog: float | None = None
     eye_light: float | None = None
+    shadow_distance: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name not in ("fog", "eye_light"):
+            if name not in ("fog", "eye_light", "shadow_distance"):
                 object.__setattr__(self, name, tuple(real_array(value, name, (3,)).tolist()))
             elif value is not None and not 1e-30 < real_array(value, name, ()) < 1e30:
                 raise InputError(f"{name} must be a distance above 0, or None, not {value:g}")

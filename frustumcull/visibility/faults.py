@@ -14,7 +14,11 @@ PLANE_FAULTS = {
     "unnormalized": "the planes are not normalised",
     "center-only": "distances are compared with 0 in place of −r",
 }
-FAULTS = PLANE_FAULTS | {"bind-pose": "an object is tested where it was stored, not where it is"}
+CAMERA_CASTERS = "camera-casters"
+FAULTS = PLANE_FAULTS | {
+    "bind-pose": "an object is tested where it was stored, not where it is",
+    CAMERA_CASTERS: "shadow casters are culled by the camera's frustum",
+}
 
 
 class FaultyTest:

@@ -47,6 +47,20 @@ class DepthSource(Protocol):
         """The pyramid of all that was added so far."""
 
 
+def unhidden(
+    objects: Objects,
+    geometry: Geometry,
+    parameters: CullParameters,
+    pyramid: Pyramid,
+    culler: Culler,
+    frustum: Frustum,
+) -> I64:
+    """The occludees in the frustum that `pyramid` does not hide, in order."""
+    enter = partial(boxes_visible, pyramid, parameters.relative_window, parameters.eye)
+    reached = np.sort(culler.descend(enter, frustum)).astype(np.int64) << OBJECT_SHIFT
+    return visible_occludees(objects, geometry, parameters, pyramid, reached)
+
+
 class Occlusion:
     """One frame of the algorithm: call `early_pass`, then `late_pass`."""
 
@@ -70,10 +84,7 @@ class Occlusion:
     def late_pass(self, culler: Culler, frustum: Frustum) -> I64:
         """Add what else is visible, and return this frame's visible occludees, in order."""
         parameters, depth = self._parameters, self._depth
-        pyramid = depth.pyramid()
-        enter = partial(boxes_visible, pyramid, parameters.relative_window, parameters.eye)
-        reached = np.sort(culler.descend(enter, frustum)).astype(np.int64) << OBJECT_SHIFT
-        visible = visible_occludees(*self._scene, parameters, pyramid, reached)
+        visible = unhidden(*self._scene, parameters, depth.pyramid(), culler, frustum)
         if depth.draws:
             return self._draw_rest(visible)
         # Nothing is drawn yet, so what the visible hide of one another can still be dropped.

@@ -38,7 +38,7 @@ from frustumcull.scene.view import View, require_view
 from frustumcull.visibility.back_off import BackOff
 from frustumcull.visibility.cpu_depth import CpuDepth
 from frustumcull.visibility.decisions import Decisions
-from frustumcull.visibility.faults import FaultyTest, check_fault
+from frustumcull.visibility.faults import CAMERA_CASTERS, FaultyTest, check_fault
 from frustumcull.visibility.modes import MODES, mode_named
 from frustumcull.visibility.occlusion import DepthSource, Occlusion
 
@@ -76,12 +76,17 @@ class Visibility:
     def cpu_depth(self) -> CpuDepth:
         return CpuDepth(self._scene)
 
-    def cull(self, view: View, depth: DepthSource | None = None) -> Decisions:
-        """What `view` needs. A renderer passes its own `depth` for mode `occlusion`."""
+    def cull(
+        self, view: View, depth: DepthSource | None = None, *, levels_of: View | None = None
+    ) -> Decisions:
+        """What `view` needs. A renderer passes its own `depth` for mode `occlusion`.
+
+        A light's view takes the levels of detail of its camera's, `levels_of`.
+        """
         require_view(view)
         self._check(depth)
         self._forget_the_gone()
-        self.choose_levels(view)
+        self.choose_levels(levels_of or view)
         mode = MODES[self.mode]
         if mode.objects == "all":
             return self.decisions(view, *self._unculled())
@@ -165,7 +170,11 @@ class Visibility:
         self._seen = scene.roster, weakref.ref(scene.cull_data), scene.revision
 
     def _faulty(self, view: View) -> FaultyTest | None:
-        if self.fault is None or MODES[self.mode].objects != "spheres":
+        if (
+            self.fault is None
+            or self.fault == CAMERA_CASTERS
+            or MODES[self.mode].objects != "spheres"
+        ):
             return None
         to_world = np.eye(4)
         to_world[:3, 3] = -view.eye

@@ -71,7 +71,9 @@ def make_tile(inside: int, paths: bool, things: Sequence[Placed]) -> tuple[fc.Me
         plain.triangles,
         uvs=(plain.positions[:, ::2] - _CORNER) / PITCH,
         colors=plain.colors,
-        material=fc.Material((1, 1, 1, 1), fc.Texture(pixels, wrap=("clamp", "clamp"))),
+        material=fc.Material(
+            (1, 1, 1, 1), fc.Texture(pixels, ("clamp", "clamp"), baked_shadows=True)
+        ),
     )
     return fc.Mesh(part, name="street"), np.where(dimmed[:, None], _SHADE**0.6, 1.0)
 

@@ -30,6 +30,8 @@ VIEW_DISTANCE = 840.0
 # The sun stands towards +X and +Z, so a block's shadows fall on the two streets that it owns.
 SKY = fc.Sky(
     fog=VIEW_DISTANCE,
+    # Past this a car is a few texels of a shadow map, and the ground's baked shadows do as well.
+    shadow_distance=300.0,
     zenith=(0.10, 0.29, 0.74),
     horizon=(0.70, 0.79, 0.88),
     nadir=(0.36, 0.44, 0.44),

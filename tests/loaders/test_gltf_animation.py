@@ -250,6 +250,22 @@ def test_a_crowd_is_drawn_as_its_baked_poses_are(gltf, renderer_of, culling_mode
     assert verify(renderer, culling_modes, frames=4, size=SIZE).ok
 
 
+def test_a_shadow_follows_its_casters_pose_in_every_mode(gltf, renderer_of, culling_modes):
+    scene = walker(gltf)
+    wall = fc.Mesh(fc.Part([(-9, -9, -6), (9, -9, -6), (0, 9, -6)], [(0, 1, 2)]))
+    scene.add(wall, [np.eye(4)], vectors="column")
+    scene.sky = fc.Sky(sun_direction=(0.2, 0, 1))
+    renderer, middles = renderer_of(scene, shadows=True), []
+    # The walker stays behind the camera, and its shadow slides along the wall.
+    for seconds in (0, 0.4):
+        scene.set_time(seconds)
+        scene.lens, scene.tour = AHEAD, fc.CameraPath([seconds], [AHEAD.eye], [AHEAD.target])
+        assert verify(renderer, culling_modes, frames=1, size=SIZE).ok
+        on_wall, red = renderer.draw(AHEAD, SIZE).pixels.objects() == 1, renderer.picture()[..., 0]
+        middles.append(np.nonzero(on_wall & (red < red[on_wall].max() - 20))[1].mean())
+    assert middles[1] - middles[0] == pytest.approx(8 * 0.2 / 6 * SIZE[1] / 2, abs=1)
+
+
 def test_levels_of_detail_leave_a_posed_mesh_exact(gltf, renderer_of, culling_modes):
     renderer = renderer_of(scene := walker(gltf))
     for seconds in (0.6, 0.1, 0.7):

@@ -109,6 +109,7 @@ def test_a_wrong_texture_is_wrong(check):
     def swap(renderer):
         textures = renderer._gpu_scene.materials._textures
         textures.update(zip(textures, reversed(list(textures.values())), strict=True))
+        renderer._gpu_scene.materials._variants.clear()
 
     a, b = (sheet(texture=texture([[pixel]])) for pixel in ((255, 0, 0, 255), (0, 255, 0, 255)))
     result = check([("a", a, (-2, 0, -4), 2), ("b", b, (2, 0, -4), 2)], [0, 1], swap)

@@ -46,6 +46,7 @@ class BenchSettings:
     sweep: bool
     fault: str | None
     detail: float | None = None
+    shadows: bool | None = None
 
 
 def run(
@@ -75,8 +76,8 @@ def run(
 
     with drawing.offscreen() as ctx:
         names = drawing.runnable(ctx, chosen)
-        drawing.warm_up(ctx, scene)
-        with drawing.rendering(ctx, scene, names[0], settings.fault) as renderer:
+        drawing.warm_up(ctx, scene, shadows=settings.shadows)
+        with drawing.rendering(ctx, scene, names[0], settings.fault, settings.shadows) as renderer:
             result = _measure(renderer, names, settings, "Timing")
             pictures = _pictures(renderer, result) if report else {}
         sweep = [
@@ -122,7 +123,13 @@ def show_benchmark(scene_name: str, result: Benchmark) -> None:
     tables = [table(figures.HEADINGS, rows)]
     if result.simplified is not None:
         tables.append(table(figures.detail_headings(result), figures.detail_rows(result)))
-    show(title, *tables, *findings(result))
+    show(title, *tables, *findings(result), *[_casters(result)] * result.shadows)
+
+
+def _casters(result: Benchmark) -> str:
+    means = {mode: result.samples[mode]["caster_triangles"].mean() for mode in result.samples}
+    listed = ", ".join(f"{mode} {count:,.0f}" for mode, count in means.items() if mode != LIMIT)
+    return f"Triangles drawn into the shadow maps: {listed}. The limit is drawn without shadows."
 
 
 def _show_sweep(sweep: list[Benchmark]) -> None:
@@ -206,7 +213,7 @@ def _measure_sized(
     if not scene.detail:
         drawing.warn_if_too_large(scene)
     short = replace(settings, frames=settings.frames or _SWEEP_FRAMES)
-    with drawing.rendering(ctx, scene, modes[0], settings.fault) as renderer:
+    with drawing.rendering(ctx, scene, modes[0], settings.fault, settings.shadows) as renderer:
         label = f"Timing {counted(len(scene), 'object')}"
         return _measure(renderer, modes, short, label, checked=_SWEEP_CHECKED)
 

@@ -41,7 +41,7 @@ def run(
     drawing.choose_detail(scene, draw.detail)
     with (
         drawing.offscreen() as ctx,
-        drawing.rendering(ctx, scene, mode, fault) as renderer,
+        drawing.rendering(ctx, scene, mode, fault, draw.shadows) as renderer,
         working("Drawing"),
     ):
         frame = settled(renderer, camera.moment, size)
@@ -90,6 +90,8 @@ def _facts(found: ObjectReport) -> Table:
     if (pixels := found.pixels) is not None:
         alone = counted(pixels.covered, "pixel")
         rows.append(("on screen", f"{pixels.seen:,} of the {alone} that it would cover alone"))
+    if found.shadow is not None:
+        rows.append(("shadow", found.shadow.text))
     if found.occluders:
         rows.append(("hidden by", ", ".join(found.occluders)))
     return facts(rows)

@@ -44,7 +44,7 @@ def run(
     pictures = []
     with (
         drawing.offscreen() as ctx,
-        drawing.rendering(ctx, scene, mode, fault) as renderer,
+        drawing.rendering(ctx, scene, mode, fault, draw.shadows is not False) as renderer,
         working("Recording" if animated else "Drawing") as progress,
         TourPictures(renderer, size, overlay=overlay, fault=fault) as tour_pictures,
     ):
@@ -69,6 +69,9 @@ def run(
     else:
         say(f"Saved {output}")
         say(_drawn(first))
+        if "casters" in first:
+            triangles = counted(first["caster_triangles"], "triangle")
+            say(f"The shadow maps took {counted(first['casters'], 'caster')} and {triangles}")
     return 0
 
 

@@ -47,7 +47,7 @@ def run(
         names = drawing.runnable(ctx, chosen)
         names = chosen or [name for name in names if name != "off"]
         with (
-            drawing.rendering(ctx, scene, names[0], fault) as renderer,
+            drawing.rendering(ctx, scene, names[0], fault, draw.shadows) as renderer,
             working("Comparing with off") as progress,
         ):
             result = verify(renderer, names, frames=frames, size=size, progress=progress)
@@ -137,6 +137,7 @@ def _advise(
             mode=None if cause else worst.frame.mode,
             fault=cause,
             detail=draw.detail,
+            shadows=draw.shadows,
             object=worst.missing[0],
         )
         say("To see why an object vanished from it:")

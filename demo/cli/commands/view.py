@@ -44,7 +44,7 @@ def _view(
     if draw.as_json:
         with (
             drawing.offscreen() as ctx,
-            drawing.rendering(ctx, scene, mode, fault) as renderer,
+            drawing.rendering(ctx, scene, mode, fault, draw.shadows) as renderer,
             working("Drawing"),
         ):
             document = frame_json(settled(renderer, camera.moment, size))
@@ -55,19 +55,22 @@ def _view(
     except fc.CapabilityError as error:
         if has_display():
             warn(str(error))
-        return _tour_offscreen(scene, camera.moment, mode, fault, size)
+        return _tour_offscreen(scene, camera.moment, mode, draw)
 
     from ...viewer.viewer import run_viewer
 
     with window:
         fc.check_mode(window.ctx, mode)
-        drawing.warm_up(window.ctx, scene, mode)
+        software = fc.driver_profile(window.ctx).software
+        shadows = not software if draw.shadows is None else draw.shadows
+        drawing.warm_up(window.ctx, scene, mode, shadows)
         still = scene.camera_at(camera.moment) if camera.pose else None
         run_viewer(
             window,
             scene,
             mode=mode,
             fault=fault,
+            shadows=shadows,
             camera=still,
             time=camera.moment,
             up=options.up,
@@ -77,17 +80,19 @@ def _view(
     return 0
 
 
-def _tour_offscreen(
-    scene: fc.Scene, moment: float, mode: str, fault: str | None, size: tuple[int, int]
-) -> int:
+def _tour_offscreen(scene: fc.Scene, moment: float, mode: str, draw: DrawOptions) -> int:
     from frustumcull.measure.bench import bench
     from frustumcull.measure.verify import check_drawable
 
     from .bench import show_benchmark
 
     check_drawable(scene)
+    fault, size = draw.fault, draw.pixels
     modes = ["off", fc.DEFAULT_MODE if mode == "off" else mode]
-    with drawing.offscreen() as ctx, drawing.rendering(ctx, scene, mode, fault) as renderer:
+    with (
+        drawing.offscreen() as ctx,
+        drawing.rendering(ctx, scene, mode, fault, draw.shadows) as renderer,
+    ):
         note("There is no display to open a window on, so here is a short tour, flown offscreen.")
         with (
             working("Drawing"),

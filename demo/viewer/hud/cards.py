@@ -106,11 +106,12 @@ class Cards:
         self._bottom = top - _GAP
 
     def _fault(self, fault: str) -> None:
-        failed = witness(lab_test(fault))
         with self._card("fault", palette.BAD):
             heading(self._gui, f"Fault on: {fault}", palette.BAD)
             note(f"In sphere mode, {fc.FAULTS[fault]}.", palette.TEXT)
-            if failed:
+            if fault not in fc.PLANE_FAULTS:
+                note("L shows the pixels that it gets wrong.")
+            elif failed := witness(lab_test(fault)):
                 more = f" (+{len(failed) - 1})" if len(failed) > 1 else ""
                 note(f"● Witness red, on {failed[0]}{more}", palette.BAD)
             else:

@@ -166,6 +166,8 @@ def _facts(report: ObjectReport) -> list[tuple[str, str]]:
     ]
     if report.pixels is not None and report.outcome is not fc.Outcome.OUTSIDE:
         facts.append(("pixels", f"{report.pixels.seen:,} seen of {report.pixels.covered:,}"))
+    if report.shadow is not None:
+        facts.append(("shadow", report.shadow.text))
     if report.occluders:
         facts.append(("hidden by", ", ".join(report.occluders)))
     return facts

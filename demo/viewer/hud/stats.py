@@ -40,6 +40,13 @@ def show_stats(
                 _verdicts(counts, culling=frame.mode != "off")
             else:
                 _triangles(triangles, frame.detail)
+            if frame.casters is not None:
+                swatch(palette.CASTER)
+                write("casters", palette.MUTED)
+                flush_right(
+                    f"{count(counts.casters)} · {_short(counts.caster_triangles)} triangles",
+                    edge=_RIGHT,
+                )
             calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
             write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
             if times:

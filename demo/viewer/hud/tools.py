@@ -54,7 +54,10 @@ class Tools:
         lit = [name for name, picture in pictures.items() if picture is state.picture]
         if chosen := buttons(pictures, lit):
             actions.switch_picture(state, pictures[chosen])
-        if chosen := buttons([g.value for g in Guide], [g.value for g in state.guides], 4):
+        lit = [guide.value for guide in state.guides] + ["shadows"] * state.shadows
+        if (chosen := buttons([*(guide.value for guide in Guide), "shadows"], lit)) == "shadows":
+            state.shadows = not state.shadows
+        elif chosen:
             actions.switch_guide(state, Guide(chosen))
         if Guide.HIERARCHY in state.guides:
             last = self._scene.culler.depth - 1
@@ -122,7 +125,7 @@ def _checks(state: ViewerState) -> None:
             state.checking = not state.checking
         case "time all modes":
             state.requests.append(Request.COMPARE)
-    if chosen := buttons(fc.FAULTS, [state.fault], color=palette.BAD):
+    if chosen := buttons(fc.FAULTS, [state.fault], 2, color=palette.BAD):
         actions.set_fault(state, None if chosen == state.fault else chosen)
 
 

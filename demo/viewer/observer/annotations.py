@@ -93,7 +93,7 @@ class Annotations:
         """Those that `state` asks for. Bounds go round the proxies `among`."""
         scene, debug = self._scene, self._debug
         rows = np.flatnonzero(among)[:_MOST_BOUNDS]
-        objects, colors = proxies.objects[rows], verdict_colors()[0, proxies.outcomes[rows]]
+        objects, colors = proxies.objects[rows], verdict_colors()[0, proxies.marks[rows]]
         if Guide.SPHERES in state.guides:
             sides = 64 if len(rows) < _MOST_BOUNDS // 4 else 32
             spheres = scene.centers[objects], scene.radii[objects]
@@ -107,12 +107,14 @@ class Annotations:
             self._hierarchy(min(state.hierarchy_level, scene.culler.depth - 1))
         if Guide.NORMALS in state.guides:
             self._normals()
+        if Guide.CASCADES in state.guides:
+            self._cascades()
 
     def dropped(self, proxies: Proxies) -> None:
         """Outlines where the most prominent culled objects would have been."""
         rows = np.flatnonzero(~proxies.drawn & ~proxies.floors)[:_MOST_BOUNDS]
         edges = shapes.box_edges(self._scene.box_corners(proxies.objects[rows]))
-        colors = verdict_colors()[0, proxies.outcomes[rows]]
+        colors = verdict_colors()[0, proxies.marks[rows]]
         colors[:, 3] = 0.75 * (1 - np.arange(len(rows)) / _MOST_BOUNDS) + 0.1
         self._debug.lines(edges, colors.repeat(12, axis=0))
 
@@ -189,6 +191,18 @@ class Annotations:
             ]
             edges = shapes.box_edges(shapes.aligned_corners(*levels[level]))
             self._debug.lines(edges, colors.repeat(12, axis=0), 1.3, hidden=0.12)
+
+    def _cascades(self) -> None:
+        """Each one's volume, and more boldly, where that meets the ground."""
+        casters = self._frame.casters
+        for number, cascade in enumerate(casters.cascades if casters else ()):
+            color, corners = palette.CASCADES[number], cascade.corners
+            self._debug.lines(shapes.frustum_edges(corners), linear(color, 0.55), 1, hidden=0.1)
+            rim = corners[:4] if self._ground is None else shapes.ground_cut(corners, self._ground)
+            if len(rim):
+                self._stroke(shapes.rim(rim), linear(color), 2, hidden=0.6)
+                farthest = rim[(rim @ self._frame.view.forward).argmax()]
+                self.labels.append(Label(farthest, f"cascade {number}", color))
 
     def _normals(self) -> None:
         normals = (self._frame.decisions.fault or self._frame.view.frustum).planes[:, :3]

@@ -13,7 +13,7 @@ from ..picked import Selection
 from ..state import ViewerState
 from . import framing, picking
 from .annotations import Annotations, Label
-from .proxies import Budget, Proxies, ProxySelector
+from .proxies import SHADOW_ONLY, Budget, Proxies, ProxySelector
 from .proxy_pass import ProxyPass, neutral_light
 from .rooms import Room, RoomTracker
 
@@ -122,10 +122,11 @@ class Observer(fc.ResourceOwner):
         tops = scene.centers[proxies.objects[rows]]
         tops[:, 1] = scene.boxes(proxies.objects[rows])[1][:, 1]
         labels = []
-        for top, index, number in zip(
-            tops, proxies.objects[rows], proxies.outcomes[rows], strict=True
-        ):
-            outcome = fc.Outcome(number)
+        for top, index, row in zip(tops, proxies.objects[rows], rows, strict=True):
+            outcome = fc.Outcome(proxies.outcomes[row])
             text = f"{scene.name_of(index)}: {outcome.name.lower()}"
-            labels.append(Label(top, text, palette.readable(outcome)))
+            color = palette.readable(outcome)
+            if proxies.marks[row] == SHADOW_ONLY:
+                text, color = f"{text}, drawn for its shadow", palette.CASCADES[2]
+            labels.append(Label(top, text, color))
         return labels

@@ -21,8 +21,10 @@ _HEAVY = 8192
 _MOST_COARSE = 24
 # The least radius on the screen, in pixels, at which each form is worth its cost.
 _SHAPE_PIXELS, _COARSE_PIXELS, _BOX_PIXELS = 9.0, 14.0, 1.1
-# By `Outcome`: an object competes for a place as if it looked this many times as large.
-_WEIGHTS = np.array([1.0, 4.0, 4.0, 1.6])
+# An object is marked with its `Outcome`, or with this if it was drawn only for its shadow.
+SHADOW_ONLY = 4
+# By mark: an object competes for a place as if it looked this many times as large.
+_WEIGHTS = np.array([1.0, 4.0, 4.0, 1.6, 3.0])
 # A floor is no thicker than this share of its radius.
 _FLAT = 0.05
 # A radius, as a share of the way across the scene.
@@ -41,6 +43,7 @@ class Proxies(NamedTuple):
 
     objects: I32
     outcomes: U8
+    marks: U8
     forms: U8
     pixels: F64  # radius on the screen
     floors: Mask  # flat and lying on the ground, so a background to the rest
@@ -60,6 +63,7 @@ class Proxies(NamedTuple):
         return Proxies(
             self.objects[rows],
             self.outcomes[rows],
+            self.marks[rows],
             forms,
             self.pixels[rows],
             self.floors[rows],
@@ -89,7 +93,10 @@ class ProxySelector:
         )
 
         pixels, drawn = apparent_radii(scene, view, objects), _drawn(outcomes)
-        scores = pixels * _WEIGHTS.take(outcomes)
+        marks = outcomes.copy()
+        if frame.casters is not None:
+            marks[~drawn & np.isin(objects, frame.casters.drawn)] = SHADOW_ONLY
+        scores = pixels * _WEIGHTS.take(marks)
         large = pixels >= _BOX_PIXELS
         if scene.ground is None and len(objects) > budget.boxes:
             # In a full volume, the culled things that look largest stand before the survivors.
@@ -114,7 +121,16 @@ class ProxySelector:
         )
         boxed = np.flatnonzero((forms == BOX) & ~floors)
         forms[boxed[self._sprawling(objects[rows[boxed]])]] = DOT
-        return Proxies(objects[rows], outcomes[rows], forms, pixels[rows], floors, branches, within)
+        return Proxies(
+            objects[rows],
+            outcomes[rows],
+            marks[rows],
+            forms,
+            pixels[rows],
+            floors,
+            branches,
+            within,
+        )
 
     def _around(self, frame: fc.Frame, view: fc.View, focus: F64, most: int) -> tuple[I32, F64]:
         closed = [np.empty((0, 3))]

@@ -16,7 +16,7 @@ from ...ui.debug_draw import DebugDraw
 from ...ui.palette import linear
 from .coarse import CoarseMesh, coarsen
 from .framing import screen_axes
-from .proxies import BOX, COARSE, DOT, SHAPE, Proxies
+from .proxies import BOX, COARSE, DOT, SHADOW_ONLY, SHAPE, Proxies
 
 # Colours are faded towards the backdrop by these shares.
 _FLOOR_FADE, _OUTSIDE_FLOOR_FADE, _CROWD_FADE, _BRANCH_FADE = 0.6, 0.8, 0.4, 0.6
@@ -46,9 +46,9 @@ def neutral_light(sky: fc.Sky, view: fc.View) -> fc.Sky:
 
 @lru_cache
 def verdict_colors(crowded: bool = False) -> F32:
-    """(2, 4, 4): linear RGBA by whether the object is a floor, and then by its `Outcome`."""
-    colors = np.empty((2, 4, 4), np.float32)
-    for outcome, color in palette.VERDICTS.items():
+    """(2, 5, 4): linear RGBA by whether the object is a floor, and then by its mark."""
+    colors = np.empty((2, 5, 4), np.float32)
+    for outcome, color in (*palette.VERDICTS.items(), (SHADOW_ONLY, palette.CASTER)):
         outside = outcome is fc.Outcome.OUTSIDE
         fades = (_CROWD_FADE * crowded, _OUTSIDE_FLOOR_FADE) if outside else (0, _FLOOR_FADE)
         colors[:, outcome] = [linear(palette.mixed(color, palette.BACKDROP, by)) for by in fades]
@@ -82,7 +82,7 @@ class ProxyPass:
         layers = self._layers(frame, proxies, table)
         self._renderer.paint(layers, view, self._canvas, sky=sky, clear=False)
 
-        colors = table[proxies.floors.astype(np.intp), proxies.outcomes]
+        colors = table[proxies.floors.astype(np.intp), proxies.marks]
         boxed, dotted = proxies.forms == BOX, proxies.forms == DOT
         region = None if proxies.within is None else _region(view)
         with debug.on(self._canvas, view, sky, scale):
@@ -112,11 +112,11 @@ class ProxyPass:
         hidden, outside = divide(lost, self._hidden(frame, np.unique(lost[:, fc.Range.OBJECT])))
         ranges = np.vstack([hidden, outside, kept, shown[~drawn]])
         owners = rows_of(ranges)
-        outcomes = proxies.outcomes[owners]
+        outcomes = proxies.marks[owners]
         outcomes[: len(hidden)] = fc.Outcome.OCCLUDED
         outcomes[len(hidden) : len(hidden) + len(outside)] = fc.Outcome.OUTSIDE
         for floor, colors in enumerate(table):
-            for outcome in (*_DRAWN, fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE):
+            for outcome in (*_DRAWN, fc.Outcome.OCCLUDED, fc.Outcome.OUTSIDE, SHADOW_ONLY):
                 layer = ranges[(proxies.floors[owners] == floor) & (outcomes == outcome)]
                 if len(layer):
                     red, green, blue, _ = colors[outcome].tolist()
@@ -137,7 +137,7 @@ class ProxyPass:
         share = 1 << max(triangles // max(len(rows), 1), 256).bit_length() - 1
         survivors = []
         for row in rows:
-            which, outcome = proxies.objects[row : row + 1], proxies.outcomes[row]
+            which, outcome = proxies.objects[row : row + 1], proxies.marks[row]
             copy, matrix = self._copy(int(which[0]), share, region), scene.matrices[which[0]].copy()
             matrix[:, 3] += matrix[:, :3] @ copy.origin
             colors = table[int(proxies.floors[row])].tolist()

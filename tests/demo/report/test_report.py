@@ -18,7 +18,7 @@ from frustumcull.measure.bench import SAMPLE, Benchmark
 def made_up(wrong=None, **modes):
     """A benchmark of 1,000 triangles. Each mode is (frame ms, cull ms, triangles, overlay ms)."""
     samples = {
-        name: np.array([(frame, cull, sum(overlay), 1, triangles, 1)] * 2, SAMPLE)
+        name: np.array([(frame, cull, sum(overlay), 1, triangles, 1, 0, 0)] * 2, SAMPLE)
         for name, (frame, cull, triangles, *overlay) in modes.items()
     }
     pixels = {name: 7 * (name == wrong) for name in modes if name not in ("off", "limit")}

@@ -1,0 +1,153 @@
+"""What to draw into each of a view's shadow maps. A cascade is culled as any other view is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from frustumcull.arrays import F64, I32
+from frustumcull.culling.occlusion import CullParameters
+from frustumcull.culling.pyramid import DEPTH_MARGIN, FARTHEST, Pyramid, level
+from frustumcull.culling.ranges import (
+    RANGE_OBJECT,
+    RANGE_SUBMESH,
+    among,
+    no_ranges,
+    occludee_ranges,
+    triangles_in,
+)
+from frustumcull.culling.receivers import Beams, Rectangle, receiver_mask, used_rectangle
+from frustumcull.scene.scene import Scene
+from frustumcull.scene.shadow_extent import ShadowExtent
+from frustumcull.scene.view import View
+from frustumcull.visibility.cascades import FILTER_REACH, Cascade, cascades_for
+from frustumcull.visibility.faults import CAMERA_CASTERS
+from frustumcull.visibility.modes import MODES
+from frustumcull.visibility.occlusion import unhidden
+from frustumcull.visibility.visibility import Visibility
+
+# The camera's depth is taken in at most this many tiles. More cost more than the casters they drop.
+_MOST_TILES = 4096
+# A shader's float32 misjudges a distance by far less than this share of it.
+_DISTANCE_ERROR = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Casters:
+    """A value: the `ranges` that each of the `cascades` draws, and the part of its map in use.
+
+    `backdrops` are the objects that enclose the scene, and so cast nothing. With `by_camera`, the
+    casters were culled by the camera's frustum, which is a fault.
+    """
+
+    cascades: tuple[Cascade, ...]
+    ranges: tuple[I32, ...]
+    used: tuple[Rectangle, ...]
+    backdrops: I32
+    by_camera: bool = False
+
+    @cached_property
+    def drawn(self) -> I32:
+        """The objects that are drawn into any shadow map, in order."""
+        objects = np.sort(np.concatenate([no_ranges(), *self.ranges])[:, RANGE_OBJECT])
+        return objects.compress(np.diff(objects, prepend=-1) != 0)
+
+    @property
+    def triangles(self) -> int:
+        """A triangle counts once for each map that it is drawn into."""
+        return sum(map(triangles_in, self.ranges))
+
+    def cascades_of(self, index: int) -> tuple[int, ...]:
+        """The numbers of the cascades that draw that object, from 0 for the nearest."""
+        return tuple(n for n, ranges in enumerate(self.ranges) if index in ranges[:, RANGE_OBJECT])
+
+
+class CasterCulling:
+    """Chooses the casters for one camera.
+
+    A mode that tests only frustums tests each cascade's. One with occlusion also drops what shades
+    nothing visible. The maps are drawn before the picture is, so it is the CPU's rasteriser that
+    says what is hidden, in every such mode.
+    """
+
+    def __init__(self, scene: Scene, extent: ShadowExtent) -> None:
+        self._scene, self._extent = scene, extent
+        self._light, self._camera = Visibility(scene), Visibility(scene, "cpu")
+        self._sifted = no_ranges(), no_ranges()
+
+    def cull(self, view: View, mode: str, fault: str | None = None, detail: float = 0) -> Casters:
+        """Casters take the levels of detail that `view` draws, so no surface shades itself."""
+        self._light.detail = self._camera.detail = detail
+        self._extent.follow()
+        cascades = cascades_for(view, self._scene.sky, self._extent)
+        by_camera = fault == CAMERA_CASTERS and MODES[mode].objects == "spheres"
+        if not MODES[mode].occlusion:
+            self._light.mode = mode
+            lights = [view if by_camera else cascade.view for cascade in cascades]
+            ranges = [self._light.cull(light, levels_of=view).ranges for light in lights]
+            used = [(0, 0, *cascade.view.size) for cascade in cascades]
+        else:
+            self._camera.cull(view)
+            masks = list(map(_Tiles(view, self._camera.cpu_depth.last).mask, cascades))
+            ranges = list(map(self._shading, cascades, masks))
+            used = list(map(used_rectangle, masks))
+        casting, backdrops = tuple(map(self._casting, ranges)), self._extent.backdrops
+        return Casters(tuple(cascades), casting, tuple(used), backdrops, by_camera)
+
+    def _shading(self, cascade: Cascade, mask: Pyramid) -> I32:
+        """The ranges that lie between the sun and something that the camera may see."""
+        scene, light, geometry = self._scene, cascade.view, self._camera.geometry
+        frustum, data = light.padded_frustum, scene.cull_data
+        parameters = CullParameters.of(
+            frustum.padded_planes, light.window, light.eye, data.split_above
+        )
+        shading = unhidden(scene.objects, geometry, parameters, mask, scene.culler, frustum)
+        return occludee_ranges(scene.objects, geometry, shading)
+
+    def _casting(self, ranges: I32) -> I32:
+        """Less backdrops and blended surfaces. The same array gives the same array, so that a
+        renderer can keep the draws of `off`."""
+        if ranges is not self._sifted[0]:
+            clear = self._scene.cull_data.blended[ranges[:, RANGE_SUBMESH]]
+            clear |= among(ranges[:, RANGE_OBJECT], self._extent.backdrops)
+            self._sifted = ranges, ranges[~clear] if clear.any() else ranges
+        return self._sifted[1]
+
+
+class _Tiles:
+    """The rays through the middles of a picture's tiles, and how far anything in each is seen."""
+
+    def __init__(self, view: View, depth: Pyramid) -> None:
+        number = int((depth.levels[:, 1:].prod(axis=1) <= _MOST_TILES).argmax())
+        texels, size = level(depth, number), 1 << depth.shift + number
+        y, x = (np.indices(texels.shape).reshape(2, -1) + 0.5) * size
+        places = np.vstack([np.column_stack([x, y]), [(0, 0), (size / 2, 0), (0, size / 2)]])
+        # The last three rows give how the rays change from a tile's middle to its edges.
+        self._eye, self._rays = view.eye, view.relative_rays(places * 2 / view.size - 1)
+
+        depths = texels.ravel() / FARTHEST + 4 * DEPTH_MARGIN
+        inverse = np.linalg.inv(view.window)
+        a, b, c, d = inverse[3] if view.perspective else view.forward @ inverse[:3]
+        value = a * x + b * y + c * depths + d
+        if view.perspective:
+            value = 1 / np.maximum(value - (abs(a) + abs(b)) * size / 2, 1e-200)
+        self._lengths = np.where(depths < 1, value + _DISTANCE_ERROR * np.abs(value), np.inf)
+
+    def mask(self, cascade: Cascade) -> Pyramid:
+        light = cascade.view
+        rows = np.vstack([light.window[:3, :3], (0, 1, 0)])
+        origin = rows @ (self._eye - light.eye)
+        origin += (*light.window[:3, 3], light.eye[1] - cascade.floor)
+        starts, steps = (rays @ rows.T for rays in self._rays)
+        # How far a texel's width goes in each column.
+        texel: F64 = np.linalg.norm(rows, axis=1) / np.linalg.norm(rows[0])
+        margin = FILTER_REACH * texel + (0, 0, 4 * DEPTH_MARGIN, 0)
+        spreads = _spread(starts) + margin, _spread(steps)
+        beams = Beams(starts[:-3] + origin, steps[:-3], *spreads, self._lengths)
+        start, end = cascade.start, cascade.end
+        start, end = start - _DISTANCE_ERROR * abs(start), end + _DISTANCE_ERROR * abs(end)
+        return receiver_mask(beams, start, end, light.size[0])
+
+
+def _spread(rays: F64) -> F64:
+    return np.asarray(np.abs(rays[-2:] - rays[-3]).sum(axis=0))

@@ -1,0 +1,24 @@
+from frustumcull.demo.viewer import actions
+from frustumcull.demo.viewer.observer.proxies import SHADOW_ONLY
+
+import frustumcull as fc
+
+
+def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(open_viewer, boxes):
+    scene = boxes([(0, 0, -10), (0, 9, -1), (30, 0, 9)], 3, ["wall", "cloud", "stray"])
+    scene.sky = fc.Sky(sun_direction=(0, 1, 1))
+    app = open_viewer(scene, camera=scene.lens)
+    app.press("f")
+    assert app.viewer.frame.casters is None
+    app.press("f7")
+    assert app.viewer.frame.counts.casters == 2
+    app.press("o")
+    app.press("f8")
+    observer = app.viewer._opened.overlay.observer
+    assert observer.proxies.objects[observer.proxies.marks == SHADOW_ONLY].tolist() == [1]
+    assert "cascade 0" in [label.text for label in observer.labels]
+    app.press("f7")
+    assert app.viewer.frame.casters is None
+    actions.set_fault(app.state, "camera-casters")
+    app.press("l")
+    assert app.viewer.diagnostics.check.names == ["cloud"]
