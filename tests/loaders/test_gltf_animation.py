@@ -320,3 +320,25 @@ def test_a_damaged_animated_file_is_refused_or_plays(gltf):
                 assert np.isfinite(scene.extent() or 0).all()
             played += 1
     assert 40 < played < 200
+
+
+def test_a_pose_that_is_out_of_view_casts_its_shadow_into_it(gltf, renderer_of, culling_modes):
+    tangle = Tangle(gltf)
+    scene, camera = gltf.load(), fc.Camera((0, -26, 9), (0, -30, 0), near=0.5, far=100)
+    corners = [(-40, -30, 40), (40, -30, 40), (40, -30, -40), (-40, -30, -40)]
+    ground = fc.Mesh(fc.Part(corners, [(0, 1, 2), (0, 2, 3)]))
+    scene.add(ground, [np.eye(4)], vectors="column")
+    scene.sky = fc.Sky(sun_direction=(0, 1, 0))
+    renderer, pictures = renderer_of(scene, shadows=True), []
+    for seconds in (0.2, 1.8):
+        scene.set_time(seconds)
+        renderer.draw(camera, SIZE, mode="off")
+        pictures.append(renderer.picture().astype(int))
+        still = fc.Scene([tangle.baked(seconds), ground], [0, 1], [np.eye(4)] * 2, vectors="column")
+        still.sky = scene.sky
+        (other := renderer_of(still, shadows=True)).draw(camera, SIZE)
+        assert (np.abs(pictures[-1] - other.picture()) > 20).mean() < 0.02
+        for mode in culling_modes:
+            assert list(renderer.draw(camera, SIZE, mode=mode).decisions.drawn) == [1]
+            assert (renderer.picture() == pictures[-1]).all()
+    assert (np.abs(pictures[0] - pictures[1]) > 20).mean() > 0.06
