@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from frustumcull.culling.kernel_cache import KernelCache
 from frustumcull.render.context import ResourceOwner, headless_context
-from frustumcull.render.warmup import warm_up, warm_up_occlusion
+from frustumcull.render.warmup import warm_up, warm_up_culling
 
 _CHILD = [sys.executable, "-P", "-c", f"from {__name__} import _compile_all; _compile_all()"]
 # The child gives way to the frames wherever there is no core to spare.
@@ -56,9 +56,10 @@ def _compile_all() -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    # The parent is compiling for its first frame too, so a second core can take half of that.
+    if (os.cpu_count() or 1) > 1:
+        warm_up_culling()
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    # The parent is compiling for its first frame too, and comes to these last.
-    warm_up_occlusion()
     warm_up(headless_context())
     KernelCache(warm_up).mark_complete()

@@ -22,6 +22,7 @@ from frustumcull.scene.scene import Scene
 from frustumcull.scene.transform import transforms
 from frustumcull.scene.view import View
 from frustumcull.visibility.modes import DEFAULT_MODE
+from frustumcull.visibility.visibility import Visibility
 
 # The least that can be simplified.
 _OCTAHEDRON = [
@@ -70,7 +71,7 @@ def warm_up(
             renderer.shadows = True
             renderer.draw(view)
     box_spans(scene.objects, scene.cull_data.geometry, view.frustum.padded_planes, 0)
-    warm_up_occlusion()
+    warm_up_culling()
     if only is None or only.lens.fitted:
         scene.camera_at(0)
     if only is None or only.player.playbacks:
@@ -85,8 +86,9 @@ def warm_up(
         Scene([Mesh(solid)], [0, 0], scene.matrices, vectors="column").build_levels()
 
 
-def warm_up_occlusion() -> None:
-    """The occlusion tests alone, which take longest to compile, and need no OpenGL."""
+def warm_up_culling() -> None:
+    """The tests of objects, which take longest to compile and need no OpenGL. They come in the
+    opposite order to `warm_up`'s, so that two processes can meet in the middle."""
     scene = Scene(Mesh(Part(*_TRIANGLE)), [0], transforms([(0, 0, -2)]), vectors="column")
     view, data = View(Camera((0, 0, 0), (0, 0, -1)), (4, 4)), scene.cull_data
     planes, pyramid = view.frustum.padded_planes, empty_pyramid(*view.size, 0)
@@ -96,3 +98,7 @@ def warm_up_occlusion() -> None:
     visible_occludees(*given, pyramid, occludees)
     boxes_visible(pyramid, view.window, view.eye, scene.centers, scene.centers)
     occludees_in_view(*given, occludees)
+    scene.draw_ranges([0], view.frustum)
+    scene.culler.cull(view.frustum)
+    scene.move([0], transforms([(0, 0, -3)]), vectors="column")
+    Visibility(scene, "triangle").cull(view)
