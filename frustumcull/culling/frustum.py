@@ -203,6 +203,11 @@ def _names(count: int) -> tuple[str, ...]:
 
 def _plane_rows(planes: ArrayLike) -> _Rows:
     """`planes` as lists of numbers, all finite but for offsets of +inf."""
+    # Every view makes a frustum, from an array that one sum can clear.
+    if type(planes) is np.ndarray and planes.dtype == np.float64 and planes.shape == (6, 4):
+        given: _Rows = planes.tolist()
+        if math.isfinite(sum(map(sum, given))):
+            return given
     array = regular(planes, "planes").copy()
     unbounded = []
     if array.shape[1:] == (4,) and array.dtype.kind == "f":

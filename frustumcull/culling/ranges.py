@@ -12,7 +12,7 @@ from frustumcull.arrays import F64, I32, I64, Mask
 from frustumcull.culling.clusters import COUNT, FIRST, SKIP, SUBMESH, Geometry
 from frustumcull.culling.cut import too_coarse
 from frustumcull.culling.jit import inlined, kernel, wide
-from frustumcull.culling.simd import borrowed, prefetch
+from frustumcull.culling.simd import borrowed, lowest_bit, prefetch
 
 
 class Range(IntEnum):
@@ -78,6 +78,16 @@ def occludee_triangles(objects: Objects, geometry: Geometry, occludees: I64) -> 
     nodes = occludee_nodes(occludees)
     whole = geometry.mesh_triangles[objects.mesh_ids[occludees >> OBJECT_SHIFT]]
     return np.asarray(np.where(nodes < 0, whole, geometry.nodes[nodes, COUNT]))
+
+
+def whole_occludees(indices: I32, size: int) -> I64:
+    """Those objects, in order. They all differ, and are numbered below `size`."""
+    # Sorting a number takes about as long as passing over four words of a bitmap.
+    if 4 * 64 * len(indices) < size:
+        return np.sort(indices).astype(np.int64) << OBJECT_SHIFT
+    occludees = np.empty(len(indices), np.int64)
+    _sort_by_bitmap(indices, np.zeros(size // 64 + 1, np.int64), occludees)
+    return occludees
 
 
 def whole_ranges(objects: Objects, geometry: Geometry, indices: I32) -> I32:
@@ -149,6 +159,18 @@ def append_range(ranges: I32, size: int, index: int, submesh: int, first: int, c
         ranges[size, RANGE_OBJECT], ranges[size, RANGE_SUBMESH] = index, submesh
         ranges[size, RANGE_FIRST], ranges[size, RANGE_COUNT] = first, count
     return size + 1 - joins
+
+
+@kernel
+def _sort_by_bitmap(indices: I32, bitmap: I64, occludees: I64) -> None:
+    for index in indices:
+        bitmap[np.uint64(index >> 6)] |= 1 << (index & 63)
+    size = 0
+    for word, bits in enumerate(bitmap):
+        while bits:
+            occludees[np.uint64(size)] = (64 * word + lowest_bit(bits)) << OBJECT_SHIFT
+            bits &= bits - 1
+            size += 1
 
 
 @kernel

@@ -3,6 +3,7 @@
 A thread would not do: compiling holds Python's lock, and numba's own, which loading needs too.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -55,6 +56,8 @@ def _compile_all() -> None:
         os.read(0, 1)
         os._exit(1)
 
+    # Collecting garbage is a tenth of compiling, and this process is soon over.
+    gc.disable()
     threading.Thread(target=end_with_parent, daemon=True).start()
     # The parent is compiling for its first frame too, so a second core can take half of that.
     if (os.cpu_count() or 1) > 1:

@@ -126,12 +126,10 @@ def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
     buffer = gpu_scene.geometry
     draws = np.empty((len(ranges), 7), np.int32)
     targets = np.empty(len(ranges), np.int32)
-    count = _group(gpu_scene.instances.mirrored, buffer.submeshes, ranges, ordered, draws, targets)
-    draws = draws[:count]
-    sizes = draws[:, COUNT] * (draws[:, KIND] != INSTANCED)
-    np.copyto(draws[:, FIRST], np.cumsum(sizes) - sizes, where=sizes > 0, casting="unsafe")
-    indices = np.empty((sizes.sum(), 3), np.int32)
-    vertices = np.empty((3 * sizes[draws[:, KIND] == COPIED].sum(), _WORDS), np.uint32)
+    mirrored = gpu_scene.instances.mirrored
+    count, listed, copied = _group(mirrored, buffer.submeshes, ranges, ordered, draws, targets)
+    draws, indices = draws[:count], np.empty((listed, 3), np.int32)
+    vertices = np.empty((3 * copied, _WORDS), np.uint32)
     words = buffer.vertices.view(np.uint32).reshape(-1, _WORDS)
     cursors = draws[:, FIRST].copy()
     used = _fill(
@@ -200,16 +198,20 @@ def _sort(keys: I64, row_bits: int, largest: int, starts: I32, ranges: I32, orde
     keys, starts, ranges, ordered = borrowed((keys, starts, ranges, ordered))
     source, shift = 0, row_bits
     while shift < 64 and largest >> shift:
-        for digit in range(len(starts)):
+        old, new = keys[source], keys[1 - source]
+        # The last digit has few values, and these loops are as long as a short list of ranges.
+        digits = min(largest >> shift, _DIGITS - 1) + 2
+        for digit in range(digits):
             starts[digit] = 0
-        for k in range(len(ranges)):
-            starts[np.uint64((keys[source, k] >> shift & _DIGITS - 1) + 1)] += 1
-        for digit in range(1, len(starts)):
-            starts[digit] += starts[digit - 1]
-        for k in range(len(ranges)):
-            key = keys[source, k]
+        for key in old:
+            starts[np.uint64((key >> shift & _DIGITS - 1) + 1)] += 1
+        total = 0
+        for digit in range(digits):
+            total += starts[digit]
+            starts[digit] = total
+        for key in old:
             bucket = np.uint64(key >> shift & _DIGITS - 1)
-            keys[1 - source, np.uint64(starts[bucket])] = key
+            new[np.uint64(starts[bucket])] = key
             starts[bucket] += 1
         source, shift = 1 - source, shift + _DIGIT_BITS
     for k in range(len(ranges)):
@@ -221,8 +223,9 @@ def _sort(keys: I64, row_bits: int, largest: int, starts: I32, ranges: I32, orde
 @kernel
 def _group(
     flipped: Mask, submeshes: Submeshes, ranges: I32, ordered: bool, draws: I32, targets: I32
-) -> int:
-    """Fill `draws`, and say in `targets` which draw each range goes into.
+) -> tuple[int, int, int]:
+    """Fill `draws`, and say in `targets` which draw each range goes into. Returns how many draws
+    there are, how many triangles the index list needs, and how many of those are copied.
 
     Unless the ranges are `ordered`, one can join an earlier draw of its state.
     """
@@ -234,9 +237,9 @@ def _group(
         end = start + 1
         while (
             end < len(ranges)
-            and ranges[end, RANGE_FIRST] == first
-            and ranges[end, RANGE_COUNT] == count
-            and flipped[ranges[end, RANGE_OBJECT]] == mirrored
+            and ranges[np.uint64(end), RANGE_FIRST] == first
+            and ranges[np.uint64(end), RANGE_COUNT] == count
+            and flipped[np.uint64(ranges[np.uint64(end), RANGE_OBJECT])] == mirrored
         ):
             end += 1
         total = (end - start) * count
@@ -262,9 +265,15 @@ def _group(
         elif kind == COPIED:
             copying = target
         for k in range(start, end):
-            targets[k] = target
+            targets[np.uint64(k)] = target
         start = end
-    return size
+    listed = copied = 0
+    for k in range(size):
+        if draws[k, KIND] != INSTANCED:
+            draws[k, FIRST] = listed
+            listed += draws[k, COUNT]
+            copied += draws[k, COUNT] * (draws[k, KIND] == COPIED)
+    return size, listed, copied
 
 
 @kernel

@@ -46,8 +46,9 @@ def fog_depth(view: View, sky: Sky) -> float:
         return -1.0
     if view.far == math.inf:
         return 1.0
-    point = view.to_clip @ (*view.forward * min((1 - FOG_DEPTH) * sky.fog, 2 * view.far), 1)
-    return min(max(4 * ROUNDING - float(point[2] / point[3]), -1.0), 1.0)
+    distance = min((1 - FOG_DEPTH) * sky.fog, 2 * view.far)
+    z, w = view.to_clip[2:].dot([*(view.forward * distance).tolist(), 1.0]).tolist()
+    return min(max(4 * ROUNDING - float(z / w), -1.0), 1.0)
 
 
 def view_block(view: View, sky: Sky) -> bytes:

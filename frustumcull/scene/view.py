@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 
 import numpy as np
@@ -24,6 +24,13 @@ _DEPTH_RESERVE = 2.0**-21
 # Normals and matrices that differ by no more than this are taken to be the same.
 _FLOAT32_TOLERANCE = 1e-6
 _CORNERS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
+
+
+@lru_cache(maxsize=16)
+def _to_window(width: int, height: int) -> F64:
+    """(4, 4), from clip space."""
+    x, y = width / 2, height / 2
+    return np.array([(x, 0, 0, x), (0, y, 0, y), (0, 0, 0.5, 0.5), (0, 0, 0, 1)])
 
 
 def check_size(size: Size, longest: int = MAX_IMAGE_SIDE) -> Size:
@@ -257,9 +264,7 @@ class View:
     def window(self) -> F64:
         """(4, 4): to (x·w, y·w, depth·w, w), with x and y in pixels from the bottom left, and depth
         from 0 at the near plane towards 1. This is the project's one convention for depth."""
-        window = self.to_clip.copy()
-        window[:3] = (window[:3] + window[3]) * np.array([[*self.size, 1]]).T / 2
-        return window
+        return np.asarray(_to_window(*self.size).dot(self.to_clip))
 
     def distances(self, depths: F64) -> F64:
         """How far along `forward` each of a (rows, columns) image of `window` depths lies, which
@@ -289,20 +294,23 @@ class View:
     @cached_property
     def padded_relative_planes(self) -> F64:
         """`relative_planes`, widened by as much as the shader's float32 can err."""
-        planes = self.relative_planes.copy()
+        near, far, *sides = planes = self.relative_planes.tolist()
         rays = self.relative_rays(_CORNERS)
         width, slant = (max([math.hypot(*row) for row in each.tolist()]) for each in rays)
         # A vertex's error grows with its distance, so the sides lean out. The part that grows with
         # the size of its object is in that object's own bounds: see `SLACK`.
-        planes[2:, :3] += 2 * ROUNDING * slant * self.forward
-        step = 2 * abs(self.near) * slant + width
-        planes[:, 3] += 2 * ROUNDING * (step + ROUNDING * math.hypot(*self.eye))
-        planes[1, 3] += 2 * ROUNDING * (2 * abs(planes[1, 3]) * slant + width)
+        if self.perspective and self.far == math.inf:
+            sides += [plane for plane in (near, far) if plane[3] < math.inf]
+        x, y, z = (2 * ROUNDING * slant * self.forward).tolist()
+        for plane in sides:
+            plane[:3] = plane[0] + x, plane[1] + y, plane[2] + z
+        step = 2 * abs(self.near) * slant + width + ROUNDING * math.hypot(*self.eye.tolist())
+        for plane in planes:
+            plane[3] += 2 * ROUNDING * step
+        far[3] += 2 * ROUNDING * (2 * abs(far[3]) * slant + width)
         if not self.perspective:
-            planes[0, 3] += 4 * ROUNDING * (abs(self.far) + abs(self.near))
-        elif self.far == math.inf:
-            planes[:2, :3] += 2 * ROUNDING * slant * self.forward * (planes[:2, 3:] < math.inf)
-        return planes
+            near[3] += 4 * ROUNDING * (abs(self.far) + abs(self.near))
+        return np.array(planes)
 
     @cached_property
     def padded_frustum(self) -> Frustum:

@@ -27,6 +27,7 @@ from frustumcull.culling.ranges import (
     among,
     no_ranges,
     occludee_ranges,
+    whole_occludees,
     whole_ranges,
 )
 from frustumcull.errors import InputError
@@ -204,8 +205,7 @@ class Visibility:
         """The verdicts, and every object that is not outside as a whole occludee, in order."""
         inside, tested = self._reached(view)
         kept = np.concatenate([inside, tested.objects[tested.outcomes != OUTSIDE]])
-        kept.sort()
-        return partial(_in_order, inside, tested), kept.astype(np.int64) << OBJECT_SHIFT
+        return partial(_in_order, inside, tested), whole_occludees(kept, len(self._scene.mesh_ids))
 
     def _by_sphere(self, view: View) -> Verdicts:
         scene = self._scene

@@ -4,6 +4,7 @@
 
 Mesa is told to accept every call and draw nothing. Times are this thread's CPU time, and the C loop
 of cull.py takes turns with the modes. Each frame gets a new `Camera`, so making its view counts.
+The second figure is for a `View` that is new but given ready made, which leaves out pyrr's look-at.
 """
 
 import os
@@ -12,6 +13,7 @@ os.environ.update(GALLIUM_NOOP="1", GALLIUM_THREAD="0")
 
 import sys
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 
 import cull
@@ -30,7 +32,7 @@ def main(modes):
     with tempfile.TemporaryDirectory() as folder:
         loop = cull.c_loop(cull.compile_c_loop(folder), *cull.field(1_000_000))
     scene = scenes.build("city")
-    samples = {name: [] for name in ("C loop", *modes)}
+    samples, given_views = defaultdict(list), defaultdict(list)
     with fc.Renderer(fc.headless_context(), scene) as renderer:
         for start in scene.tour.sample_times(RUNS):
             cameras = [scene.camera_at(start + frame / 30) for frame in range(FRAMES)]
@@ -38,11 +40,14 @@ def main(modes):
             for renderer.mode in modes:
                 times = [cull.milliseconds(renderer.draw, replace(c), SIZE) for c in cameras]
                 samples[renderer.mode] += times[SETTLING:]
+                times = [cull.milliseconds(renderer.draw, fc.View(c, SIZE)) for c in cameras]
+                given_views[renderer.mode] += times[SETTLING:]
     unit = np.median(samples["C loop"])
     print(f"the C loop takes {unit:.2f} ms; medians:")
     for mode in modes:
-        median = np.median(samples[mode])
-        cull.judge(f"{mode}, {median:.3f} ms", median / unit, most=TARGETS.get(mode, np.inf))
+        for given, times in (("a Camera", samples[mode]), ("a View", given_views[mode])):
+            ms, target = np.median(times), TARGETS.get(mode, np.inf)
+            cull.judge(f"{mode}, given {given}, {ms:.3f} ms", ms / unit, most=target)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """`view`: the viewer in a window or, with no display, a short tour offscreen."""
 
+import gc
 from contextlib import nullcontext
 
 import frustumcull as fc
@@ -15,6 +16,8 @@ from ..terminal import note, print_json, say, warn
 from ..tour_pictures import TourPictures, frame_json, settled
 
 _TOUR_FRAMES = 8
+# At Python's own 700, collecting garbage is a tenth of the first run's compiling.
+_OBJECTS_A_COLLECTION = 20_000
 
 
 def run(
@@ -26,6 +29,7 @@ def run(
     vsync: bool,
 ) -> int:
     mode = drawing.chosen_mode(mode, draw.fault)
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     with fc.BackgroundWarmUp() if has_display() and not draw.as_json else nullcontext() as warming:
         return _view(options, camera, draw, mode, vsync, warming)
 

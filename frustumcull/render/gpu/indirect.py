@@ -36,14 +36,17 @@ class IndirectBatch(ResourceOwner):
         self._winding_count = 2 if self._gpu_scene.instances.winding_revision else 1
 
     def draw(self, style: Style) -> None:
-        materials = self._gpu_scene.materials
+        materials, commands, last = self._gpu_scene.materials, self._commands, None
         with materials.meshes():
-            for mirrored in range(self._winding_count):
+            for mirrored in (False, True)[: self._winding_count]:
+                start = mirrored * self._command_count
                 for state, first, count in self._runs:
-                    program = materials.apply(state, bool(mirrored), style)
-                    array = self._arrays.get(program.glo) or self._new_array(program)
-                    start = mirrored * self._command_count + first
-                    array.render_indirect(self._commands, moderngl.TRIANGLES, count, start)
+                    if (program := materials.apply(state, mirrored, style)) is not last:
+                        last, array = (
+                            program,
+                            self._arrays.get(program.glo) or self._new_array(program),
+                        )
+                    array.render_indirect(commands, None, count, start + first)
 
     def _new_array(self, program: moderngl.Program) -> moderngl.VertexArray:
         geometry = self._gpu_scene.geometry

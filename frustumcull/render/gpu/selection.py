@@ -10,8 +10,8 @@ from frustumcull.culling.cut import has_levels, is_level, too_coarse
 from frustumcull.culling.jit import kernel, wide
 from frustumcull.culling.objects import OUTSIDE, Verdicts, box_verdict, localize
 from frustumcull.culling.occlusion import worth_splitting
-from frustumcull.culling.ranges import AHEAD, OBJECT_SHIFT, SLACK, Objects, no_ranges
-from frustumcull.culling.simd import borrowed, prefetch
+from frustumcull.culling.ranges import OBJECT_SHIFT, SLACK, Objects, no_ranges
+from frustumcull.culling.simd import borrowed
 from frustumcull.render.forward_pass import ForwardPass
 from frustumcull.render.layout import BRANCH_CLUSTERS
 from frustumcull.scene.cull_data import CullData
@@ -65,9 +65,10 @@ class Selector:
         sizes = self._sizes if split else np.full_like(self._sizes, UNDIVIDED)
         rules = data.split_above, sizes, self._submeshes
         seen_from = frustum.padded_planes, view.eye, np.empty((6, 4))
+        listed = candidates, np.empty_like(candidates)
         occludees = np.empty(len(candidates) + 4096, np.int64)
         while (
-            count := _choose(scene.objects, geometry, *rules, *seen_from, candidates, occludees)
+            count := _choose(scene.objects, geometry, *rules, *seen_from, *listed, occludees)
         ) > len(occludees):
             occludees = np.empty(count, np.int64)
         selection = Selection(geometry, occludees[:count], sizes)
@@ -99,21 +100,28 @@ def _choose(
     eye: F64,
     local: F64,
     candidates: I32,
+    meshes: I32,
     occludees: I64,
 ) -> int:
     """Each candidate whole or, if it is worth splitting, has levels of detail or has too many
     submeshes for one occludee, its branches that are not outside. Past the end of `occludees` it
-    only counts."""
+    only counts. `meshes` is scratch."""
     objects, geometry, planes, eye, local = borrowed((objects, geometry, planes, eye, local))
     nodes, mesh_nodes, size = geometry.nodes, geometry.mesh_nodes, 0
+    exact = not len(geometry.cut.errors)
+    # A loop of its own lets many of these scattered reads be under way at once.
     for k in range(len(candidates)):
-        prefetch(objects.mesh_ids, wide(candidates[min(k + AHEAD, len(candidates) - 1)]), 1)
-        index = wide(candidates[k])
-        mesh = wide(objects.mesh_ids[index])
+        meshes[k] = objects.mesh_ids[np.uint64(candidates[k])]
+    for k in range(len(candidates)):
+        index, mesh = wide(candidates[k]), wide(np.uint32(meshes[k]))
         split = sizes[mesh] < UNDIVIDED and worth_splitting(objects, index, split_above, eye)
-        if not split and submeshes[mesh] <= BRANCH_CLUSTERS and not has_levels(geometry, mesh):
+        if (
+            not split
+            and submeshes[mesh] <= BRANCH_CLUSTERS
+            and (exact or not has_levels(geometry, mesh))
+        ):
             if size < len(occludees):
-                occludees[size] = index << OBJECT_SHIFT
+                occludees[np.uint64(size)] = index << OBJECT_SHIFT
             size += 1
             continue
         localize(objects, geometry.mesh_origins, index, planes, SLACK, local)
