@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import panda3d.core as p3d
-from frustumcull.render.pool import Pool
 
 from frustumcull import scenes
+from frustumcull.render.geometry_buffer import _pack
 from frustumcull.render.layout import FOG_DEPTH
 
 HERE = Path(__file__).parent
@@ -66,8 +66,10 @@ class Peer:
         p3d.load_prc_file_data("", SETTINGS)
         self.scene, self.size = scenes.build(name), size
         self.scene.set_time(0)
-        self.pool = Pool(self.scene)
-        assert all(s.alpha == "opaque" and not s.double_sided for s in self.pool.states)
+        data = self.data = self.scene.cull_data
+        counts = np.array([len(part.positions) for part in data.parts])
+        self.vertices = _pack(data, 0, 0, counts, data.owners)
+        assert all(s.alpha == "opaque" and not s.double_sided for s in self.data.states)
         self.engine = p3d.GraphicsEngine.get_global_ptr()
         properties = p3d.FrameBufferProperties()
         properties.set_rgba_bits(8, 8, 8, 8)
@@ -90,7 +92,7 @@ class Peer:
         self.camera = self.root.attach_new_node(p3d.Camera("camera"))
         self.buffer.make_display_region().camera = self.camera
         self.world = self.root.attach_new_node("world")
-        self.textures = [self._texture(state.texture) for state in self.pool.states]
+        self.textures = [self._texture(state.texture) for state in self.data.states]
         self._add_sky()
         # Panda3D's own `gl-finish` setting waits after every draw, which would be unfair.
         self._finish = ctypes.CDLL(ctypes.util.find_library("GL")).glFinish
@@ -134,13 +136,13 @@ class Peer:
         sky.set_bin("fixed", 0)
         sky.set_depth_write(False)
 
-    def _section(self, section):
-        """One section's vertex columns and triangles."""
-        pool, first = self.pool, self.pool.sections.size[:section].sum()
-        corners = pool.geometry.triangles[first : first + pool.sections.size[section]]
+    def _submesh(self, submesh):
+        """One submesh's vertex columns and triangles."""
+        data, first = self.data, self.data.submesh_sizes[:submesh].sum()
+        corners = data.geometry.triangles[first : first + data.submesh_sizes[submesh]]
         used, triangles = np.unique(corners, return_inverse=True)
-        vertices, state = pool.vertices[used], pool.states[pool.sections.state[section]]
-        origin = pool.geometry.mesh_origins[pool.section_meshes[section]]
+        vertices, state = self.vertices[used], data.states[data.submesh_states[submesh]]
+        origin = data.geometry.mesh_origins[data.submesh_meshes[submesh]]
         columns = {"vertex": vertices["position"] + origin, "color": vertices["color"] / 65535}
         if state.smooth:
             columns["normal"] = vertices["normal"][:, :3] / 32767
@@ -150,20 +152,20 @@ class Peer:
 
     def set_up(self, layout, cells):
         """Rebuild the graph, `cells` to the longest side, as "nodes", "merged" or "instanced"."""
-        scene, pool = self.scene, self.pool
+        scene, data = self.scene, self.data
         self.world.remove_node()
         self.world = self.root.attach_new_node("world")
-        self._sections = [self._section(s) for s in range(len(pool.section_meshes))]
-        self._of_mesh = [np.flatnonzero(pool.section_meshes == m) for m in range(len(scene.meshes))]
+        self._submeshes = [self._submesh(s) for s in range(len(data.submesh_meshes))]
+        self._of_mesh = [np.flatnonzero(data.submesh_meshes == m) for m in range(len(scene.meshes))]
         self._states = []
-        for state, texture in zip(pool.states, self.textures, strict=True):
+        for state, texture in zip(data.states, self.textures, strict=True):
             flags = [layout.upper(), *["SMOOTH"] * state.smooth, *["TEXTURED"] * bool(texture)]
             holder = p3d.NodePath("state")
             holder.set_shader(self._shader(*flags))
             if texture:
                 holder.set_texture(texture)
             self._states.append(holder.get_state())
-        self._geoms = [geom(*section) for section in self._sections]
+        self._geoms = [geom(*submesh) for submesh in self._submeshes]
         self._tints = np.hstack([(scene.tints / 255) ** 2, np.ones((len(scene), 1))])
         self._lows, self._highs = scene.boxes(np.arange(len(scene)))
         offsets = scene.centers - scene.centers.min(axis=0)
@@ -183,35 +185,37 @@ class Peer:
             getattr(self, f"_{layout}")(cell, objects)
 
     def _copies(self, objects):
-        """Each section that the objects use, with the objects that use it."""
+        """Each submesh that the objects use, with the objects that use it."""
         meshes = self.scene.mesh_ids[objects]
         for mesh in np.unique(meshes):
-            for section in self._of_mesh[mesh]:
-                yield section, objects[meshes == mesh]
+            for submesh in self._of_mesh[mesh]:
+                yield submesh, objects[meshes == mesh]
 
     def _nodes(self, cell, objects):
         for index in objects:
             node = p3d.GeomNode("")
-            for section in self._of_mesh[self.scene.mesh_ids[index]]:
-                node.add_geom(self._geoms[section], self._states[self.pool.sections.state[section]])
+            for submesh in self._of_mesh[self.scene.mesh_ids[index]]:
+                node.add_geom(self._geoms[submesh], self._states[self.data.submesh_states[submesh]])
             path = cell.attach_new_node(node)
             matrix = np.vstack([self.scene.matrices[index], (0, 0, 0, 1)])
             path.set_mat(p3d.Mat4(*matrix.T.ravel()))
             path.set_shader_input("tint", p3d.Vec4(*self._tints[index]))
 
     def _instanced(self, cell, objects):
-        for section, copies in self._copies(objects):
+        for submesh, copies in self._copies(objects):
             rows = {f"row{r}": self.scene.matrices[copies, r] for r in range(3)}
             node = p3d.GeomNode("")
-            node.add_geom(geom(*self._sections[section], rows | {"copy_tint": self._tints[copies]}))
-            node.state = self._states[self.pool.sections.state[section]]
+            node.add_geom(
+                geom(*self._submeshes[submesh], rows | {"copy_tint": self._tints[copies]})
+            )
+            node.state = self._states[self.data.submesh_states[submesh]]
             bound(node, self._lows[copies].min(axis=0), self._highs[copies].max(axis=0))
             cell.attach_new_node(node).set_instance_count(len(copies))
 
     def _merged(self, cell, objects):
         by_state = {}
-        for section, copies in self._copies(objects):
-            columns, triangles = self._sections[section]
+        for submesh, copies in self._copies(objects):
+            columns, triangles = self._submeshes[submesh]
             matrices, count = self.scene.matrices[copies], len(columns["vertex"])
             turned = matrices[:, :, :3].swapaxes(1, 2)
             baked = {name: np.tile(values, (len(copies), 1, 1)) for name, values in columns.items()}
@@ -219,7 +223,7 @@ class Peer:
             baked["color"] *= self._tints[copies, None]
             if "normal" in baked:
                 baked["normal"] = columns["normal"] @ turned
-            pieces, indices = by_state.setdefault(self.pool.sections.state[section], ([], []))
+            pieces, indices = by_state.setdefault(self.data.submesh_states[submesh], ([], []))
             base = sum(len(piece["vertex"]) for piece in pieces)
             pieces.append({k: v.reshape(-1, v.shape[2]) for k, v in baked.items()})
             bases = base + count * np.arange(len(copies), dtype=np.int32)

@@ -20,7 +20,8 @@ from frustumcull import scenes
 from frustumcull.culling.pyramid import FARTHEST
 from frustumcull.measure.bench import LIMIT, Stopwatch
 from frustumcull.render.driver import driver_name
-from frustumcull.render.modes import DEFAULT_MODE, available_modes
+from frustumcull.render.modes import available_modes
+from frustumcull.visibility.modes import DEFAULT_MODE
 
 WORKLOADS = {"field": ((640, 360), 16), "city": ((1280, 720), 48)}
 # For each layout, the numbers of cells along the longest side to try.
@@ -91,6 +92,11 @@ def compare(ctx, name):
         stopwatch = stack.enter_context(Stopwatch(ours, size))
         for mode in modes:
             contenders[mode] = lambda moment, mode=mode: stopwatch.sample(mode, moment)[0]
+        if name == "field":
+            simplified = stack.enter_context(ours.viewport())
+            simplified.detail = 1
+            detailed = stack.enter_context(Stopwatch(simplified, size))
+            contenders["detail 1"] = lambda moment: detailed.sample(DEFAULT_MODE, moment)[0]
         # The first of each pair is a warm-up, in which Panda3D uploads what has come into view.
         rows = [[(frame(t), frame(t))[1] for frame in contenders.values()] for t in times]
     mean, median = (
@@ -103,7 +109,9 @@ def compare(ctx, name):
     if name == "field":
         share = min(mean[mode] for mode in modes[:-1]) / mean["Panda3D"]
         print(f"  our fastest takes {share:.2f} of Panda3D's time (target: at most 0.9)")
-        return same and share <= 0.9
+        less = mean["detail 1"] / mean["Panda3D"]
+        print(f"  {DEFAULT_MODE} at detail 1 takes {less:.2f} of it (target: at most 0.5)")
+        return same and share <= 0.9 and less <= 0.5
     gains = [by["Panda3D"] / by[DEFAULT_MODE] for by in (mean, median)]
     over = median[DEFAULT_MODE] / median[LIMIT]
     print(f"  {DEFAULT_MODE} is {gains[0]:.2f}× as fast by mean, {gains[1]:.2f}× by median (5)")
