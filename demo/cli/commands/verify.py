@@ -111,11 +111,10 @@ def _bound(bound: BoundCheck) -> Text:
             f"in {counted(bound.beyond, 'pixel')}; the worst is {bound.worst:.2g} px out or more"
         )
         return styled(f"FAIL: the levels of detail are not within {limit} {where}.", "bold red")
-    return styled(
-        f"Both drew levels of detail, and every surface is within {limit}. Its depths left "
-        f"{counted(bound.measured, 'pixel')} in doubt, which the triangles settled.",
-        "green",
-    )
+    text = f"Both drew levels of detail, and every surface is within {limit}."
+    if bound.measured:
+        text += f" The triangles settled {counted(bound.measured, 'pixel')} that depth could not."
+    return styled(text, "green")
 
 
 def _advise(
