@@ -1,6 +1,8 @@
 """Frame-time ratios that one `frustumcull bench` cannot give.
 
-    uv run python tests/benchmarks/frames.py [tour] [million] [meshes] [copies] [visible] [blended]
+    uv run python tests/benchmarks/frames.py [CASE ...]
+
+The cases are tour, million, million_gpu, meshes, copies, visible and blended.
 
 The things compared take turns, in one process.
 """
@@ -39,15 +41,20 @@ def tour(ctx):
     print(f"  and takes {occlusion / limit:.2f}× the limit (at most 1.6)")
 
 
-def million(ctx):
+def million(ctx, modes=()):
     """The same tour through a city ten times the size."""
     small, large = (fc.Renderer(ctx, scenes.build("city", n)) for n in (100_000, 1_000_000))
     with small, large, Stopwatch(small, SIZE) as first, Stopwatch(large, SIZE) as second:
-        for mode in ("occlusion", "tree", "gpu")[: 2 + (ctx.version_code >= 430)]:
+        for mode in modes or ("occlusion", "tree", "gpu")[: 2 + (ctx.version_code >= 430)]:
             times = [0, *small.scene.tour.sample_times(48 if mode == "occlusion" else 12)]
             pairs = [[watch.sample(mode, t)[0] for watch in (first, second)] for t in times]
             a, b = np.mean(pairs[1:], axis=0)
             print(f"{mode}: {a:.1f} ms at 100,000 and {b:.1f} ms at 1,000,000: {b / a:.2f}×")
+
+
+def million_gpu(ctx):
+    """The same in `gpu` mode alone, where it may take at most 1.2 times as long."""
+    million(ctx, ["gpu"])
 
 
 def meshes(ctx):
@@ -149,6 +156,9 @@ def blended(ctx):
 if __name__ == "__main__":
     context = fc.headless_context()
     print(driver_name(context))
-    cases = {case.__name__: case for case in (tour, million, meshes, copies, visible, blended)}
+    cases = {
+        case.__name__: case
+        for case in (tour, million, million_gpu, meshes, copies, visible, blended)
+    }
     for name in sys.argv[1:] or cases:
         cases[name](context)
