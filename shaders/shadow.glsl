@@ -23,9 +23,9 @@ vec3 light_space() {
 // Four bilinear reads give it, as in C. Sigg and M. Hadwiger, "Fast Third-Order Texture Filtering".
 float filtered(vec2 at, float depth, float texel_size) {
     vec2 texel = floor(at - 0.5), f = at - 0.5 - texel, g = 1.0 - f;
-    vec2 outer_low = g * g * g / 6.0, outer_high = f * f * f / 6.0;
-    vec2 low = outer_low + 2.0 / 3.0 - f * f + 3.0 * outer_high, high = 1.0 - low;
-    vec2 a = (texel + 0.5 - outer_low / low) * texel_size, b = (texel + 1.5 + outer_high / high) * texel_size;
+    // These fits need no division. They are exact where `f` is 0 or 1, so the result has no steps.
+    vec2 a = (texel + 0.5 - 0.2 * g * g) * texel_size, b = (texel + 1.5 + 0.2 * f * f) * texel_size;
+    vec2 high = (1.0 + 4.0 * f) / 6.0;
     vec2 left = vec2(texture(shadow_maps, vec3(a, depth)), texture(shadow_maps, vec3(a.x, b.y, depth)));
     vec2 right = vec2(texture(shadow_maps, vec3(b.x, a.y, depth)), texture(shadow_maps, vec3(b, depth)));
     vec2 rows = mix(left, right, high.x);

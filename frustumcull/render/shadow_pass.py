@@ -31,21 +31,24 @@ class ShadowAtlas(Canvas):
         with buffers.building():
             depth = buffers.own(ctx.depth_texture(size))
             framebuffer = buffers.own(ctx.framebuffer(depth_attachment=depth))
-        depth.repeat_x = depth.repeat_y = False
+        # It is left to repeat, which a software rasteriser reads faster. No edge is ever used.
         depth.compare_func, depth.filter = self.AS_NEAR, (moderngl.LINEAR, moderngl.LINEAR)
         self.disown(self._buffers)
         self._buffers = self.own(buffers)
         self.size, self.depth, self.framebuffer = size, depth, framebuffer
+        self._used: dict[int, Rectangle] = {}
 
     def choose(self, number: int, side: int, used: Rectangle) -> None:
-        """Confine drawing and clearing to the `used` part of one map, of `side` texels each way."""
+        """Confine drawing to the `used` part of one map, of `side` texels each way."""
         self.resize((2 * side, 2 * side))
         x, y = number % 2 * side, number // 2 * side
         self.framebuffer.viewport = x, y, side, side
-        self.framebuffer.scissor = x + used[0], y + used[1], *used[2:]
+        self._stale = self._used.get(number, (x, y, side, side))
+        self._used[number] = self.framebuffer.scissor = x + used[0], y + used[1], *used[2:]
 
     def clear(self, color: tuple[float, float, float, float] = (0, 0, 0, 0)) -> None:
-        self.framebuffer.clear(depth=self.EMPTY_DEPTH, viewport=self.framebuffer.scissor)
+        """Empty the chosen map, of which only the part that was used last time holds anything."""
+        self.framebuffer.clear(depth=self.EMPTY_DEPTH, viewport=self._stale)
 
 
 class ShadowPass(ResourceOwner):
