@@ -1,12 +1,13 @@
 """Render every picture in the README and the manual: `uv run python docs/pictures.py`."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from frustumcull.demo.cli.main import main as run
 from frustumcull.demo.ui.gui import Gui
 from frustumcull.demo.viewer import actions
-from frustumcull.demo.viewer.state import Picture
+from frustumcull.demo.viewer.state import Guide, Orbit, Picture
 from frustumcull.demo.viewer.viewer import Viewer
 from PIL import Image
 
@@ -21,13 +22,13 @@ COMMANDS = {
     "tour.webp": ("render city --size 896x504 --time 5 --seconds 4", 0),
     "trio.jpg": ("render trio --mode triangle", 0),
     "lab.png": ("lab --point=-3,0,-2 --radius 1", 0),
-    "fault.jpg": ("verify trio --fault center-only --size 640x360", 1),
+    "fault.jpg": ("verify trio --fault center-only --shadows --size 640x360", 1),
 }
 
 
 def viewer_picture(gui, scene, size=SIZE, *, mode="occlusion", prepare=None, **settings):
     state = actions.begin(scene, mode=mode)
-    vars(state).update(settings)
+    vars(state).update(settings, shadows=True)
     if prepare:
         prepare(state)
     viewer = Viewer(gui, scene, state)
@@ -51,15 +52,33 @@ def hidden_building(ctx, scene):
     return int(hidden[np.linalg.norm(scene.centers[hidden] - camera.eye, axis=1).argmin()])
 
 
+def save(picture, name):
+    picture.save(IMAGES / name, quality=85, optimize=True)
+
+
+def run_command(name):
+    """A still is saved again, smaller than the commands make it."""
+    (command, status), still = COMMANDS[name], not name.endswith(".webp")
+    with TemporaryDirectory() as folder:
+        output = Path(folder, "still.png") if still else IMAGES / name
+        assert run([*command.split(), "-o", str(output)]) == status, command
+        if still:
+            with Image.open(output) as picture:
+                save(picture, name)
+
+
 def main():
-    for name, (command, status) in COMMANDS.items():
-        assert run([*command.split(), "-o", str(IMAGES / name)]) == status, command
+    for name in COMMANDS:
+        run_command(name)
     ctx, city = fc.headless_context(), scenes.build("city")
     gui = Gui(ctx)
     heat = {"picture": Picture.OVERDRAW, "show_inset": False}
     pictures = {
         "frozen.jpg": viewer_picture(gui, city, prepare=fly_out),
         "inspector.jpg": viewer_picture(gui, city, picked=hidden_building(ctx, city)),
+        "casters.jpg": viewer_picture(
+            gui, city, (1024, 576), observed=True, guides={Guide.CASCADES}, orbit=Orbit(zoom=0.35)
+        ),
         "overdraw.jpg": np.hstack(
             [
                 viewer_picture(gui, city, (640, 480), mode=m, **heat)
@@ -68,7 +87,7 @@ def main():
         ),
     }
     for name, pixels in pictures.items():
-        Image.fromarray(pixels).save(IMAGES / name, quality=88)
+        save(Image.fromarray(pixels), name)
 
 
 if __name__ == "__main__":
