@@ -53,6 +53,10 @@ def hidden_building(ctx, scene):
 
 
 def save(picture, name):
+    if name.endswith(".png"):
+        picture = picture.quantize(
+            method=Image.Quantize.MAXCOVERAGE, kmeans=100, dither=Image.Dither.NONE
+        )
     picture.save(IMAGES / name, quality=85, optimize=True)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from frustumcull.arrays import F64, I32
 from frustumcull.culling.occlusion import CullParameters
-from frustumcull.culling.pyramid import DEPTH_MARGIN, FARTHEST, Pyramid, level
+from frustumcull.culling.pyramid import DEPTH_MARGIN, FARTHEST, Pyramid, empty_pyramid, level
 from frustumcull.culling.ranges import (
     RANGE_OBJECT,
     RANGE_SUBMESH,
@@ -28,6 +28,8 @@ from frustumcull.visibility.visibility import Visibility
 
 # The camera's depth is taken in at most this many tiles. More cost more than the casters they drop.
 _MOST_TILES = 4096
+# With no depth, only the frustum's outline matters, and tiles of 32 pixels follow it well enough.
+_EMPTY_SHIFT = 5
 # A shader's float32 misjudges a distance by far less than this share of it.
 _DISTANCE_ERROR = 1e-3
 
@@ -65,9 +67,9 @@ class Casters:
 class CasterCulling:
     """Chooses the casters for one camera.
 
-    A mode that tests only frustums tests each cascade's. One with occlusion also drops what shades
-    nothing visible. The maps are drawn before the picture is, so it is the CPU's rasteriser that
-    says what is hidden, in every such mode.
+    `sphere` and `tree` test each cascade's frustum. The stronger modes also drop what shades
+    nothing in the camera's or, with occlusion, nothing visible. The maps are drawn before the
+    picture is, so it is the CPU's rasteriser that says what is hidden, in every such mode.
     """
 
     def __init__(self, scene: Scene, extent: ShadowExtent) -> None:
@@ -81,18 +83,25 @@ class CasterCulling:
         self._extent.follow()
         cascades = cascades_for(view, self._scene.sky, self._extent)
         by_camera = fault == CAMERA_CASTERS and MODES[mode].objects == "spheres"
-        if not MODES[mode].occlusion:
+        if not (MODES[mode].triangles or MODES[mode].occlusion):
             self._light.mode = mode
             lights = [view if by_camera else cascade.view for cascade in cascades]
             ranges = [self._light.cull(light, levels_of=view).ranges for light in lights]
             used = [(0, 0, *cascade.view.size) for cascade in cascades]
         else:
-            self._camera.cull(view)
-            masks = list(map(_Tiles(view, self._camera.cpu_depth.last).mask, cascades))
+            masks = list(map(_Tiles(view, self._depth(view, mode)).mask, cascades))
             ranges = list(map(self._shading, cascades, masks))
             used = list(map(used_rectangle, masks))
         casting, backdrops = tuple(map(self._casting, ranges)), self._extent.backdrops
         return Casters(tuple(cascades), casting, tuple(used), backdrops, by_camera)
+
+    def _depth(self, view: View, mode: str) -> Pyramid:
+        """As much as that mode knows of how far the camera sees."""
+        if not MODES[mode].occlusion:
+            self._camera.choose_levels(view)
+            return empty_pyramid(*view.size, _EMPTY_SHIFT)
+        self._camera.cull(view)
+        return self._camera.cpu_depth.last
 
     def _shading(self, cascade: Cascade, mask: Pyramid) -> I32:
         """The ranges that lie between the sun and something that the camera may see."""

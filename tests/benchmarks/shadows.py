@@ -12,8 +12,6 @@ import numpy as np
 import frustumcull as fc
 from frustumcull import scenes
 from frustumcull.measure.bench import LEAD_IN
-from frustumcull.scene.shadow_extent import ShadowExtent
-from frustumcull.visibility.casters import CasterCulling
 
 SIZE = (1280, 720)
 MOMENTS = 24
@@ -39,7 +37,7 @@ def main():
     moments = [
         t for t in scene.tour.sample_times(MOMENTS) if scene.camera_at(t).eye[1] < STREET_LEVEL
     ]
-    by_frustum = CasterCulling(scene, ShadowExtent(scene))
+    by_frustum = fc.Visibility(scene, "tree")
     times, triangles = [], []
     with fc.Renderer(ctx, scene) as plain:
         shaded = plain.viewport()
@@ -47,9 +45,8 @@ def main():
         for moment in [moments[0], *moments]:
             (_, without), (frame, with_them) = timed(plain, moment), timed(shaded, moment)
             times.append((without, with_them, (frame.cull_ms, 0)))
-            triangles.append(
-                (frame.casters.triangles, by_frustum.cull(frame.view, "tree").triangles)
-            )
+            kept = [by_frustum.cull(cascade.view).ranges for cascade in frame.casters.cascades]
+            triangles.append((frame.casters.triangles, np.vstack(kept)[:, fc.Range.COUNT].sum()))
     (drawn, possible), (without, with_them, (cull_ms, _)) = (
         np.mean(rows[1:], axis=0) for rows in (triangles, times)
     )

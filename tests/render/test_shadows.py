@@ -201,6 +201,7 @@ def test_a_caster_out_of_view_is_kept_and_the_fault_loses_it(renderer_of):
     frame = renderer.settle(CAMERA, SIZE)
     assert report(frame, 1).to_json()["shadow_only"] and not report(frame, 2).shadow.cascades
     assert "drawn only for its shadow" in report(frame, 1).sentence
+    assert renderer.draw(CAMERA, SIZE, mode="triangle").casters.drawn.tolist() == [0, 1]
     renderer.fault = "camera-casters"
     assert verify(renderer, ["sphere"], frames=1, size=SIZE).modes["sphere"].missing == {1}
     assert "camera's frustum" in report(renderer.draw(CAMERA, SIZE, mode="sphere"), 1).sentence
