@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from frustumcull.scene.material import Material, Sky, Texture, srgb_to_linear
     from frustumcull.scene.mesh import Mesh, Part
     from frustumcull.scene.path import CameraPath
-    from frustumcull.scene.scene import Hit, Scene
+    from frustumcull.scene.posed_objects import Hit
+    from frustumcull.scene.scene import Scene
     from frustumcull.scene.search import find_object, matching_objects, search_objects
     from frustumcull.scene.transform import quaternions, transforms
     from frustumcull.scene.view import View
@@ -70,7 +71,8 @@ _MODULES = {
     "scene.material": ("Material", "Sky", "Texture", "srgb_to_linear"),
     "scene.mesh": ("Mesh", "Part"),
     "scene.path": ("CameraPath",),
-    "scene.scene": ("Hit", "Scene"),
+    "scene.posed_objects": ("Hit",),
+    "scene.scene": ("Scene",),
     "scene.search": ("find_object", "matching_objects", "search_objects"),
     "scene.transform": ("quaternions", "transforms"),
     "scene.view": ("View",),

@@ -19,7 +19,8 @@ from frustumcull.render.context import in_own_context
 from frustumcull.render.frame import Frame
 from frustumcull.render.renderer import Renderer
 from frustumcull.scene.camera import Camera
-from frustumcull.scene.scene import Hit, Scene
+from frustumcull.scene.posed_objects import Hit
+from frustumcull.scene.scene import Scene
 from frustumcull.scene.search import find_object
 from frustumcull.scene.view import Size, View
 from frustumcull.visibility.modes import DEFAULT_MODE, MODES

@@ -15,7 +15,8 @@ from frustumcull.culling.ranges import RANGE_OBJECT, triangles_in, whole_ranges
 from frustumcull.errors import InputError
 from frustumcull.render.pixels import Pixels
 from frustumcull.scene.camera import Camera
-from frustumcull.scene.scene import Hit, Scene
+from frustumcull.scene.posed_objects import Hit
+from frustumcull.scene.scene import Scene
 from frustumcull.scene.view import View
 from frustumcull.visibility.casters import Casters
 from frustumcull.visibility.decisions import Decisions
