@@ -25,7 +25,7 @@ class ShadowExtent:
 
     `backdrops` are the hollow, convex objects that enclose the scene, and cast no shadow. `whole`
     is the box around all that is shown, and `focus` leaves out backdrops and a ground, which may be
-    vast. Both are None if nothing could cast a shadow.
+    vast. Both are None if nothing could cast a shadow. `typical` is the objects' median radius.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -64,6 +64,7 @@ class ShadowExtent:
         self._in_focus = (scene.mesh_triangles[scene.mesh_ids] > 0) & scene.shown
         solid = np.flatnonzero(self._in_focus).astype(np.int32)
         radii = scene.radii[solid]
+        self.typical = float(np.median(radii)) if len(radii) else 0.0
         count = min(_LARGEST, len(solid))
         largest = solid[np.argpartition(-radii, count - 1)[:count]] if count else solid
         largest = largest[scene.radii[largest] >= _VAST * radii.max(initial=0)]

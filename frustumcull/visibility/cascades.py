@@ -23,7 +23,9 @@ FILTER_REACH = 6
 OVERLAP = 1.15
 
 # Each slice ends this many times as far away as the last, so four span 64 to 1.
-_RATIO = 4.0
+_RATIO = 4
+# In a vast scene the ratio grows, until the first slice is this many typical objects' radii deep.
+_FIRST_RADII = 16
 # A cascade is not worth drawing unless it is this many times finer than the next.
 _FINER = 1.5
 # Nor is one that ends within this many times the near plane's distance, where little is seen.
@@ -32,7 +34,7 @@ _SHORTEST = 16
 # its texels apart.
 _DEEPEST = 1024
 # About as many texels across as the picture has pixels, within what any driver can afford.
-_LEAST_SIDE, _MOST_SIDE = 256, 2048
+_LEAST_SIDE, _MOST_SIDE = 512, 2048
 _CORNERS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 _BOX_CORNERS = np.arange(8)[:, None] >> np.arange(3) & 1
 
@@ -80,7 +82,11 @@ def cascades_for(view: View, sky: Sky, extent: ShadowExtent) -> list[Cascade]:
     farthest = float(((whole - view.eye) @ view.forward).max())
     floor = float(extent.whole[0, 1] - 1e-4 * np.linalg.norm(whole - view.eye, axis=1).max())
     last = min(farthest, view.far, sky.fog or math.inf)
-    if not (squares := _squares(view, sky, focus, axes, min(last, sky.shadow_distance or last))):
+    if not (
+        squares := _squares(
+            view, sky, focus, extent.typical, min(last, sky.shadow_distance or last)
+        )
+    ):
         return []
 
     # All share one range of depth, which moves in steps and so rounds alike from frame to frame.
@@ -106,19 +112,21 @@ def cascades_for(view: View, sky: Sky, extent: ShadowExtent) -> list[Cascade]:
     return cascades
 
 
-def _squares(view: View, sky: Sky, focus: F64, axes: F64, last: float) -> list[_Square]:
+def _squares(view: View, sky: Sky, focus: F64, typical: float, last: float) -> list[_Square]:
     """What each cascade must cover, up to the distance `last`. `focus` is a box's corners."""
-    first = 0.0 if view.perspective else view.near
+    axes, first = light_axes(sky), 0.0 if view.perspective else view.near
     across = math.dist(focus[0], focus[-1])
     if last <= view.near or across <= 1e-9 * np.abs(focus).max():
         return []
     # The slices stay as they are while the camera is in the scene, and beyond it each grows into
     # the next. Fitted planes jump about, so they ignore those.
-    reach = _rounded_up(across, 2**0.5)
-    reach *= _rounded_up(max(np.linalg.norm(focus - view.eye, axis=1).max() / reach, 1), _RATIO)
     fitted = view.camera.fitted if view.camera else ()
     limits = sky.fog, sky.shadow_distance, "far" not in fitted and max(view.far, 0)
-    reach = min([reach, *filter(None, limits)])
+    reach, limit = _rounded_up(across, 2**0.5), min(filter(None, limits), default=math.inf)
+    span = min(reach, limit) / (_FIRST_RADII * typical or math.inf)
+    ratio = max(_RATIO, round(span ** (1 / (MAX_CASCADES - 1))))
+    reach *= _rounded_up(max(np.linalg.norm(focus - view.eye, axis=1).max() / reach, 1), ratio)
+    reach = min(reach, limit)
     shortest = view.near * (1 if "near" in fitted else _SHORTEST)
 
     lit = focus @ axes.T
@@ -126,7 +134,7 @@ def _squares(view: View, sky: Sky, focus: F64, axes: F64, last: float) -> list[_
     widest = max(widest, 1e-3 * across)
     squares: list[_Square] = []
     start = first
-    for end in (reach / _RATIO**power for power in reversed(range(MAX_CASCADES))):
+    for end in (reach / ratio**power for power in reversed(range(MAX_CASCADES))):
         if (end > shortest or end == reach) and start < last:
             center, width = _sphere(view, start, end)
             if squares and width < _FINER * squares[-1].width:

@@ -91,6 +91,12 @@ def test_a_shadow_is_soft_and_reaches_the_foot_of_its_caster(renderer_of):
     assert np.count_nonzero((before > 2) & (before < before.max() - 2)) >= 2
 
 
+def test_a_stray_object_far_away_does_not_blur_the_shadows_away(renderer_of):
+    placed = [("table", BOX, (0, 2.5, 0), (4, 0.3, 4)), ("stray", BOX, (1e6, 0, 0), 1)]
+    darker = darkening(renderer_of(outdoors(*placed)), replace(CAMERA, far=1e6))[0]
+    assert np.count_nonzero(darker > 30) > 200
+
+
 def test_a_mask_casts_its_cut_out_and_glass_casts_nothing(renderer_of):
     half = texture([[(255, 255, 255, 255), (0, 0, 0, 0)]])
     meshes = (
