@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from frustumcull.arrays import I32, U8, Mask
+from frustumcull.culling.objects import OUTSIDE, PARTIAL
 from frustumcull.render.frame import Frame
 
 # Each ray names one caster. A few names are enough to start from, and a ray costs a millisecond.
 _MOST_RAYS = 16
+# A ray starts this share of the distance towards the eye, so that it misses its own surface.
+_LIFT = 1e-3
+_LOST = "What is out of view has lost its shadow: casters were culled by the camera's frustum."
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class ShadowReport:
     cascades: tuple[int, ...]  # those that drew it, from 0 for the nearest
     only: bool  # whether it was drawn for nothing else
     backdrop: bool
-    lost: bool  # whether a fault dropped it from the maps along with the picture
+    lost: bool  # whether a fault dropped from the maps whatever of it is out of view
 
     @property
     def text(self) -> str:
@@ -35,7 +39,7 @@ class ShadowReport:
             return "It was drawn only for its shadow, which may fall on something in view."
         if self.backdrop:
             return "It encloses the scene, so it casts no shadow."
-        return "Its shadow went too: casters were culled by the camera's frustum." * self.lost
+        return _LOST * self.lost
 
 
 def shadow_report(frame: Frame, index: int) -> ShadowReport | None:
@@ -43,23 +47,24 @@ def shadow_report(frame: Frame, index: int) -> ShadowReport | None:
     if (casters := frame.casters) is None:
         return None
     cascades, culled = casters.cascades_of(index), index not in frame.decisions.drawn
-    lost = casters.by_camera and culled and bool(frame.scene.shown[index])
+    lost = casters.by_camera and frame.decisions.reason(index).outcome in (OUTSIDE, PARTIAL)
     return ShadowReport(cascades, bool(cascades) and culled, index in casters.backdrops, lost)
 
 
 def lost_casters(reference: Frame, frame: Frame, pictures: tuple[U8, U8], where: Mask) -> I32:
-    """Some of the objects that shade the pixels `where` in `reference`, and that `frame` left out
-    of its shadow maps. `pictures` are those two frames'."""
+    """Some of the objects that shade the pixels `where` in `reference`, and not in `frame`.
+    `pictures` are those two frames'."""
     if reference.casters is None or frame.casters is None or not where.any():
         return np.empty(0, np.int32)
     scene, view = frame.scene, reference.view
-    suspects = np.setdiff1d(reference.casters.drawn, frame.casters.drawn)
+    suspects = reference.casters.drawn
     depth, gain = reference.pixels.depth(), (pictures[1].astype(int) - pictures[0]).sum(axis=2)
     gain *= where & np.isfinite(depth)
     # At a soft edge the ray may pass the caster by, so those are left out.
     places, found = np.argwhere(gain > max(gain.max() / 2, 0)), []
     for y, x in places[:: len(places) // _MOST_RAYS + 1].tolist():
         start, step = view.ray(x + 0.5, y + 0.5)
-        if hit := scene.raycast(start + step * depth[y, x], scene.sky.sun_direction, suspects):
+        point = start + step * (depth[y, x] - _LIFT * abs(depth[y, x]))
+        if hit := scene.raycast(point, scene.sky.sun_direction, suspects):
             found.append(hit.object)
     return np.unique(np.array(found, np.int32))

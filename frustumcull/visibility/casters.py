@@ -84,7 +84,8 @@ class CasterCulling:
         cascades = cascades_for(view, self._scene.sky, self._extent)
         by_camera = fault == CAMERA_CASTERS and MODES[mode].objects == "spheres"
         if not (MODES[mode].triangles or MODES[mode].occlusion):
-            self._light.mode = mode
+            # Spheres reach so far past the frustum that they would often hide the mistake.
+            self._light.mode = "triangle" if by_camera else mode
             lights = [view if by_camera else cascade.view for cascade in cascades]
             ranges = [self._light.cull(light, levels_of=view).ranges for light in lights]
             used = [(0, 0, *cascade.view.size) for cascade in cascades]

@@ -16,12 +16,12 @@ def test_only_render_has_shadows_unless_asked(run):
 
 
 def test_verify_catches_the_fault_and_explain_says_why(run):
-    outcome = run("verify city --objects 2000 --size 96x54 --frames 4 --fault camera-casters")
+    outcome = run(f"verify {CITY} --frames 2 --fault camera-casters")
     assert outcome.status == 1
     advice = next(line for line in outcome.out.splitlines() if "frustumcull explain" in line)
     words = shlex.split(advice)[1:]
     assert "culled by the camera's frustum" in run("", *words, "--json").json["reason"]
-    assert run("", *(w for w in words if "--fault" not in w), "--json").json["shadow_only"]
+    assert run("", *(w for w in words if "--fault" not in w), "--json").json["cascades"]
 
 
 def test_the_fault_needs_shadows_and_a_scene(run):
