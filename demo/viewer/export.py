@@ -25,8 +25,8 @@ def camera_options(state: ViewerState, size: tuple[int, int]) -> str:
     ]
     if state.detail:
         options.append(f"--detail {_exact(state.detail)}")
-    if state.shadows:
-        options.append("--shadows")
+    # The commands' defaults differ, so this is given either way.
+    options.append("--shadows" if state.shadows else "--no-shadows")
     if state.fault is not None and state.mode == "sphere":
         options.append(f"--fault {state.fault}")
     if state.clip is not None:

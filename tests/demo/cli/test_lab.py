@@ -32,7 +32,7 @@ def draw_and_tell(lab, *arguments):
     frames.append(None)
     told = lab._state.read().to_json() | vars(lab._state) | {"places": places, "frame": len(frames)}
     with open("draft", "w") as file:
-        json.dump(told, file)
+        json.dump(told | {"occlusion": None}, file)
     os.replace("draft", "state.json")
 Lab.draw = draw_and_tell
 sys.exit(main(["lab", "--size", "640x360"]))

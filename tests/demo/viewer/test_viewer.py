@@ -199,6 +199,7 @@ def test_verdict_colours_in_the_main_view(open_viewer, yard, hued):
 @pytest.mark.parametrize("guide", list(Guide))
 def test_each_guide_draws_in_the_observer_and_from_outside_a_freeze(open_viewer, yard, guide):
     user = open_viewer(yard)
+    user.state.shadows = guide is Guide.CASCADES
     user.press("f")
     user.state.camera = user.state.camera.moved((5, 20, 20), (0, 0, -10))
     for user.state.observed in (False, True):
