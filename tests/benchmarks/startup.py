@@ -29,6 +29,13 @@ def once(self, application, finish=None):
 window.Window.run = once
 sys.exit(main(sys.argv[1:]) or "no window opened")
 """
+# A viewer that stays open does this. Until then each start shares the cores with the compiling.
+FINISH_COMPILING = """
+import time, frustumcull as fc
+with fc.BackgroundWarmUp() as warming:
+    while not warming.done:
+        time.sleep(0.2)
+"""
 TRIMESH = """
 import sys, time, trimesh
 start = time.perf_counter()
@@ -61,6 +68,7 @@ def main(folder):
     }
     caches = {"NUMBA_CACHE_DIR": str(folder / "numba"), "XDG_CACHE_HOME": str(folder / "mesa")}
     cold, _ = run(*cases["city"], **caches)
+    run(FINISH_COMPILING, **caches)
     rounds = [[run(*case, **caches) for case in cases.values()] for _ in range(ROUNDS + 1)]
     figures = np.median(rounds[1:], axis=0)
     for name, (seconds, memory) in zip(cases, figures, strict=True):
