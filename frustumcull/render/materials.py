@@ -15,10 +15,10 @@ from frustumcull.render.pose_buffer import Posing
 from frustumcull.render.programs import Programs, set_uniforms
 from frustumcull.render.textures import upload
 from frustumcull.render.view_block import light_defines
-from frustumcull.scene.cull_data import DrawState
 from frustumcull.scene.deformation import Deformation
 from frustumcull.scene.material import Sky, Texture
 from frustumcull.scene.scene import Scene
+from frustumcull.scene.submeshes import DrawState
 
 _CLIP_DISTANCE0 = 0x3000
 
