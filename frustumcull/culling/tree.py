@@ -25,6 +25,8 @@ ROOT = FANOUT
 _EACH_BYTE = 0x0101010101010101
 # How many visits ahead to ask for memory: about one cache miss's worth of work.
 _AHEAD = 12
+# How many visits are tested before their children are listed.
+_BATCH = 32
 
 
 class Nodes(NamedTuple):
@@ -46,7 +48,8 @@ def node_boxes(nodes: Nodes, visits: I64) -> tuple[F64, F64]:
 
 def walk(nodes: Nodes, planes: F64, visits: I64, levels: int) -> I64:
     """The visits to all the descendants, that many `levels` down, that are outside no plane."""
-    queue = np.empty(len(visits) + min(len(visits) << 4 * levels, len(nodes.counts)) + 1, np.int64)
+    most = min(len(visits) << 4 * levels, len(nodes.counts))
+    queue = np.empty(2 * _BATCH + len(visits) + most + 1, np.int64)
     start, end = _walk(planes, nodes.boxes, nodes.children, nodes.counts, visits, levels, queue)
     return queue[start:end]
 
@@ -70,33 +73,41 @@ def _gather(boxes: F64, visits: I64, mins: F64, maxs: F64) -> None:
 def _walk(
     planes: F64, boxes: F64, children: I32, counts: U8, visits: I64, levels: int, queue: I64
 ) -> tuple[int, int]:
-    start, end = 0, len(visits)
-    for k in range(end):
-        queue[k] = visits[k]
+    """`queue` starts with two masks for each visit of a batch. The levels follow."""
+    start, end = 2 * _BATCH, 2 * _BATCH + len(visits)
+    for k in range(len(visits)):
+        queue[start + k] = visits[k]
     for _ in range(levels):
         stop = end
-        for k in range(start, stop):
-            # Unsigned positions spare numba's test for a negative index.
-            coming = queue[np.uint64(min(k + _AHEAD, stop - 1))]
-            needed = children[np.uint64(coming >> PLANE_BITS)] * FANOUT
-            prefetch_far(children, needed, 1)
-            prefetch_far(counts, needed, 1)
-            prefetch_far(boxes, 6 * needed if coming & ALL_PLANES else 0, 6 * FANOUT)
-            visit = queue[np.uint64(k)]
-            node = np.uint64(visit >> PLANE_BITS)
-            child, untested = children[node] * FANOUT, planes_of(visit, len(planes))
-            # One byte for each child.
-            kept, crossed = _EACH_BYTE >> min(8 * (FANOUT - counts[node]), 63), 0
-            while untested:
-                p = lowest_bit(untested)
-                untested &= untested - 1
-                x, y, z, d = planes[p, 0], planes[p, 1], planes[p, 2], planes[p, 3]
-                beyond, across = box_masks(boxes, 6 * child, x, y, z, d)
-                kept &= ~beyond
-                crossed |= across << p % PLANE_BITS
-            # Every child is written and only some are counted, as a branch would be a coin toss.
-            for i in range(FANOUT):
-                queue[np.uint64(end)] = (child + i) << PLANE_BITS | crossed >> 8 * i & ALL_PLANES
-                end += kept >> 8 * i & 1
+        for first in range(start, stop, _BATCH):
+            size = min(_BATCH, stop - first)
+            # No store's address may depend on a test, or the next test's loads wait for it.
+            for k in range(size):
+                # Unsigned positions spare numba's test for a negative index.
+                coming = queue[np.uint64(min(first + k + _AHEAD, stop - 1))]
+                needed = children[np.uint64(coming >> PLANE_BITS)] * FANOUT
+                prefetch_far(children, needed, 1)
+                prefetch_far(counts, needed, 1)
+                prefetch_far(boxes, 6 * needed if coming & ALL_PLANES else 0, 6 * FANOUT)
+                visit = queue[np.uint64(first + k)]
+                node = np.uint64(visit >> PLANE_BITS)
+                child, untested = children[node] * FANOUT, planes_of(visit, len(planes))
+                # One byte for each child.
+                kept, crossed = _EACH_BYTE >> min(8 * (FANOUT - counts[node]), 63), 0
+                while untested:
+                    p = lowest_bit(untested)
+                    untested &= untested - 1
+                    x, y, z, d = planes[p, 0], planes[p, 1], planes[p, 2], planes[p, 3]
+                    beyond, across = box_masks(boxes, 6 * child, x, y, z, d)
+                    kept &= ~beyond
+                    crossed |= across << p % PLANE_BITS
+                queue[2 * k], queue[2 * k + 1] = kept, crossed
+            for k in range(size):
+                child = children[np.uint64(queue[np.uint64(first + k)] >> PLANE_BITS)] * FANOUT
+                kept, crossed = queue[2 * k], queue[2 * k + 1]
+                # Every child is written and only some are counted: a branch would be a coin toss.
+                for i in range(FANOUT):
+                    queue[np.uint64(end)] = child + i << PLANE_BITS | crossed >> 8 * i & ALL_PLANES
+                    end += kept >> 8 * i & 1
         start = stop
     return start, end
