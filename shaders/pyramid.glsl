@@ -3,7 +3,10 @@
 #include "layout"
 
 layout(std140) uniform CullBlock { GpuCullParameters parameters; };
-layout(std430, binding = AT_PYRAMID) buffer Pyramid { float texels[]; };
+#ifndef PYRAMID_ACCESS
+#define PYRAMID_ACCESS
+#endif
+layout(std430, binding = AT_PYRAMID) PYRAMID_ACCESS buffer Pyramid { float texels[]; };
 
 const int MOST_TEXELS = 128;
 

@@ -93,31 +93,44 @@ class Frustum:
         frustum._set(_CLIP_PLANES[depth].dot(matrix).tolist(), math.hypot(*rows[3][:3]))
         return frustum
 
-    def _set(self, rows: _Rows, source: float) -> None:
+    def _set(self, rows: _Rows, source: float, origin: Sequence[float] = (0.0, 0.0, 0.0)) -> None:
         """Normalise `rows`, whose normals are differences of vectors about `source` long."""
-        planes, errors = [], []
+        planes, errors, offsets = [], [], []
         for name, (x, y, z, d) in zip(_names(len(rows)), rows, strict=True):
             length = math.hypot(x, y, z)
-            if length > TOLERANCE * source and math.isfinite(d / length):
-                planes.append((x / length, y / length, z / length, d / length))
+            if length > TOLERANCE * source and math.isfinite(offset := d / length):
+                planes.append((x / length, y / length, z / length, offset))
                 # A far plane is the small difference of two rows, which magnifies their rounding.
-                errors.append(TOLERANCE * max(1.0, source / length))
+                errors.append(TOLERANCE * source / length if source > length else TOLERANCE)
+                offsets.append(abs(offset))
             elif d == math.inf or (d > 0 and (length or source or name == "far")):
                 planes.append(_OPEN)
                 errors.append(TOLERANCE)
+                offsets.append(0.0)
             else:
                 which = f"the {name} plane" if name in PLANE_NAMES else name
                 raise InputError(f"{which} has no normal, so the frustum has no volume")
         # An offset near zero still carries the rounding of the eye's position. At most three
         # planes meet at the origin, so the third largest offset shows how large that is.
-        reach = sorted([abs(d) if d < math.inf else 0.0 for _, _, _, d in planes])[-3:][0]
-        self._planes = np.array(planes)
-        self._padded = np.array(planes + [_OPEN] * (-len(planes) % 6))
-        self._padded[: len(planes), 3] = [
+        reach = sorted(offsets)[-3:][0]
+        padded = [
             d + error * (abs(d) + reach) for (_, _, _, d), error in zip(planes, errors, strict=True)
         ]
-        self._planes.setflags(write=False)
-        self._padded.setflags(write=False)
+        self._store(planes, padded, origin)
+
+    def _store(self, planes: _Rows, padded_offsets: list[float], origin: Sequence[float]) -> None:
+        """Keep planes that are measured from `origin`. Every frame makes a frustum, and at this
+        size NumPy takes longer to start than plain floats take to finish."""
+        (u, v, w), slack = origin, TOLERANCE * math.hypot(*origin)
+        exact: list[float] = []
+        padded: list[float] = []
+        for (x, y, z, d), wider in zip(planes, padded_offsets, strict=True):
+            along = x * u + y * v + z * w
+            exact += x, y, z, d - along
+            padded += x, y, z, wider - (along - slack)
+        both = np.array([*exact, *padded, *_OPEN * (-len(planes) % 6)]).reshape(-1, 4)
+        both.setflags(write=False)
+        self._planes, self._padded = both[: len(planes)], both[len(planes) :]
 
     @property
     def planes(self) -> F64:
@@ -144,13 +157,8 @@ class Frustum:
         Far from the origin, building a frustum around the eye and then moving it is much more
         precise than putting the eye's position into the matrix.
         """
-        shift = real_array(offset, "offset", (3,))
-        along = self._planes[:, :3].dot(shift)
-        planes, padded = self._planes.copy(), self._padded.copy()
-        planes[:, 3] -= along
-        padded[: len(along), 3] -= along - TOLERANCE * math.hypot(*shift.tolist())
-        moved = Frustum.__new__(Frustum)
-        moved._planes, moved._padded = read_only(planes), read_only(padded)
+        moved, padded = Frustum.__new__(Frustum), self._padded[: len(self._planes), 3].tolist()
+        moved._store(self._planes.tolist(), padded, real_array(offset, "offset", (3,)).tolist())
         return moved
 
     def signed_distances(self, points: ArrayLike) -> F64:
@@ -187,6 +195,13 @@ class Frustum:
         return Explanation(verdict, plane, self.signed_distances(point))
 
 
+def frustum_around(eye: Sequence[float], planes: _Rows) -> Frustum:
+    """`Frustum(planes).translated(eye)`, for plain floats that need no checking."""
+    frustum = Frustum.__new__(Frustum)
+    frustum._set(planes, 0.0, eye)
+    return frustum
+
+
 def planes_to_test(frustum: Frustum) -> F64:
     """The padded planes of an argument that should be a `Frustum`."""
     if not isinstance(frustum, Frustum):
@@ -203,11 +218,6 @@ def _names(count: int) -> tuple[str, ...]:
 
 def _plane_rows(planes: ArrayLike) -> _Rows:
     """`planes` as lists of numbers, all finite but for offsets of +inf."""
-    # Every view makes a frustum, from an array that one sum can clear.
-    if type(planes) is np.ndarray and planes.dtype == np.float64 and planes.shape == (6, 4):
-        given: _Rows = planes.tolist()
-        if math.isfinite(sum(map(sum, given))):
-            return given
     array = regular(planes, "planes").copy()
     unbounded = []
     if array.shape[1:] == (4,) and array.dtype.kind == "f":

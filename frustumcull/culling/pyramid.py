@@ -129,7 +129,7 @@ def boxes_visible(pyramid: Pyramid, window: F64, eye: F64, mins: F64, maxs: F64)
 
 def row_lengths(window: F64) -> F64:
     """(4,): how far each of `window`'s outputs can move when a point moves by one unit."""
-    return np.asarray(np.abs(window[:, :3]).sum(axis=1))
+    return np.array([abs(x) + abs(y) + abs(z) for x, y, z, _ in window.tolist()])
 
 
 @kernel

@@ -85,7 +85,7 @@ def opaque_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
 
 def blended_draws(gpu_scene: GpuScene, ranges: I32, view: View) -> DrawList:
     """Draw the ranges so that each pixel gets them from far to near, whatever else is drawn."""
-    if not gpu_scene.scene.cull_data.blended.any():
+    if not gpu_scene.scene.cull_data.any_blended:
         return _NO_DRAWS
     ordered = _in_blend_order(gpu_scene.scene, ranges, view)
     keys = _draw_keys(gpu_scene, ordered)
@@ -130,18 +130,9 @@ def _batched(gpu_scene: GpuScene, ranges: I32, *, ordered: bool) -> DrawList:
     count, listed, copied = _group(mirrored, buffer.submeshes, ranges, ordered, draws, targets)
     draws, indices = draws[:count], np.empty((listed, 3), np.int32)
     vertices = np.empty((3 * copied, _WORDS), np.uint32)
-    words = buffer.vertices.view(np.uint32).reshape(-1, _WORDS)
+    words, corners = buffer.vertices.view(np.uint32), buffer.drawable.triangles.reshape(-1)
     cursors = draws[:, FIRST].copy()
-    used = _fill(
-        words,
-        buffer.drawable.triangles,
-        ranges,
-        draws,
-        targets,
-        cursors,
-        indices,
-        vertices,
-    )
+    used = _fill(words, corners, ranges, draws, targets, cursors, indices.ravel(), vertices.ravel())
     return DrawList(
         draws, ranges[:, RANGE_OBJECT].copy(), indices, vertices[:used], ranges, targets
     )
@@ -287,34 +278,35 @@ def _fill(
     indices: I32,
     vertices: U32,
 ) -> int:
-    """Write the index list and the copied vertices, and return how many vertices that took."""
+    """Write the index list and the copied vertices, and return how many vertices that took.
+    Triangles and vertices come flat."""
+    triangles, indices = borrowed((triangles, indices))
     used = 0
     for k in range(len(ranges)):
-        target = targets[k]
+        # Unsigned positions spare numba's test for a negative index.
+        target = np.uint64(targets[k])
         if draws[target, KIND] == INSTANCED:
             continue
         first, count, at = ranges[k, RANGE_FIRST], ranges[k, RANGE_COUNT], cursors[target]
         cursors[target] += count
-        low = high = triangles[first, 0]
-        for t in range(count):
-            for corner in range(3):
-                vertex = triangles[first + t, corner]
-                indices[at + t, corner] = vertex
-                low, high = min(low, vertex), max(high, vertex)
+        corners, listed = triangles[3 * first : 3 * (first + count)], indices[3 * at :]
         if draws[target, KIND] == GATHERED:
+            for n in range(len(corners)):
+                listed[n] = corners[n]
             continue
+        low = high = corners[0]
+        for n in range(len(corners)):
+            low, high = min(low, corners[n]), max(high, corners[n])
         # Copy the span of vertices that the range uses, or one for each corner if that is fewer.
-        span = high - low < 3 * count
-        copies = high - low + 1 if span else 3 * count
+        span = high - low < len(corners)
+        copies = high - low + 1 if span else len(corners)
         for n in range(copies):
-            vertex = low + n if span else triangles[first + n // 3, n % 3]
-            for word in range(_WORDS):
-                vertices[used + n, word] = stored[vertex, word]
-            vertices[used + n, _OWNER_WORD] = ranges[k, RANGE_OBJECT]
-        for t in range(count):
-            for corner in range(3):
-                indices[at + t, corner] = used + (
-                    indices[at + t, corner] - low if span else 3 * t + corner
-                )
+            source = np.uint64(_WORDS * wide(low + n if span else corners[n]))
+            copy = np.uint64(_WORDS * (used + n))
+            for word in range(np.uint64(_WORDS)):
+                vertices[copy + word] = stored[source + word]
+            vertices[copy + np.uint64(_OWNER_WORD)] = ranges[k, RANGE_OBJECT]
+        for n in range(len(corners)):
+            listed[n] = used + (corners[n] - low if span else n)
         used += copies
     return used

@@ -38,7 +38,7 @@ class OpenGlDepth(ResourceOwner):
         canvas = self._forward.canvas
         if (self.last.width, self.last.height) != canvas.size:
             self._allocate(canvas.size)
-        with self._forward.in_opengl():
+        with self._forward.in_opengl:
             if self._blocks is None:
                 canvas.read_depth(level(self.last, 0))
             else:

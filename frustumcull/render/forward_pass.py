@@ -37,6 +37,18 @@ class ShadowMaps(Protocol):
         """Give the maps to shaders that draw as `view` sees, if there are any."""
 
 
+class Timer:
+    """Adds up the `seconds` spent in its `with` blocks."""
+
+    seconds = 0.0
+
+    def __enter__(self) -> None:
+        self._start = time.perf_counter()
+
+    def __exit__(self, *error: object) -> None:
+        self.seconds += time.perf_counter() - self._start
+
+
 class _Cached(NamedTuple):
     ranges: I32
     windings: int
@@ -48,7 +60,7 @@ class ForwardPass(ResourceOwner):
     """Draws one picture at a time, and keeps its draws so that they can be issued again.
 
     Inside `drawing`, call `draw` as often as needed, and then `finish`. `pictures` counts the
-    pictures begun. `gl_seconds` is the last one's time in OpenGL, so the rest of it was culling.
+    pictures begun. `in_opengl` has the last one's time in OpenGL, so the rest of it was culling.
     """
 
     view: View
@@ -63,7 +75,7 @@ class ForwardPass(ResourceOwner):
         self.opaque: list[Drawable] = []
         self.blended = self.own(Batch(gpu_scene))
         self.blended_ranges = no_ranges()
-        self.pictures, self.gl_seconds = 0, 0.0
+        self.pictures, self.in_opengl = 0, Timer()
         self._batches: list[Batch] = []
         self._cached_batch = self.own(Batch(gpu_scene))
         self._cached: _Cached | None = None
@@ -84,13 +96,14 @@ class ForwardPass(ResourceOwner):
         """Start a new list of draws. With `paint`, they go over what the canvas holds."""
         self.view, self.canvas, self.sky, self.shadows = view, canvas, sky, shadows
         self.opaque, self.blended_ranges = [], no_ranges()
-        self.pictures, self.gl_seconds = self.pictures + 1, shadows.gl_seconds if shadows else 0.0
+        self.pictures += 1
+        self.in_opengl.seconds = shadows.gl_seconds if shadows else 0.0
         with self.bound(view, canvas, sky) as style:
             self.style = (
                 style if paint is None else style._replace(output=Output.PAINT, paint=paint)
             )
             if paint is None:
-                with self.in_opengl():
+                with self.in_opengl:
                     canvas.clear()
             yield
 
@@ -105,18 +118,12 @@ class ForwardPass(ResourceOwner):
             lamp = sky.eye_light is not None
             yield Style(Output.COLOR, view.mirrored, compiled_light, lamp, shadows=shadows)
 
-    @contextmanager
-    def in_opengl(self) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.gl_seconds += time.perf_counter() - start
-
     def split(self, ranges: I32) -> tuple[I32, I32]:
         """The opaque ranges and the blended ones."""
-        blends = self.gpu_scene.scene.cull_data.blended
-        if not blends.any():
+        data = self.gpu_scene.scene.cull_data
+        if not data.any_blended:
             return ranges, no_ranges()
-        blended = blends[ranges[:, RANGE_SUBMESH]]
+        blended = data.blended[ranges[:, RANGE_SUBMESH]]
         return ranges[~blended], ranges[blended]
 
     def draw(self, ranges: I32) -> None:
@@ -153,14 +160,14 @@ class ForwardPass(ResourceOwner):
     def issue(self, batch: Drawable) -> None:
         """Draw opaque things that are batched already."""
         self.opaque.append(batch)
-        with self.in_opengl():
+        with self.in_opengl:
             _test_depth(self.canvas, Canvas.NEARER)
             batch.draw(self.style)
 
     def finish(self) -> None:
         """Draw the sky, unless this is paint, and then the blended things."""
         self.blended.load(blended_draws(self.gpu_scene, self.blended_ranges, self.view))
-        with self.in_opengl():
+        with self.in_opengl:
             self._finish(self.view, self.canvas, self.sky, self.style)
 
     def repeat(self, view: View, canvas: Canvas, sky: Sky) -> None:

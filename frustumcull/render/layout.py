@@ -4,7 +4,11 @@ Shaders get them from `#include "layout"`. Block members are scalars, or four wi
 NumPy's packing is also std140's and std430's.
 """
 
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
+from functools import cache
+from itertools import chain
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -141,7 +145,7 @@ POSE_ROW = 4096
 # Level 0 of the pyramid of `gpu` mode covers 2**shift pixels each way.
 COMPUTE_SHIFT = 1
 GROUP_SIZE = 64
-TILE_SIZE = 8
+TILE_SIZE = 16
 MAX_GROUPS = 65535
 
 # What the culling shader notes about an occludee or an object, in the low bits of a word.
@@ -199,6 +203,19 @@ _CONSTANTS: dict[str, float | str] = {
     "FOG_DEPTH": FOG_DEPTH,
     "CASCADE_OVERLAP": OVERLAP,
 }
+
+
+@cache
+def _packer(block: np.dtype[Any]) -> Struct:
+    members = [block[name] for name in block.names or ()]
+    return Struct("".join(f"{member.itemsize // 4}{member.base.char}" for member in members))
+
+
+def packed(block: np.dtype[Any], members: Mapping[str, Iterable[float]]) -> bytes:
+    """One of the structs above, from each member's numbers in a flat list. That is several times
+    as quick as filling in an array, which counts for blocks that every frame sends."""
+    numbers = chain.from_iterable(map(members.__getitem__, block.names or ()))
+    return _packer(block).pack(*numbers)
 
 
 def _member(name: str, field: np.dtype[Any]) -> str:

@@ -58,7 +58,7 @@ class _Setup(NamedTuple):
     program: moderngl.Program
     culls: bool
     textures: list[tuple[moderngl.Texture, int]]  # each with its unit
-    uniforms: dict[str, object]
+    uniforms: dict[str, object]  # those that the program has
 
 
 class Materials(ResourceOwner):
@@ -69,6 +69,7 @@ class Materials(ResourceOwner):
         self._textures: dict[tuple[Texture, float], moderngl.Texture] = {}
         self._posed: dict[Deformation, Posing] = {}
         self._variants: dict[tuple[object, ...], dict[int, _Setup]] = {}
+        self._uniforms: dict[moderngl.Program, dict[str, object]] = {}  # as last sent
         self._forget_applied()
         with self.building():
             self.follow(scene.cull_data.states)
@@ -79,7 +80,6 @@ class Materials(ResourceOwner):
         self._style: Style | None = None
         self._mirrored: bool | None = None
         self._culls: bool | None = None
-        self._uniforms: dict[int, dict[str, object]] = {}
 
     def follow(self, states: list[DrawState]) -> None:
         """Upload the images that `states` need, and free any that they no longer do."""
@@ -121,7 +121,8 @@ class Materials(ResourceOwner):
         if style is not self._style:
             self._forget_applied()
             self._style = style
-            self._setups = self._variants.setdefault(style._replace(paint=_NO_PAINT), {})
+            unpainted = style if style.paint is _NO_PAINT else style._replace(paint=_NO_PAINT)
+            self._setups = self._variants.setdefault(unpainted, {})
         setup = self._setups.get(number) or self._new_setup(number, style)
         program, culls, textures, uniforms = setup
         if mirrored != self._mirrored:
@@ -132,9 +133,11 @@ class Materials(ResourceOwner):
             (ctx.enable if culls else ctx.disable)(moderngl.CULL_FACE)
         for texture, unit in textures:
             texture.use(unit)
-        if self._uniforms.get(program.glo) != uniforms:
-            self._uniforms[program.glo] = uniforms
-            set_uniforms(program, paint=style.paint, **uniforms)
+        if uniforms and self._uniforms.get(program) != uniforms:
+            self._uniforms[program] = uniforms
+            set_uniforms(program, **uniforms)
+        if style.output is Output.PAINT:
+            set_uniforms(program, paint=style.paint)
         return program
 
     def _new_setup(self, number: int, style: Style) -> _Setup:
@@ -155,6 +158,7 @@ class Materials(ResourceOwner):
             "emissive": state.emissive,
             **(posing.uniforms if posing else {}),
         }
+        uniforms = {name: value for name, value in uniforms.items() if program.get(name, None)}
         culls = not (state.double_sided or style.two_sided)
         setup = self._setups[number] = _Setup(program, culls, textures, uniforms)
         return setup

@@ -79,7 +79,7 @@ class ShadowPass(ResourceOwner):
                 draw = forward.draw_cached if MODES[mode].objects == "all" else forward.draw
                 draw(self.casters.ranges[number])
             self.draw_calls += forward.draw_calls
-            self.gl_seconds += forward.gl_seconds
+            self.gl_seconds += forward.in_opengl.seconds
         return self
 
     def bind(self, view: View) -> bool:

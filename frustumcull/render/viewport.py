@@ -237,7 +237,7 @@ class Viewport(ResourceOwner):
         detail: float = 0,
     ) -> Frame:
         forward = self._forward
-        cull_ms = (time.perf_counter() - start - forward.gl_seconds) * 1e3
+        cull_ms = (time.perf_counter() - start - forward.in_opengl.seconds) * 1e3
         pixels = Pixels(forward, self._ids, pyramid)
         casters = forward.shadows.casters if forward.shadows else None
         return Frame(mode, forward.view, decisions, pixels, cull_ms, detail, casters)

@@ -53,7 +53,7 @@ def warm_up(
     is not one of `LATE_MODES`, and with `shadows` if asked.
     """
     parts = [Part(*_TRIANGLE)]
-    if only is None or only.cull_data.blended.any():
+    if only is None or only.cull_data.any_blended:
         layered = only is None or only.cull_data.layered_meshes.any()
         for both in (False, True):
             glass = Material((1, 1, 1, 0.5), alpha="blend", double_sided=both)

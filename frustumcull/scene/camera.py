@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, real_array
-from frustumcull.culling.frustum import Frustum
+from frustumcull.culling.frustum import Frustum, frustum_around
 from frustumcull.errors import InputError
 from frustumcull.scene import transform
 from frustumcull.scene.material import Triple
@@ -109,15 +109,13 @@ class Camera:
 
         Its first three rows are the camera's right, up and backward directions.
         """
-        forward = np.subtract(self.target, self.eye) / math.dist(self.eye, self.target)
-        x, y, z = forward.tolist()
+        length = math.dist(self.eye, self.target)
+        x, y, z = [(to - at) / length for to, at in zip(self.target, self.eye, strict=True)]
         # Looking straight along `up` leaves the roll open, so the next choice settles it.
-        up = next(
-            (a, b, c)
-            for a, b, c in (self.up, (0.0, 0.0, -1.0), (0.0, 1.0, 0.0))
-            if abs(a * x + b * y + c * z) < (1 - 1e-12) * math.hypot(a, b, c)
-        )
-        return transform.look_along(forward, np.array(up))
+        for a, b, c in (self.up, (0.0, 0.0, -1.0), (0.0, 1.0, 0.0)):
+            if abs(a * x + b * y + c * z) < (1 - 1e-12) * math.hypot(a, b, c):
+                break
+        return transform.look_along(np.array((x, y, z)), np.array((a, b, c)))
 
     @property
     def forward(self) -> F64:
@@ -142,7 +140,7 @@ class Camera:
 
     def frustum(self, aspect: float) -> Frustum:
         """The six planes in world space."""
-        return Frustum(self.relative_planes(aspect)).translated(self.eye)
+        return frustum_around(self.eye, self.relative_planes(aspect).tolist())
 
     def half_height(self, distance: float) -> float:
         """Half the height of the view, `distance` in front of the eye."""

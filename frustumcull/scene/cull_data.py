@@ -136,6 +136,7 @@ class CullData:
         by_submesh = submesh_meshes + mesh, states, np.diff(submesh_starts), blends[opening]
         *facts, self._submesh_starts = self._add("submesh", *by_submesh, starts[opening] + triangle)
         self.submesh_meshes, self.submesh_states, self.submesh_sizes, self.blended = facts
+        self.any_blended = bool(self.blended.any())
 
     def _add(self, table: str, *columns: np.ndarray) -> list[np.ndarray]:
         """Append rows to the arrays of one table, and return those arrays."""

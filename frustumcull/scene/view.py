@@ -1,6 +1,7 @@
 """One camera at one picture size: what the shaders draw with, and what the cullers test against."""
 
 import math
+import operator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from numbers import Integral
@@ -9,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, Vectors, column_matrices, real_array
-from frustumcull.culling.frustum import ClipDepth, Frustum
+from frustumcull.culling.frustum import ClipDepth, Frustum, frustum_around
 from frustumcull.culling.pyramid import ROUNDING
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_IMAGE_SIDE
 from frustumcull.scene.camera import Camera
+from frustumcull.scene.material import Triple
 
 Size = tuple[int, int]
 
@@ -23,7 +25,6 @@ Size = tuple[int, int]
 _DEPTH_RESERVE = 2.0**-21
 # Normals and matrices that differ by no more than this are taken to be the same.
 _FLOAT32_TOLERANCE = 1e-6
-_CORNERS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 @lru_cache(maxsize=16)
@@ -38,7 +39,7 @@ def check_size(size: Size, longest: int = MAX_IMAGE_SIDE) -> Size:
     match size:
         # Plain ints come first only because they are much quicker to recognise.
         case (int() | Integral() as width, int() | Integral() as height) if (
-            1 <= min(size) <= max(size) <= longest
+            1 <= size[0] <= longest and 1 <= size[1] <= longest
         ):
             return int(width), int(height)
     raise InputError(f"a picture's size must be two whole numbers from 1 to {longest}, not {size}")
@@ -69,7 +70,7 @@ class View:
         if not isinstance(camera, Camera):
             raise InputError(f"camera must be a Camera, not {type(camera).__name__}")
         width, height = size = check_size(size)
-        matrix = camera.projection(width / height) @ camera.rotation
+        matrix = camera.projection(width / height).dot(camera.rotation)
         self._set(
             camera, size, np.array(camera.eye), matrix, camera.relative_planes(width / height)
         )
@@ -122,22 +123,26 @@ class View:
         return view
 
     def _set(self, camera: Camera | None, size: Size, eye: F64, matrix: F64, planes: F64) -> None:
-        perspective = any(matrix[3, :3].tolist())
-        forward = (matrix[3] if perspective else planes[0])[:3].copy()
+        (*normal, near), (x, y, z, far) = planes[:2].tolist()
+        perspective = any(forward := matrix[3, :3].tolist())
+        u, v, w = forward = forward if perspective else normal
         # Float32 can leave an infinite far plane a hair beyond infinity, where it faces away.
-        if planes[1, :3] @ forward > 1 - _FLOAT32_TOLERANCE:
-            planes[1] = 0, 0, 0, math.inf
-        oblique = max(map(abs, (planes[0, :3] - forward).tolist())) > _FLOAT32_TOLERANCE
+        if x * u + y * v + z * w > 1 - _FLOAT32_TOLERANCE:
+            planes[1] = 0, 0, 0, (far := math.inf)
+        oblique = max(map(abs, map(operator.sub, normal, forward))) > _FLOAT32_TOLERANCE
+        axis = np.array(forward)
+        for array in (eye, axis, planes, matrix):
+            array.setflags(write=False)
         vars(self).update(
             camera=camera,
             size=size,
-            eye=read_only(eye),
-            forward=read_only(forward),
+            eye=eye,
+            forward=axis,
             perspective=perspective,
-            near=-float(planes[0, 3]),
-            far=math.inf if oblique else float(planes[1, 3]),
-            relative_planes=read_only(planes),
-            relative_matrix=read_only(matrix),
+            near=-near,
+            far=math.inf if oblique else far,
+            relative_planes=planes,
+            relative_matrix=matrix,
         )
 
     def __repr__(self) -> str:
@@ -165,7 +170,7 @@ class View:
     @cached_property
     def frustum(self) -> Frustum:
         """The six planes in world space."""
-        return Frustum(self.relative_planes).translated(self.eye)
+        return frustum_around(self.eye.tolist(), self.relative_planes.tolist())
 
     @cached_property
     def focal_length(self) -> float:
@@ -178,7 +183,19 @@ class View:
     @cached_property
     def slant(self) -> float:
         """The length of the longest step that a ray in the picture takes to go one unit deep."""
-        return float(np.linalg.norm(self.relative_rays(_CORNERS)[1], axis=1).max())
+        return self._corner_reach if self.perspective else math.hypot(*self._unprojection[0][2])
+
+    @cached_property
+    def _corner_reach(self) -> float:
+        """The longest of the corner rays' steps or, if it is orthographic, of their starts."""
+        (a, b, c), (d, e, f), ahead = self._unprojection[0]
+        g, h, i = ahead if self.perspective else (0.0, 0.0, 0.0)
+        x, y = self.relative_matrix[:2, 3].tolist()
+        corners = (-1 - x, -1 - y), (1 - x, -1 - y), (1 - x, 1 - y), (-1 - x, 1 - y)
+        rays = [
+            math.hypot(u * a + v * d + g, u * b + v * e + h, u * c + v * f + i) for u, v in corners
+        ]
+        return max(rays)
 
     @cached_property
     def mirrored(self) -> bool:
@@ -203,34 +220,35 @@ class View:
 
     def relative_rays(self, places: F64) -> tuple[F64, F64]:
         """As `ray`, relative to the eye, for (K, 2) places from −1 to 1 with y upwards."""
-        inverse = self._unprojection[0]
-        across = (places - self.relative_matrix[:2, 3]) @ inverse[:, :2].T
+        steps = np.array(self._unprojection[0])
+        across = (places - self.relative_matrix[:2, 3]) @ steps[:2]
         if self.perspective:
-            return np.zeros(across.shape), across + inverse[:, 2]
-        return across, np.broadcast_to(inverse[:, 2], across.shape)
+            return np.zeros(across.shape), across + steps[2]
+        return across, np.broadcast_to(steps[2], across.shape)
 
     @property
-    def ray_steps(self) -> tuple[F64, F64, F64]:
+    def ray_steps(self) -> tuple[Triple, Triple, Triple]:
         """The step of the ray through the middle of the picture, and how it changes from there to
         the right edge and to the top."""
-        across, upward, ahead = self._unprojection[0].T
+        across, upward, ahead = self._unprojection[0]
         if not self.perspective:
-            return ahead, np.zeros(3), np.zeros(3)
+            return ahead, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
         return ahead, across, upward
 
     @cached_property
-    def _unprojection(self) -> tuple[F64, float]:
-        """The inverse and the determinant of the matrix to clip space's x and y, and the depth.
-        At this size, NumPy takes longer to start than plain floats take to finish."""
+    def _unprojection(self) -> tuple[tuple[Triple, Triple, Triple], float]:
+        """The inverse, by columns, and the determinant of the matrix to clip space's x and y, and
+        the depth. At this size, NumPy takes longer to start than plain floats take to finish."""
         (a, b, c, _), (d, e, f, _), _, _ = self.relative_matrix.tolist()
         g, h, i = self.forward.tolist()
-        adjugate = (
-            (e * i - f * h, c * h - b * i, b * f - c * e),
-            (f * g - d * i, a * i - c * g, c * d - a * f),
-            (d * h - e * g, b * g - a * h, a * e - b * d),
-        )
-        determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]
-        return np.array(adjugate) / determinant, determinant
+        x, y, z = e * i - f * h, f * g - d * i, d * h - e * g
+        determinant = a * x + b * y + c * z
+        k = 1 / determinant
+        return (
+            (k * x, k * y, k * z),
+            (k * (c * h - b * i), k * (a * i - c * g), k * (b * g - a * h)),
+            (k * (b * f - c * e), k * (c * d - a * f), k * (a * e - b * d)),
+        ), determinant
 
     @cached_property
     def eye_space(self) -> tuple[F64, F64]:
@@ -249,16 +267,16 @@ class View:
         units at everyday settings. So this reaches twice as far as the camera does, and the shader
         cuts at the true far plane with a clip distance, whose error is a few times 2⁻²³·far.
         """
-        matrix = self.relative_matrix.copy()
-        near, far, w = self.near, self.far, matrix[3]
+        across, upward, z, w = self.relative_matrix.tolist()
+        near, far, (rise, beyond) = self.near, self.far, self.relative_planes[:2].tolist()
         if not self.perspective:
-            rise = 2 / (far + max(far, far - near) - near) * self.relative_planes[0]
-        elif far == math.inf and self.relative_planes[1, 3] < math.inf:
-            rise = (matrix[2] + w) / 2
+            scale = 2 / (far + max(far, far - near) - near)
+        elif far == math.inf and beyond[3] < math.inf:
+            scale, rise = 0.5, list(map(operator.add, z, w))
         else:
-            rise = 2 / (1 - near / (2 * far)) * self.relative_planes[0]
-        matrix[2] = (1 - _DEPTH_RESERVE) * rise - w
-        return matrix
+            scale = 2 / (1 - near / (2 * far))
+        z = [(1 - _DEPTH_RESERVE) * (scale * up) - last for up, last in zip(rise, w, strict=True)]
+        return np.array([*across, *upward, *z, *w]).reshape(4, 4)
 
     @cached_property
     def window(self) -> F64:
@@ -285,37 +303,36 @@ class View:
         """Depth is a term that is linear in the place in the picture, plus a multiple of the
         distance or, in perspective, of its reciprocal."""
         x, y = ((np.arange(n) + 0.5) * 2 / n - 1 for n in (columns, rows))
-        across, upward, ahead = self.window[2, :3] @ self._unprojection[0]
+        across, upward, ahead = np.dot(self._unprojection[0], self.window[2, :3])
         shift_x, shift_y = self.relative_matrix[:2, 3]
         lean = (x - shift_x) * across + ((y - shift_y) * upward)[:, None]
         constant = self.window[2, 3]
         return (lean + ahead, constant) if self.perspective else (lean + constant, ahead)
 
     @cached_property
-    def padded_relative_planes(self) -> F64:
-        """`relative_planes`, widened by as much as the shader's float32 can err."""
+    def padded_frustum(self) -> Frustum:
+        """`frustum`, widened by as much as the shader's float32 can err. Whatever is outside it
+        cannot reach a pixel."""
         near, far, *sides = planes = self.relative_planes.tolist()
-        rays = self.relative_rays(_CORNERS)
-        width, slant = (max([math.hypot(*row) for row in each.tolist()]) for each in rays)
+        eye, slant, width = (
+            self.eye.tolist(),
+            self.slant,
+            0.0 if self.perspective else self._corner_reach,
+        )
         # A vertex's error grows with its distance, so the sides lean out. The part that grows with
         # the size of its object is in that object's own bounds: see `SLACK`.
         if self.perspective and self.far == math.inf:
             sides += [plane for plane in (near, far) if plane[3] < math.inf]
-        x, y, z = (2 * ROUNDING * slant * self.forward).tolist()
+        x, y, z = [2 * ROUNDING * slant * ahead for ahead in self.forward.tolist()]
         for plane in sides:
             plane[:3] = plane[0] + x, plane[1] + y, plane[2] + z
-        step = 2 * abs(self.near) * slant + width + ROUNDING * math.hypot(*self.eye.tolist())
+        step = 2 * abs(self.near) * slant + width + ROUNDING * math.hypot(*eye)
         for plane in planes:
             plane[3] += 2 * ROUNDING * step
         far[3] += 2 * ROUNDING * (2 * abs(far[3]) * slant + width)
         if not self.perspective:
             near[3] += 4 * ROUNDING * (abs(self.far) + abs(self.near))
-        return np.array(planes)
-
-    @cached_property
-    def padded_frustum(self) -> Frustum:
-        """`padded_relative_planes` in world space. Whatever is outside cannot reach a pixel."""
-        return Frustum(self.padded_relative_planes).translated(self.eye)
+        return frustum_around(eye, planes)
 
 
 def require_view(view: View) -> View:

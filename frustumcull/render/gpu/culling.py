@@ -24,6 +24,7 @@ from frustumcull.render.gpu.pyramid import GpuPyramid
 from frustumcull.render.gpu.selection import Selection, Selector
 from frustumcull.render.gpu.tables import TableBuilder, Tables
 from frustumcull.render.layout import Storage
+from frustumcull.render.view_block import finite_planes
 from frustumcull.scene.object_table import Roster
 from frustumcull.scene.view import View
 from frustumcull.visibility.decisions import Decisions
@@ -50,11 +51,12 @@ class GpuCulling(ResourceOwner):
         self._largest_buffer = largest_storage_block(ctx)
         blank = np.zeros(1, layout.TALLY)
         blank["groups_y"] = blank["groups_z"] = 1
-        self._values = np.zeros((), layout.CULL_PARAMETERS)
         with self.building():
             self._blank_tally = self.own(buffer_of(ctx, blank))
             self._tallies = deque(self.own(buffer_of(ctx, blank)) for _ in range(_LATENCY + 1))
-            self._parameters = self.own(ctx.buffer(reserve=self._values.nbytes, dynamic=True))
+            self._parameters = self.own(
+                ctx.buffer(reserve=layout.CULL_PARAMETERS.itemsize, dynamic=True)
+            )
             self._storage = {
                 binding: self.own(ctx.buffer(reserve=layout.CLUSTER.itemsize, dynamic=True))
                 for binding in (
@@ -81,12 +83,12 @@ class GpuCulling(ResourceOwner):
         if len(selection.ranges):
             forward.draw(selection.ranges)
         groups = min(-(-len(tables.occludees) // layout.GROUP_SIZE), layout.MAX_GROUPS)
-        with forward.in_opengl():
+        with forward.in_opengl:
             self._early.open(tables, self._largest_buffer)
             self._draw_early.run(groups)
             ctx.memory_barrier(layout.DRAW_BARRIER)
         forward.issue(self._early)
-        with forward.in_opengl():
+        with forward.in_opengl:
             self._gpu_scene.detach()
             self._pyramid.build(forward.canvas)
             self._late.open(tables, self._largest_buffer)
@@ -138,14 +140,19 @@ class GpuCulling(ResourceOwner):
         for binding, buffer in storage.items():
             buffer.bind_to_storage_buffer(binding)
 
-        values, window, levels = self._values, view.window, self._pyramid.levels
-        values["planes"], values["window"] = np.minimum(view.relative_planes, 1e38), window
-        values["lengths"], values["picture"] = row_lengths(window), (*view.size, 0, 0)
-        values["levels"][: len(levels), :3] = levels
-        values["frame"], values["occludee_count"] = self._frame, len(tables.occludees)
-        values["command_count"] = len(tables.commands) // 2
+        members = {
+            "planes": finite_planes(view),
+            "window": view.window.ravel().tolist(),
+            "lengths": row_lengths(view.window).tolist(),
+            "picture": (*view.size, 0, 0),
+            "levels": self._pyramid.levels,
+            "frame": (self._frame,),
+            "occludee_count": (len(tables.occludees),),
+            "command_count": (len(tables.commands) // 2,),
+            "unused": (0,),
+        }
         self._parameters.orphan()
-        self._parameters.write(values.tobytes())
+        self._parameters.write(layout.packed(layout.CULL_PARAMETERS, members))
         self._parameters.bind_to_uniform_block(layout.CULL_BINDING)
 
     def _check_unspoilt(self, frame: int) -> None:

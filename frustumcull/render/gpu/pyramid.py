@@ -9,39 +9,51 @@ from frustumcull.errors import CapabilityError
 from frustumcull.render import layout
 from frustumcull.render.canvas import Canvas
 from frustumcull.render.context import ResourceOwner, largest_storage_block
-from frustumcull.render.programs import Programs
+from frustumcull.render.programs import Programs, set_uniforms
+
+# One dispatch makes all the levels of up to this many texels, with a single group.
+_TOP_TEXELS = 4096
 
 
 class GpuPyramid(ResourceOwner):
     def __init__(self, programs: Programs) -> None:
         super().__init__()
         self._ctx = programs.ctx
-        self._from_depth = self.own(programs.compute("pyramid.comp", "FROM_DEPTH"))
-        self._from_level = self.own(programs.compute("pyramid.comp"))
+        self._from_depth, self._from_level, self._top = (
+            self.own(programs.compute("pyramid.comp", step))
+            for step in ("FROM_DEPTH", "FROM_LEVEL", "TOP")
+        )
         self._level: Any = self._from_level["level"]
         self._texels = self.own(self._ctx.buffer(reserve=4))
-        self._size = (1, 1)
-        self.levels = level_table(*self._size, layout.COMPUTE_SHIFT)
+        self._size = (0, 0)
 
     def resize(self, size: tuple[int, int]) -> None:
-        if size != self._size:
-            levels = level_table(*size, layout.COMPUTE_SHIFT)
-            needed = 4 * int(levels[-1, OFFSET] + 1)
-            if needed > largest_storage_block(self._ctx):
-                raise CapabilityError("this picture is too large for mode gpu on this driver")
-            self._size, self.levels = size, levels
-            self._texels.orphan(needed)
+        """This sets `levels`, the numbers of that member of the shaders' parameters."""
+        if size == self._size:
+            return
+        table = level_table(*size, layout.COMPUTE_SHIFT)
+        needed = 4 * int(table[-1, OFFSET] + 1)
+        if needed > largest_storage_block(self._ctx):
+            raise CapabilityError("this picture is too large for mode gpu on this driver")
+        self._texels.orphan(needed)
+        rows = np.zeros(layout.CULL_PARAMETERS["levels"].shape, np.int64)
+        rows[: len(table), :3] = table
+        self._size, self.levels = size, rows.ravel().tolist()
+        large = table[: max(1, np.count_nonzero(table[:, 1] * table[:, 2] > _TOP_TEXELS))]
+        self._groups = (-(-large[:, 1:] // layout.TILE_SIZE)).tolist()
+        set_uniforms(self._top, level=len(large))
 
     def build(self, canvas: Canvas) -> None:
         """Reduce the canvas's depth, and leave the pyramid bound. The parameters must be set."""
         self._texels.bind_to_storage_buffer(layout.Storage.PYRAMID)
         canvas.depth.use(layout.IMAGE_UNIT)
-        for number, (_, columns, rows) in enumerate(self.levels.tolist()):
-            shader = self._from_level if number else self._from_depth
+        for number, groups in enumerate(self._groups):
             if number:
                 self._level.value = number
-            shader.run(-(-columns // layout.TILE_SIZE), -(-rows // layout.TILE_SIZE))
+            (self._from_level if number else self._from_depth).run(*groups)
             self._ctx.memory_barrier(layout.STORAGE_BARRIER)
+        self._top.run()
+        self._ctx.memory_barrier(layout.STORAGE_BARRIER)
 
     def read(self) -> Pyramid:
         pyramid = empty_pyramid(*self._size, layout.COMPUTE_SHIFT)

@@ -72,7 +72,7 @@ class Selector:
         ) > len(occludees):
             occludees = np.empty(count, np.int64)
         selection = Selection(geometry, occludees[:count], sizes)
-        if not self._any_blended:
+        if not data.any_blended:
             return selection
         # Blended triangles need ordering, so the CPU culls those, by the frustum alone.
         blended = candidates[data.blended_meshes[scene.mesh_ids[candidates]]]
@@ -86,7 +86,7 @@ class Selector:
         sizes = 2 ** np.log2(wanted.clip(CLUSTER_SIZE, _LARGEST_CLUSTER)).astype(np.int64)
         self._sizes: I64 = np.where(np.isfinite(data.split_above), sizes, UNDIVIDED)
         self._submeshes = np.bincount(data.submesh_meshes, minlength=len(sizes))
-        self._any_blended, self._split_above = bool(data.blended.any()), data.split_above
+        self._split_above = data.split_above
 
 
 @kernel
