@@ -65,15 +65,17 @@ vec3 light(float in_sun) {
     return vec3(1.0);
 #else
 #ifdef SMOOTH
-    vec3 normal = safe_normalize(gl_FrontFacing ? normal_and_fog.xyz : -normal_and_fog.xyz);
+    vec3 normal = gl_FrontFacing ? normal_and_fog.xyz : -normal_and_fog.xyz;
 #elif defined(MIRRORED_VIEW)
-    vec3 normal = safe_normalize(cross(dFdy(normal_and_fog.xyz), dFdx(normal_and_fog.xyz)));
+    vec3 normal = cross(dFdy(normal_and_fog.xyz), dFdx(normal_and_fog.xyz));
 #else
-    vec3 normal = safe_normalize(cross(dFdx(normal_and_fog.xyz), dFdy(normal_and_fog.xyz)));
+    vec3 normal = cross(dFdx(normal_and_fog.xyz), dFdy(normal_and_fog.xyz));
 #endif
+    // The normal is scaled last, so that nothing else waits for the square root.
+    float scale = inversesqrt(dot(normal, normal) + 1e-37);
     // A little comes from one side, so that walls in the shade still differ from each other.
-    float upward = dot(normal, vec3(0.15, 0.5, -0.09)) + 0.5;
-    vec3 ambient = LIGHT_FROM_BELOW + (LIGHT_FROM_ABOVE - LIGHT_FROM_BELOW) * upward;
+    vec3 level = 0.5 * (LIGHT_FROM_ABOVE + LIGHT_FROM_BELOW);
+    vec3 upward = (LIGHT_FROM_ABOVE - LIGHT_FROM_BELOW) * dot(normal, vec3(0.15, 0.5, -0.09));
     vec3 sun = SUNLIGHT * max(dot(normal, SUN_DIRECTION), 0.0);
 #ifdef EYE_LIGHT
 #ifndef WITH_POSITION
@@ -83,20 +85,20 @@ vec3 light(float in_sun) {
     vec3 to_eye = view.orthographic > 0.0 ? -view.forward.xyz : -from_eye / away;
     float strength = 1.0 / (1.0 + away * view.eye_light_falloff);
     // Two walls can meet the lamp at one angle, so each direction also has a tone of its own.
-    float tone = 0.72 + dot(normal, vec3(0.26, 0.12, -0.1));
-    float lamp = strength * tone * (0.12 + 0.88 * abs(dot(normal, to_eye)));
+    float tone = 0.72 + dot(normal, vec3(0.26, 0.12, -0.1)) * scale;
+    float lamp = strength * tone * (0.12 + 0.88 * abs(dot(normal, to_eye)) * scale);
     // Daylight comes back only far beyond the lamp, as when the whole scene is seen from outside.
     float reaches = away * view.eye_light_falloff;
     float day = mix(0.42, 0.98, smoothstep(6.0, 16.0, reaches));
-    vec3 total = (ambient + sun) * day + lamp * vec3(0.92, 0.85, 0.72);
+    vec3 total = (level + (upward + sun) * scale) * day + lamp * vec3(0.92, 0.85, 0.72);
 #ifdef SHADOWS
     // A roof must not darken its room. So near the lamp shade takes nothing away, and the sun is
     // undimmed where it gets in. From outside, shade takes all of the sun.
-    total += sun * (mix(day * (1.0 - smoothstep(11.0, 16.0, reaches)), 0.98, in_sun) - day);
+    total += sun * scale * (mix(day * (1.0 - smoothstep(11.0, 16.0, reaches)), 0.98, in_sun) - day);
 #endif
     return total;
 #else
-    return ambient + sun * in_sun;
+    return level + (upward + sun * in_sun) * scale;
 #endif
 #endif
 }

@@ -31,6 +31,8 @@ SLOPE_OFFSET = 1 / 64
 
 # The columns of `Pyramid.levels`, before the height.
 OFFSET, WIDTH = range(2)
+# `rectangle_beyond` reads texels of 2**shift pixels each way.
+_COARSE_SHIFT = 5
 
 
 class Pyramid(NamedTuple):
@@ -125,6 +127,18 @@ def boxes_visible(pyramid: Pyramid, window: F64, eye: F64, mins: F64, maxs: F64)
     boxes = np.hstack([(mins + maxs) / 2 - eye, (maxs - mins) / 2])
     _test_boxes(pyramid, window, row_lengths(window), boxes, visible)
     return visible
+
+
+def rectangle_beyond(pyramid: Pyramid, depth: float) -> tuple[int, int, int, int]:
+    """x, y, width and height of a rectangle that holds every pixel as deep as `depth` or deeper."""
+    number = min(max(_COARSE_SHIFT - pyramid.shift, 0), len(pyramid.levels) - 1)
+    rows, columns = (level(pyramid, number) >= int(max(depth, 0) * FARTHEST)).nonzero()
+    if not len(rows):
+        return 0, 0, 0, 0
+    side, sideways = 1 << number + pyramid.shift, columns.tolist()
+    x, y = min(sideways) * side, rows.item(0) * side
+    right, top = (max(sideways) + 1) * side, (rows.item(-1) + 1) * side
+    return x, y, min(right, pyramid.width) - x, min(top, pyramid.height) - y
 
 
 def row_lengths(window: F64) -> F64:

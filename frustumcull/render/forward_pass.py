@@ -9,6 +9,7 @@ import moderngl
 import numpy as np
 
 from frustumcull.arrays import I32
+from frustumcull.culling.pyramid import DEPTH_MARGIN, Pyramid, rectangle_beyond
 from frustumcull.culling.ranges import RANGE_SUBMESH, no_ranges
 from frustumcull.render.batch import Batch, Drawable
 from frustumcull.render.batching import blended_draws, opaque_draws
@@ -164,11 +165,12 @@ class ForwardPass(ResourceOwner):
             _test_depth(self.canvas, Canvas.NEARER)
             batch.draw(self.style)
 
-    def finish(self) -> None:
-        """Draw the sky, unless this is paint, and then the blended things."""
+    def finish(self, pyramid: Pyramid | None = None) -> None:
+        """Draw the sky, unless this is paint, and then the blended things. A `pyramid` of this
+        picture's depth spares the sky's pass the parts that are nearer than any fog."""
         self.blended.load(blended_draws(self.gpu_scene, self.blended_ranges, self.view))
         with self.in_opengl:
-            self._finish(self.view, self.canvas, self.sky, self.style)
+            self._finish(self.view, self.canvas, self.sky, self.style, pyramid)
 
     def repeat(self, view: View, canvas: Canvas, sky: Sky) -> None:
         """Issue the last picture's draws again, as `view` sees them."""
@@ -177,9 +179,11 @@ class ForwardPass(ResourceOwner):
             _test_depth(canvas, Canvas.NEARER)
             for batch in self.opaque:
                 batch.draw(style)
-            self._finish(view, canvas, sky, style)
+            self._finish(view, canvas, sky, style, None)
 
-    def _finish(self, view: View, canvas: Canvas, sky: Sky, style: Style) -> None:
+    def _finish(
+        self, view: View, canvas: Canvas, sky: Sky, style: Style, pyramid: Pyramid | None
+    ) -> None:
         ctx = canvas.ctx
         canvas.framebuffer.depth_mask = False
         _test_depth(canvas, Canvas.AS_NEAR)
@@ -190,7 +194,14 @@ class ForwardPass(ResourceOwner):
         ctx.enable(moderngl.BLEND)
         if style.output is Output.COLOR:
             ctx.blend_func = _UNDER  # type: ignore[assignment]  # the stub lacks this form
-            self.gpu_scene.programs.fill("sky.frag", clip_depth=fog_depth(view, sky))
+            start = fog_depth(view, sky)
+            if pyramid is not None:
+                canvas.framebuffer.scissor = rectangle_beyond(
+                    pyramid, (1 - start) / 2 - DEPTH_MARGIN
+                )
+            self.gpu_scene.programs.fill("sky.frag", clip_depth=start)
+            if pyramid is not None:
+                canvas.framebuffer.scissor = None  # type: ignore[assignment]
         ctx.blend_func = OVER
         self.blended.draw(style)
 

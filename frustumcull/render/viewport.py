@@ -107,7 +107,7 @@ class Viewport(ResourceOwner):
                     (forward.draw_cached if MODES[name].objects == "all" else forward.draw)(
                         decisions.ranges
                     )
-            forward.finish()
+            forward.finish(depth.last if MODES[name].occlusion == "opengl" else None)
         return self._frame(name, decisions, pyramid, start, self.detail)
 
     def render(

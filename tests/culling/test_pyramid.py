@@ -2,7 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frustumcull.culling.pyramid import FARTHEST, boxes_visible, empty_pyramid, level, reduce
+from frustumcull.culling.pyramid import (
+    FARTHEST,
+    boxes_visible,
+    empty_pyramid,
+    level,
+    rectangle_beyond,
+    reduce,
+)
 
 
 def visible(depth, mins, maxs):
@@ -42,3 +49,23 @@ def test_an_offset_footprint_is_covered_whole():
 def test_equal_depth_and_the_near_plane_count_as_visible():
     depth = np.full((4, 4), 0.25)
     assert visible(depth, [(0, 0, 0.25), (0, 0, -1)], [(4, 4, 0.25), (4, 4, 0.9)]).all()
+
+
+@given(st.integers(1, 200), st.integers(1, 200), st.integers(0, 2), st.integers(0, 2**32))
+def test_the_rectangle_beyond_a_depth_holds_those_pixels_and_little_else(
+    width, height, shift, seed
+):
+    pyramid = empty_pyramid(width, height, shift)
+    texels = level(pyramid, 0)
+    far = np.random.default_rng(seed).random(texels.shape) < 2 / texels.size
+    texels[:] = np.where(far, 0.5, 0.25) * FARTHEST
+    reduce(pyramid)
+    x, y, across, up = rectangle_beyond(pyramid, 0.5)
+    if not far.any():
+        assert across == up == 0
+        return
+    for places, start, length, size in zip(
+        far.nonzero(), (y, x), (up, across), (height, width), strict=True
+    ):
+        assert 0 <= (places.min() << shift) - start < 32
+        assert 0 <= start + length - min(places.max() + 1 << shift, size) < 32
