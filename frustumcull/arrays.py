@@ -72,6 +72,12 @@ def distinct(numbers: I32) -> I32:
     return ordered[first]
 
 
+def runs(starts: ArrayLike, counts: I32 | I64) -> I64:
+    """Runs of consecutive numbers, end to end: (5, 0) and (2, 3) give 5, 6, 0, 1, 2."""
+    shifts = (np.asarray(starts) - (counts.cumsum(dtype=np.int64) - counts)).repeat(counts)
+    return np.asarray(shifts + np.arange(len(shifts)))
+
+
 def used_numbers(values: ArrayLike, name: str, vacant: Mask, used: int) -> I32:
     """`values` as (K,) int32, each one of the `used` rows that are not `vacant`."""
     numbers = index_array(values, name, (None,), len(vacant))

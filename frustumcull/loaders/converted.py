@@ -6,11 +6,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from frustumcull.arrays import F64, U8
+from frustumcull.arrays import F64, U8, runs
 from frustumcull.errors import InputError
 from frustumcull.loaders import images, surfaces
 from frustumcull.loaders.native.records import Contents, Finish, ImageLink, Patch
-from frustumcull.loaders.polygons import ramps
 from frustumcull.loaders.source import Source
 from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.compose import Names
@@ -40,7 +39,7 @@ def read(source: Source, adapter: str) -> Scene:
     counts = np.array([len(matrices) for *_, matrices in placed], np.int64)
     nodes, ids = np.array([p[:2] for p in placed], np.int64).reshape(-1, 2).repeat(counts, axis=0).T
     matrices = np.concatenate([np.empty((0, 4, 4)), *(matrices for *_, matrices in placed)])
-    names, copies = contents.names, np.where(counts.repeat(counts) > 1, ramps(counts), -1)
+    names, copies = contents.names, np.where(counts.repeat(counts) > 1, runs(0, counts), -1)
 
     def name_of(index: int) -> str:
         name = names[nodes[index]]

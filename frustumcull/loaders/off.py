@@ -4,11 +4,10 @@ import re
 
 import numpy as np
 
-from frustumcull.arrays import F64, I64
+from frustumcull.arrays import F64, I64, runs
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_VERTICES, check_limit
 from frustumcull.loaders.faces import Faces
-from frustumcull.loaders.polygons import ramps
 from frustumcull.loaders.source import Source
 from frustumcull.loaders.surfaces import linear_colors
 from frustumcull.loaders.text import Lines, Table
@@ -51,7 +50,7 @@ def read(source: Source) -> Scene:
     check_limit(vertex_count, MAX_VERTICES, "stored vertices")
 
     sizes = table.columns(0, 1)[:, 0].astype(np.int64)
-    corners = table.values[np.repeat(table.starts + 1, sizes) + ramps(sizes)]
+    corners = table.values[runs(table.starts + 1, sizes)]
     faces = Faces(vertices.columns(0, 3), corners, sizes)
     if keyword["normals"]:
         faces.normals = vertices.columns(3, 3)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from frustumcull.arrays import F64, I64
+from frustumcull.arrays import F64, I64, runs
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
 from frustumcull.loaders.faces import Faces
-from frustumcull.loaders.polygons import ramps
 from frustumcull.loaders.source import Source
 from frustumcull.loaders.surfaces import linear_colors
 from frustumcull.loaders.text import Lines, as_reference
@@ -273,7 +272,7 @@ class _Body:
         starts = self._at + np.cumsum(spans) - spans
         for item, prefix, size in fields:
             at_any_byte = self._view(item.code, 0, (max(0, len(self._data) - size + 1), 1), 1)
-            places = np.repeat(starts + prefix, item.lengths) + size * ramps(item.lengths)
+            places = np.repeat(starts + prefix, item.lengths) + size * runs(0, item.lengths)
             item.values = at_any_byte[places, 0]
             starts += prefix + item.lengths * size
         self._at = end

@@ -11,11 +11,6 @@ _BLOCK_CORNERS = 1 << 16
 _STRAIGHT = 1e-9
 
 
-def ramps(lengths: I64) -> I64:
-    """0 up to each length, end to end: (2, 3) gives 0, 1, 0, 1, 2."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-
-
 def triangle_faces(sizes: I64) -> I64:
     """For each triangle that `triangulate` gives, the number of its polygon."""
     return np.repeat(np.arange(len(sizes)), np.maximum(sizes - 2, 0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from frustumcull.arrays import I32, Mask
 from frustumcull.culling.depth_range import depth_range
-from frustumcull.culling.occlusion import CullParameters, footprints
+from frustumcull.culling.occlusion import footprints
 from frustumcull.culling.ranges import OBJECT_SHIFT
 from frustumcull.render.frame import Frame
 from frustumcull.render.pixels import NOTHING
@@ -78,7 +78,7 @@ def _why_no_pixel(frame: Frame, index: int, ranges: I32) -> Unseen:
 def _footprint(frame: Frame, index: int) -> Mask:
     """The pixels that the occlusion test reads for an object."""
     scene, view = frame.scene, frame.view
-    parameters = CullParameters.of(view.frustum.padded_planes, view.window, view.eye, np.empty(0))
+    parameters = view.cull_parameters(np.empty(0))
     whole = np.array([index << OBJECT_SHIFT])
     box = footprints(scene.objects, scene.cull_data.geometry, parameters, whole)
     edges = np.concatenate([box.left, box.right, box.bottom, box.top])

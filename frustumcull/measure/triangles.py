@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, I64
+from frustumcull.arrays import F64, I32, I64, runs
 from frustumcull.culling.objects import Outcome
 from frustumcull.culling.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT, triangles_in
 from frustumcull.render.frame import Frame
@@ -63,9 +63,7 @@ def _spans(ranges: I32) -> tuple[I32, I64, I64]:
 
 def numbers_in(ranges: I32) -> I64:
     """Every triangle of `ranges`, as draw ranges number them."""
-    counts = ranges[:, RANGE_COUNT]
-    offsets = np.repeat(ranges[:, RANGE_FIRST] - (counts.cumsum() - counts), counts)
-    return np.asarray(offsets + np.arange(len(offsets)))
+    return runs(ranges[:, RANGE_FIRST], ranges[:, RANGE_COUNT])
 
 
 def corners_of(scene: Scene, index: int, numbers: I64) -> F64:

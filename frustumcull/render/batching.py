@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, I64, U32, Mask
+from frustumcull.arrays import F64, I32, I64, U32, Mask, runs
 from frustumcull.culling.blend_layers import order_by_layers
 from frustumcull.culling.blend_order import far_to_near
 from frustumcull.culling.clusters import Geometry
@@ -61,9 +61,7 @@ class DrawList(NamedTuple):
         """Which of the geometry's triangles each row of `indices` is."""
         order = np.argsort(self.targets, kind="stable")
         listed = self.ranges[order[self.rows[self.targets[order], KIND] != INSTANCED]]
-        counts = listed[:, RANGE_COUNT]
-        shifts = listed[:, RANGE_FIRST] - (counts.cumsum() - counts)
-        return np.asarray(shifts.repeat(counts) + np.arange(len(self.indices)), np.int32)
+        return runs(listed[:, RANGE_FIRST], listed[:, RANGE_COUNT]).astype(np.int32)
 
 
 _NONE = np.empty((0, 7), np.int32)

@@ -6,7 +6,6 @@ import numpy as np
 from frustumcull.culling.culler import Culler
 from frustumcull.culling.objects import box_spans
 from frustumcull.culling.occlusion import (
-    CullParameters,
     footprints,
     occludees_in_view,
     visible_occludees,
@@ -91,8 +90,8 @@ def warm_up_culling() -> None:
     opposite order to `warm_up`'s, so that two processes can meet in the middle."""
     scene = Scene(Mesh(Part(*_TRIANGLE)), [0], transforms([(0, 0, -2)]), vectors="column")
     view, data = View(Camera((0, 0, 0), (0, 0, -1)), (4, 4)), scene.cull_data
-    planes, pyramid = view.frustum.padded_planes, empty_pyramid(*view.size, 0)
-    parameters = CullParameters.of(planes, view.window, view.eye, data.split_above)
+    pyramid = empty_pyramid(*view.size, 0)
+    parameters = view.cull_parameters(data.split_above)
     given, occludees = (scene.objects, data.geometry, parameters), np.zeros(1, np.int64)
     footprints(*given, occludees)
     visible_occludees(*given, pyramid, occludees)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from frustumcull.arrays import F32, F64, I32, I64, U8, index_array
+from frustumcull.arrays import F32, F64, I32, I64, U8, index_array, runs
 from frustumcull.culling.adjacency import edge_rings
 from frustumcull.culling.clusters import (
     CLUSTER_SIZE,
@@ -271,7 +271,7 @@ class CullData:
         lowest = (first - starts) // CLUSTER_SIZE
         counts = (stop - 1 - starts) // CLUSTER_SIZE - lowest + 1
         rows = np.repeat(np.arange(len(ranges)), counts)
-        clusters = (lowest - (counts.cumsum() - counts))[rows] + np.arange(len(rows))
+        clusters = runs(lowest, counts)
         edges, pieces = starts[rows] + clusters * CLUSTER_SIZE, ranges[rows]
         pieces[:, RANGE_FIRST] = np.maximum(edges, first[rows])
         pieces[:, RANGE_COUNT] = (
@@ -284,5 +284,4 @@ def _spread_boxes(geometry: Geometry, meshes: I64) -> None:
     """Give every node of those meshes the box of its whole mesh."""
     starts = geometry.mesh_nodes[meshes]
     counts = geometry.mesh_nodes[meshes + 1] - starts
-    nodes = (starts - (counts.cumsum() - counts)).repeat(counts) + np.arange(counts.sum())
-    geometry.node_boxes[nodes] = geometry.mesh_boxes[meshes].repeat(counts, axis=0)
+    geometry.node_boxes[runs(starts, counts)] = geometry.mesh_boxes[meshes].repeat(counts, axis=0)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F32, I32, I64, U8, Mask
+from frustumcull.arrays import F32, I32, I64, U8, Mask, runs
 from frustumcull.culling.adjacency import edge_rings
 from frustumcull.culling.clusters import COUNT, FIRST, SUBMESH, Cut, Geometry
 from frustumcull.culling.cut import tolerance
@@ -96,7 +96,7 @@ class Detail:
         lowest = self.level_of(first)
         counts = self.level_of(stop - 1) - lowest + 1
         rows = np.repeat(np.arange(len(ranges)), counts)
-        levels = (lowest - (counts.cumsum() - counts))[rows] + np.arange(len(rows))
+        levels = runs(lowest, counts)
         pieces, starts = ranges[rows], self.first + self.levels.starts
         pieces[:, RANGE_FIRST] = np.maximum(starts[levels] * (levels >= 0), first[rows])
         pieces[:, RANGE_COUNT] = np.minimum(starts[levels + 1], stop[rows]) - pieces[:, RANGE_FIRST]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from frustumcull.arrays import F64, Vectors, column_matrices, real_array
 from frustumcull.culling.frustum import ClipDepth, Frustum, frustum_around
+from frustumcull.culling.occlusion import CullParameters
 from frustumcull.culling.pyramid import ROUNDING
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
@@ -333,6 +334,11 @@ class View:
         if not self.perspective:
             near[3] += 4 * ROUNDING * (abs(self.far) + abs(self.near))
         return frustum_around(eye, planes)
+
+    def cull_parameters(self, split_above: F64) -> CullParameters:
+        """This view as the occlusion test needs it."""
+        planes = self.padded_frustum.padded_planes
+        return CullParameters.of(planes, self.window, self.eye, split_above)
 
 
 def require_view(view: View) -> View:

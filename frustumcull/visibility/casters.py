@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from frustumcull.arrays import F64, I32
-from frustumcull.culling.occlusion import CullParameters
 from frustumcull.culling.pyramid import DEPTH_MARGIN, FARTHEST, Pyramid, empty_pyramid, level
 from frustumcull.culling.ranges import (
     RANGE_OBJECT,
@@ -108,9 +107,7 @@ class CasterCulling:
         """The ranges that lie between the sun and something that the camera may see."""
         scene, light, geometry = self._scene, cascade.view, self._camera.geometry
         frustum, data = light.padded_frustum, scene.cull_data
-        parameters = CullParameters.of(
-            frustum.padded_planes, light.window, light.eye, data.split_above
-        )
+        parameters = light.cull_parameters(data.split_above)
         shading = unhidden(scene.objects, geometry, parameters, mask, scene.culler, frustum)
         return occludee_ranges(scene.objects, geometry, shading)
 

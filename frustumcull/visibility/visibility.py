@@ -252,9 +252,7 @@ class Visibility:
     ) -> tuple[Callable[[], Verdicts], I32]:
         scene, data = self._scene, self._scene.cull_data
         frustum = view.padded_frustum
-        parameters = CullParameters.of(
-            frustum.padded_planes, view.window, view.eye, data.split_above
-        )
+        parameters = view.cull_parameters(data.split_above)
         if depth is None:
             depth = self.cpu_depth
             depth.begin(view, parameters, self.geometry)

@@ -77,9 +77,7 @@ class ObjectCuller(ResourceOwner):
         scene, verdicts = self.scene, self._visibility.in_frustum(view)
         candidates = verdicts.objects[np.isin(verdicts.outcomes, (INSIDE, PARTIAL))]
         never_split = np.full(len(scene.meshes), np.inf)
-        parameters = CullParameters.of(
-            view.padded_frustum.padded_planes, view.window, view.eye, never_split
-        )
+        parameters = view.cull_parameters(never_split)
 
         def tested(frame: Frame) -> tuple[I32, Pyramid]:
             pyramid = empty_pyramid(*view.size, 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I64, Mask
+from frustumcull.arrays import F64, I64, Mask, runs
 from frustumcull.culling.clusters import CLUSTER_SIZE, COUNT, FIRST, SUBMESH
 from frustumcull.culling.ranges import Objects
 from frustumcull.scene.cull_data import CullData
@@ -86,14 +86,15 @@ def sample(objects: Objects, data: CullData) -> Surfaces:
     if copies.sum() <= 2 * _SAMPLED_CLUSTERS:
         expected = copies.astype(np.float64)
     picks = np.diff(np.floor(expected.cumsum() + 0.5), prepend=0).astype(np.int64)
-    rows, turns = _runs(picks)
+    rows, turns = np.arange(len(picks)).repeat(picks), runs(0, picks)
     firsts = (data.copies.cumsum() - data.copies)[meshes[rows]]
     by_mesh = np.argsort(objects.mesh_ids, kind="stable")
     owners = by_mesh[firsts + (rows + turns * copies[rows] // picks[rows]) % copies[rows]]
-    clusters, within = _runs(nodes[leaves[rows], COUNT].astype(np.int64))
-    triangles = nodes[leaves[rows], FIRST][clusters] + within
-    weights = (copies / expected)[rows][clusters]
-    return _measured(*_placed(objects, data, owners[clusters], triangles), weights)
+    sizes = nodes[leaves[rows], COUNT]
+    triangles, weights = runs(nodes[leaves[rows], FIRST], sizes), (copies / expected)[rows]
+    return _measured(
+        *_placed(objects, data, owners.repeat(sizes), triangles), weights.repeat(sizes)
+    )
 
 
 def gather(objects: Objects, data: CullData) -> tuple[Surfaces, F64]:
@@ -116,10 +117,9 @@ def gather(objects: Objects, data: CullData) -> tuple[Surfaces, F64]:
     whole = spare[order].cumsum() <= _COPIED_TRIANGLES
     exact, boxed = np.sort(kept[order[whole]]), kept[order[~whole]]
 
-    rows, within = _runs(counts[exact])
     firsts = data.geometry.mesh_triangles.cumsum() - data.geometry.mesh_triangles
-    triangles = firsts[objects.mesh_ids[exact]][rows] + within
-    corners, double_sided = _placed(objects, data, exact[rows], triangles)
+    triangles = runs(firsts[objects.mesh_ids[exact]], counts[exact])
+    corners, double_sided = _placed(objects, data, exact.repeat(counts[exact]), triangles)
     if len(boxed):
         boxes = data.geometry.mesh_boxes[objects.mesh_ids[boxed], None, None]
         local = (boxes[..., :3] + boxes[..., 3:] * _BOX).reshape(-1, 3, 3)
@@ -128,12 +128,6 @@ def gather(objects: Objects, data: CullData) -> tuple[Surfaces, F64]:
         )
         double_sided = np.pad(double_sided, (0, len(local)))
     return _measured(corners, double_sided), window
-
-
-def _runs(counts: I64) -> tuple[I64, I64]:
-    """For runs of those lengths laid end to end, each element's run and its place in it."""
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
 
 
 def _placed(objects: Objects, data: CullData, owners: I64, triangles: I64) -> tuple[F64, Mask]:
