@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from frustumcull.errors import InputError
@@ -60,7 +61,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
         return Path(self.cache_path, f"{self._name}-{sys.implementation.cache_tag}.complete")
 
     def load_overload(self, signature: object, context: Any) -> Any:
-        context.refresh()
+        # numba's cache refreshes the whole context, which imports a compiler's worth of modules.
+        rtsys.initialize(context)
         try:
             data = self._file(signature, context.codegen()).read_bytes()
         except OSError:
@@ -92,11 +94,12 @@ def _stamp(file: Path, package: str, folder: Path) -> bytes:
 
     A kernel has the constants and the other kernels that it uses compiled into it.
     """
-    files = [file]
+    files, digests = [file], {}
     for each in files:
-        files += [found for found in _source(each, package, folder)[1] if found not in files]
-    digests = (_source(each, package, folder)[0] for each in files)
-    return sha256(numba.__version__.encode() + b"".join(digests)).digest()
+        if each not in digests:
+            digests[each], imported = _source(each, package, folder)
+            files += imported
+    return sha256(numba.__version__.encode() + b"".join(digests.values())).digest()
 
 
 @cache

@@ -40,14 +40,12 @@ assert before and compiled() == before, compiled() - before
 """
 
 
-def test_nothing_is_compiled_after_the_warm_up():
-    run = subprocess.run(
-        [sys.executable, "-c", SCRIPT],
-        cwd=Path(__file__).parents[1],
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stderr
+def test_nothing_is_compiled_after_the_warm_up_and_cached_kernels_need_no_compiler():
+    again = SCRIPT + "assert 'numba.np.linalg' not in sys.modules"
+    for script in (SCRIPT, again):
+        command = [sys.executable, "-c", script]
+        run = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
 
 
 def test_the_background_warm_up_runs_once_and_ends_when_released(monkeypatch, tmp_path):
