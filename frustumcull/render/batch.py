@@ -4,10 +4,10 @@ from typing import Protocol
 
 import moderngl
 
-from frustumcull.render.batching import COPIED, INSTANCED, DrawList
+from frustumcull.render.batching import COPIED, COUNT, INSTANCED, INSTANCES, DrawList
 from frustumcull.render.context import ResourceOwner, refill
 from frustumcull.render.geometry_buffer import vertex_array
-from frustumcull.render.gpu_scene import GpuScene
+from frustumcull.render.gpu_scene import FLUSHES_A_BATCH, GpuScene
 from frustumcull.render.layout import LISTED_TRIANGLE, OWNER
 from frustumcull.render.materials import Output, Style
 from frustumcull.render.programs import set_uniforms
@@ -45,6 +45,9 @@ class Batch(ResourceOwner):
         if not self._draws:
             return
         materials, flush_every = self._gpu_scene.materials, self._gpu_scene.driver.flush_every
+        if flush_every:
+            triangles = sum(draw[COUNT] * draw[INSTANCES] for draw in self._draws)
+            flush_every = max(flush_every, triangles // FLUSHES_A_BATCH)
         numbered, applied, waiting = style.output is Output.TRIANGLE, None, 0
         with materials.meshes():
             for kind, state, mirrored, first, count, first_id, instances in self._draws:

@@ -14,12 +14,18 @@ from frustumcull.render.programs import Programs
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.shadow_extent import ShadowExtent
 
+# Each flush queues two of llvmpipe's scenes. Once 64 have been queued at one time, it never again
+# fills pixels while it sets up triangles, and frames take up to 40% longer. So this many flushes
+# are followed by a wait. A batch makes no more than `FLUSHES_A_BATCH`, and a pass waits at its
+# start unless all of those would fit, so that the wait seldom falls within a frame.
+_MOST_QUEUED, FLUSHES_A_BATCH = 28, 20
+
 
 class GpuScene(ResourceOwner):
     def __init__(self, ctx: moderngl.Context, scene: Scene) -> None:
         super().__init__()
         self.ctx, self.scene, self.driver = ctx, scene, driver_profile(ctx)
-        self._roster = scene.roster
+        self._roster, self._queued = scene.roster, 0
         self._poses: PoseBuffer | None = None
         with self.building():
             self.programs = self.own(Programs(ctx))
@@ -36,6 +42,7 @@ class GpuScene(ResourceOwner):
 
     def bind(self) -> None:
         """Send whatever has changed in the scene, and bind the instances."""
+        self._wait_if(_MOST_QUEUED - FLUSHES_A_BATCH)
         if self._roster is not self.scene.roster:
             self.geometry.follow(self.scene.cull_data)
             self.materials.follow(self.scene.cull_data.states)
@@ -64,6 +71,13 @@ class GpuScene(ResourceOwner):
         self._dummy_framebuffer.clear()
         # Clearing leaves the other framebuffer's depth mask in force.
         self.ctx.fbo.use()
+        self._queued += 1
+        self._wait_if(_MOST_QUEUED)
+
+    def _wait_if(self, queued: int) -> None:
+        if self.driver.flush_every and self._queued >= queued:
+            self.ctx.finish()
+            self._queued = 0
 
     def detach(self) -> None:
         """Bind a framebuffer that holds none of the textures that a shader is about to read."""

@@ -1,6 +1,7 @@
 """OpenGL objects are freed, and a frame does not work on what is out of view."""
 
 import tracemalloc
+from dataclasses import replace
 
 import moderngl
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from props import CAMERA, SIZE, cube, jumble
 
 import frustumcull as fc
+from frustumcull.render import driver
+from frustumcull.render.gpu_scene import GpuScene
 
 MAKERS = (
     *("buffer", "texture", "depth_texture", "renderbuffer", "depth_renderbuffer"),
@@ -115,3 +118,17 @@ def test_gpu_mode_reads_no_texture_of_the_bound_framebuffer(
     monkeypatch.setattr(moderngl.ComputeShader, "run", watched)
     renderer_of(jumble(count=30), mode="gpu").draw(CAMERA, SIZE)
     assert attached == [None]
+
+
+def test_frames_that_nobody_waits_for_never_fill_llvmpipes_queue(ctx, renderer_of, monkeypatch):
+    monkeypatch.setattr(driver, "HARDWARE", replace(driver.HARDWARE, flush_every=12))
+    monkeypatch.setattr(driver, "SOFTWARE", replace(driver.SOFTWARE, flush_every=12))
+    places = fc.transforms([(0, 0, -5 - k / 10) for k in range(300)])
+    renderer = renderer_of(fc.Scene(cube(), [0] * 300, places, vectors="column"), mode="tree")
+    events, flush = [], GpuScene.flush
+    monkeypatch.setattr(GpuScene, "flush", lambda self: events.append("f") or flush(self))
+    monkeypatch.setattr(ctx, "finish", lambda: events.append(" "))
+    for _ in range(6):
+        renderer.draw(CAMERA, SIZE)
+    queues = "".join(events).split()
+    assert len(queues) == 6 and all(10 < len(queue) < 32 for queue in queues)
