@@ -3,9 +3,11 @@
 import numpy as np
 
 from frustumcull.arrays import F32, F64, I32, I64
-from frustumcull.culling.jit import kernel
+from frustumcull.culling.jit import inlined, kernel
 from frustumcull.culling.readonly import read_only
 from frustumcull.errors import InputError
+
+_Row = tuple[float, float, float, float]
 
 # Each split leaves one run waiting, and int32 indices allow at most 31 splits in a row.
 _STACK = 40
@@ -31,14 +33,33 @@ def spatial_order(points: F32 | F64, starts: I64, leaf_size: int) -> I32:
         raise InputError("starts must never fall")
     if leaf_size < 1:
         raise InputError(f"leaf_size must be at least 1, not {leaf_size}")
-    order = np.arange(count, dtype=np.int32)
-    stack = np.empty((_STACK, 2), np.int64)
-    _split(np.array(points, np.float64, order="C"), read_only(bounds), int(leaf_size), order, stack)
-    return order
+    # With its number as a fourth column, a point moves in whole vectors.
+    rows = np.empty((count, 4))
+    rows[:, :3], rows[:, 3] = points, np.arange(count, dtype=np.int32)
+    _split(rows.reshape(-1), read_only(bounds), int(leaf_size), np.empty((_STACK, 2), np.int64))
+    return rows[:, 3].astype(np.int32)
+
+
+@inlined
+def _row(points: F64, i: int) -> _Row:
+    at = np.uint64(4 * i)
+    return (
+        points[at],
+        points[at + np.uint64(1)],
+        points[at + np.uint64(2)],
+        points[at + np.uint64(3)],
+    )
+
+
+@inlined
+def _set_row(points: F64, i: int, row: _Row) -> None:
+    for column in range(np.uint64(4)):
+        points[np.uint64(4 * i) + column] = row[column]
 
 
 @kernel
-def _split(points: F64, starts: I64, leaf_size: int, order: I32, stack: I64) -> None:
+def _split(points: F64, starts: I64, leaf_size: int, stack: I64) -> None:
+    """`points` come flat, so that their stride is a constant."""
     seed = 1
     for segment in range(len(starts) - 1):
         stack[0, 0], stack[0, 1] = starts[segment], starts[segment + 1]
@@ -53,15 +74,14 @@ def _split(points: F64, starts: I64, leaf_size: int, order: I32, stack: I64) -> 
                 half *= 2
             middle = start + half
 
-            x0 = x1 = points[start, 0]
-            y0 = y1 = points[start, 1]
-            z0 = z1 = points[start, 2]
-            for i in range(np.uint64(start), np.uint64(end)):
-                x, y, z = points[i, 0], points[i, 1], points[i, 2]
+            x0 = y0 = z0 = np.inf
+            x1 = y1 = z1 = -np.inf
+            for i in range(start, end):
+                x, y, z, _ = _row(points, i)
                 x0, y0, z0 = min(x0, x), min(y0, y), min(z0, z)
                 x1, y1, z1 = max(x1, x), max(y1, y), max(z1, z)
             x, y, z = x1 - x0, y1 - y0, z1 - z0
-            axis = np.uint64(0 if x >= y and x >= z else 1 if y >= z else 2)
+            axis = 0 if x >= y and x >= z else 1 if y >= z else 2
 
             # Quickselect, until a cut falls at `middle`. Each pivot is the median of three
             # points drawn at random, so that no order of the input is slow.
@@ -70,22 +90,20 @@ def _split(points: F64, starts: I64, leaf_size: int, order: I32, stack: I64) -> 
                 if not tied:
                     for _ in range(3):
                         seed = (seed * _MULTIPLIER + 1) & 0xFFFFFFFF
-                        x, y, z = y, z, points[left + (seed * (right - left) >> 32), axis]
+                        x, y, z = y, z, points[4 * (left + (seed * (right - left) >> 32)) + axis]
                     pivot = max(min(x, y), min(max(x, y), z))
                 # Every point is swapped and only some are counted: a branch would be a coin toss.
-                cut = np.uint64(left)
-                for i in range(cut, np.uint64(right)):
-                    before = (not points[i, axis] > pivot) if tied else points[i, axis] < pivot
-                    for a in range(3):
-                        points[i, a], points[cut, a] = points[cut, a], points[i, a]
-                    order[i], order[cut] = order[cut], order[i]
-                    cut += np.uint64(before)
-                reached = int(np.int64(cut))
+                cut = left
+                for i in range(left, right):
+                    key, row = points[np.uint64(4 * i + axis)], _row(points, i)
+                    _set_row(points, i, _row(points, cut))
+                    _set_row(points, cut, row)
+                    cut += (not key > pivot) if tied else key < pivot
                 # If nothing was below the pivot, the next pass takes everything equal to it.
-                if reached > middle and not tied:
-                    right = reached
+                if cut > middle and not tied:
+                    right = cut
                 else:
-                    left, tied = reached, reached == left
+                    left, tied = cut, cut == left
 
             stack[top, 1] = middle
             stack[top + 1, 0], stack[top + 1, 1] = middle, end
