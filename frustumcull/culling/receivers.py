@@ -87,6 +87,7 @@ def _splat(beams: Beams, start: float, end: float, texels: U32) -> None:
             left, right = max((x - across) / size, 0.0), min((x + across) / size, last)
             bottom, top = max((y - upward) / size, 0.0), min((y + upward) / size, last)
             if left < right + 1 and bottom < top + 1:
-                for row in range(int(bottom), int(top) + 1):
-                    for column in range(int(left), int(right) + 1):
+                # Unsigned positions spare numba's test for a negative index.
+                for row in range(np.uint64(int(bottom)), np.uint64(int(top) + 1)):
+                    for column in range(np.uint64(int(left)), np.uint64(int(right) + 1)):
                         texels[row, column] = max(texels[row, column], stored)

@@ -23,6 +23,9 @@ class DriverProfile:
     read_back_shift: int = 2
     # Reading the depth again costs about as much as drawing this many triangles.
     triangles_worth_a_read: int = 2_000_000
+    # Finding what the camera sees, to cull shadow casters by, costs about as much as drawing this
+    # many of their triangles. Only mode `gpu` asks, and at 0 it is always done.
+    casters_worth_a_mask: int = 2_000_000
     # A software rasteriser fills pixels while later triangles are still being set up, if it is
     # flushed after about this many. Much more often, and it runs out of queued work.
     flush_every: int | None = None
@@ -39,6 +42,7 @@ SOFTWARE = replace(
     compile_light_in=True,
     read_back_shift=0,
     triangles_worth_a_read=30_000,
+    casters_worth_a_mask=0,
     flush_every=20_000,
     steady_facing=True,
 )

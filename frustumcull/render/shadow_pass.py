@@ -59,7 +59,8 @@ class ShadowPass(ResourceOwner):
     def __init__(self, gpu_scene: GpuScene) -> None:
         super().__init__()
         self._scene = gpu_scene.scene
-        self._culling = CasterCulling(gpu_scene.scene, gpu_scene.shadow_extent)
+        worth = gpu_scene.driver.casters_worth_a_mask
+        self._culling = CasterCulling(gpu_scene.scene, gpu_scene.shadow_extent, worth)
         self.draw_calls, self.gl_seconds = 0, 0.0
         with self.building():
             self._atlas = self.own(ShadowAtlas(gpu_scene.ctx))
@@ -68,9 +69,8 @@ class ShadowPass(ResourceOwner):
             self._block = self.own(gpu_scene.ctx.buffer(reserve=size, dynamic=True))
 
     def draw(self, view: View, visibility: Visibility) -> "ShadowPass":
-        """Cull the casters for `view`, with the settings of `visibility`, and draw the maps."""
-        mode, fault, detail = visibility.mode, visibility.fault, visibility.detail
-        self._view, self.casters = view, self._culling.cull(view, mode, fault, detail)
+        """Cull the casters, as `CasterCulling.cull` does, and draw the maps."""
+        mode, self._view, self.casters = visibility.mode, view, self._culling.cull(view, visibility)
         forward, self.draw_calls, self.gl_seconds = self._forward, 0, 0.0
         for number, cascade in enumerate(self.casters.cascades):
             self._atlas.choose(number, cascade.view.size[0], self.casters.used[number])

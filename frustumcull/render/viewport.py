@@ -89,25 +89,26 @@ class Viewport(ResourceOwner):
             warnings.warn(f"drawing all {count:,} triangles exactly may take minutes", stacklevel=2)
         start = time.perf_counter()
         view, depth = self._view(camera, size), self._depth
-        pyramid: Callable[[], Pyramid] | None = None
+        pyramid: Callable[[], Pyramid] | None
         decisions: Decisions | Pending
+        occlusion = MODES[name].occlusion
+        # What needs no OpenGL comes first, since the rasteriser's depth serves the shadows too.
+        chosen = None if MODES[name].needs_opengl else visibility.cull(view)
         shadows = self._shadow_pass.draw(view, visibility) if self.shadows else None
         with forward.drawing(view, self.canvas, self.scene.sky, shadows=shadows):
-            match MODES[name].occlusion:
-                case "compute":
-                    decisions, pyramid = self._gpu.cull_and_draw(view), self._gpu.read_pyramid
-                case "opengl":
-                    # The occluders are the picture itself, so each pass draws as it goes.
-                    decisions, pyramid = visibility.cull(view, depth), lambda: depth.last
-                case "rasterizer":
-                    decisions, pyramid = visibility.cull(view), lambda: visibility.cpu_depth.last
-                    forward.draw(decisions.ranges)
-                case _:
-                    decisions = visibility.cull(view)
-                    (forward.draw_cached if MODES[name].objects == "all" else forward.draw)(
-                        decisions.ranges
-                    )
-            forward.finish(depth.last if MODES[name].occlusion == "opengl" else None)
+            if chosen is not None:
+                draw = forward.draw_cached if MODES[name].objects == "all" else forward.draw
+                draw(chosen.ranges)
+                decisions, pyramid = (
+                    chosen,
+                    (lambda: visibility.cpu_depth.last) if occlusion else None,
+                )
+            elif occlusion == "compute":
+                decisions, pyramid = self._gpu.cull_and_draw(view), self._gpu.read_pyramid
+            else:
+                # The occluders are the picture itself, so each pass draws as it goes.
+                decisions, pyramid = visibility.cull(view, depth), lambda: depth.last
+            forward.finish(depth.last if occlusion == "opengl" else None)
         return self._frame(name, decisions, pyramid, start, self.detail)
 
     def render(

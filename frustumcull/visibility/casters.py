@@ -1,6 +1,6 @@
 """What to draw into each of a view's shadow maps. A cascade is culled as any other view is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -69,39 +69,56 @@ class CasterCulling:
     `sphere` and `tree` test each cascade's frustum. The stronger modes also drop what shades
     nothing in the camera's or, with occlusion, nothing visible. The maps are drawn before the
     picture is, so it is the CPU's rasteriser that says what is hidden, in every such mode.
+
+    That takes the CPU several milliseconds. So `gpu`, whose purpose is to spare the CPU, does as
+    `tree` does unless that draws more than `triangles_worth_a_mask`.
     """
 
-    def __init__(self, scene: Scene, extent: ShadowExtent) -> None:
-        self._scene, self._extent = scene, extent
+    def __init__(self, scene: Scene, extent: ShadowExtent, triangles_worth_a_mask: int) -> None:
+        self._scene, self._extent, self._worth = scene, extent, triangles_worth_a_mask
         self._light, self._camera = Visibility(scene), Visibility(scene, "cpu")
         self._sifted = no_ranges(), no_ranges()
 
-    def cull(self, view: View, mode: str, fault: str | None = None, detail: float = 0) -> Casters:
-        """Casters take the levels of detail that `view` draws, so no surface shades itself."""
-        self._light.detail = self._camera.detail = detail
-        self._extent.follow()
-        cascades = cascades_for(view, self._scene.sky, self._extent)
-        by_camera = fault == CAMERA_CASTERS and MODES[mode].objects == "spheres"
-        if not (MODES[mode].triangles or MODES[mode].occlusion):
-            # Spheres reach so far past the frustum that they would often hide the mistake.
-            self._light.mode = "triangle" if by_camera else mode
-            lights = [view if by_camera else cascade.view for cascade in cascades]
-            ranges = [self._light.cull(light, levels_of=view).ranges for light in lights]
-            used = [(0, 0, *cascade.view.size) for cascade in cascades]
-        else:
-            masks = list(map(_Tiles(view, self._depth(view, mode)).mask, cascades))
-            ranges = list(map(self._shading, cascades, masks))
-            used = list(map(used_rectangle, masks))
-        casting, backdrops = tuple(map(self._casting, ranges)), self._extent.backdrops
-        return Casters(tuple(cascades), casting, tuple(used), backdrops, by_camera)
+    def cull(self, view: View, camera: Visibility) -> Casters:
+        """With the settings of the `camera`, which in mode `cpu` has just culled `view`.
 
-    def _depth(self, view: View, mode: str) -> Pyramid:
-        """As much as that mode knows of how far the camera sees."""
-        if not MODES[mode].occlusion:
-            self._camera.choose_levels(view)
-            return empty_pyramid(*view.size, _EMPTY_SHIFT)
-        self._camera.cull(view)
-        return self._camera.cpu_depth.last
+        Casters take the levels of detail that `view` draws, so no surface shades itself.
+        """
+        self._light.detail = self._camera.detail = camera.detail
+        self._extent.follow()
+        cascades = tuple(cascades_for(view, self._scene.sky, self._extent))
+        mode, lights = MODES[camera.mode], [cascade.view for cascade in cascades]
+        if camera.fault == CAMERA_CASTERS and mode.objects == "spheres":
+            # Spheres reach so far past the frustum that they would often hide the mistake.
+            wrong = self._by_frustums(view, cascades, [view] * len(lights), "triangle")
+            return replace(wrong, by_camera=True)
+        if not (mode.triangles or mode.occlusion):
+            return self._by_frustums(view, cascades, lights, camera.mode)
+        if mode.occlusion == "compute" and self._worth:
+            casters = self._by_frustums(view, cascades, lights, "tree")
+            if casters.triangles <= self._worth:
+                return casters
+        masks = list(map(_Tiles(view, self._depth(view, camera)).mask, cascades))
+        ranges = tuple(map(self._casting, map(self._shading, cascades, masks)))
+        return Casters(cascades, ranges, tuple(map(used_rectangle, masks)), self._extent.backdrops)
+
+    def _by_frustums(
+        self, view: View, cascades: tuple[Cascade, ...], lights: list[View], mode: str
+    ) -> Casters:
+        self._light.mode = mode
+        ranges = [self._casting(self._light.cull(light, levels_of=view).ranges) for light in lights]
+        whole = [(0, 0, *cascade.view.size) for cascade in cascades]
+        return Casters(cascades, tuple(ranges), tuple(whole), self._extent.backdrops)
+
+    def _depth(self, view: View, camera: Visibility) -> Pyramid:
+        """As much as its mode knows of how far the camera sees."""
+        if MODES[camera.mode].needs_opengl:
+            self._camera.cull(view)
+            return self._camera.cpu_depth.last
+        self._camera.choose_levels(view)
+        if MODES[camera.mode].occlusion:
+            return camera.cpu_depth.last
+        return empty_pyramid(*view.size, _EMPTY_SHIFT)
 
     def _shading(self, cascade: Cascade, mask: Pyramid) -> I32:
         """The ranges that lie between the sun and something that the camera may see."""

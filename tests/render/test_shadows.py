@@ -11,6 +11,7 @@ import frustumcull as fc
 from frustumcull import scenes
 from frustumcull.measure.explain import report
 from frustumcull.measure.verify import check_view, verify
+from frustumcull.render import driver
 
 SIZE = (128, 96)
 CAMERA = fc.Camera((0, 6, 10), (0, 0, -1), fov=50, near=0.5, far=200)
@@ -188,6 +189,24 @@ def test_the_city_needs_few_of_the_casters_in_its_cascades(renderer_of, culling_
     assert_exact(renderer, camera, culling_modes[3:], (320, 180))
     ours, theirs = (renderer.settle(camera, (320, 180), mode=m) for m in ("occlusion", "tree"))
     assert 0 < 3 * ours.counts.caster_triangles < theirs.counts.caster_triangles
+
+
+@pytest.mark.parametrize(("worth", "like"), [(2_000_000, "tree"), (1000, "cpu")])
+def test_gpu_mode_culls_casters_by_what_is_seen_only_if_there_are_many(
+    renderer_of, culling_modes, monkeypatch, worth, like
+):
+    if "gpu" not in culling_modes:
+        pytest.skip("mode gpu needs OpenGL 4.3")
+    for name in ("SOFTWARE", "HARDWARE"):
+        profile = replace(getattr(driver, name), casters_worth_a_mask=worth)
+        monkeypatch.setattr(driver, name, profile)
+    city = scenes.build("city", 3000)
+    renderer, camera = renderer_of(city, shadows=True), city.camera_at(2)
+    drawn = {
+        m: renderer.settle(camera, SIZE, mode=m).casters.triangles for m in ("tree", "gpu", "cpu")
+    }
+    assert drawn["gpu"] == drawn[like] and drawn["cpu"] < drawn["tree"]
+    assert_exact(renderer, camera, ["gpu"])
 
 
 def test_baked_shadows_give_way_to_real_ones(renderer_of):
