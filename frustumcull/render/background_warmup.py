@@ -60,7 +60,8 @@ def _compile_all() -> None:
     gc.disable()
     threading.Thread(target=end_with_parent, daemon=True).start()
     # The parent is compiling for its first frame too, so a second core can take half of that.
-    if (os.cpu_count() or 1) > 1:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if (cores or 1) > 1:
         warm_up_culling()
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
