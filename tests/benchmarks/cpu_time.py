@@ -5,6 +5,7 @@
 Mesa is told to accept every call and draw nothing. Times are this thread's CPU time, and the C loop
 of cull.py takes turns with the modes. Each frame gets a new `Camera`, so making its view counts.
 The second figure is for a `View` that is new but given ready made, which leaves out pyrr's look-at.
+The third is for a `Camera` again, with shadows.
 """
 
 import os
@@ -32,8 +33,10 @@ def main(modes):
     with tempfile.TemporaryDirectory() as folder:
         loop = cull.c_loop(cull.compile_c_loop(folder), *cull.field(1_000_000))
     scene = scenes.build("city")
-    samples, given_views = defaultdict(list), defaultdict(list)
+    samples, given_views, shadowed = (defaultdict(list) for _ in range(3))
     with fc.Renderer(fc.headless_context(), scene) as renderer:
+        sunlit = renderer.viewport()
+        sunlit.shadows = True
         for start in scene.tour.sample_times(RUNS):
             cameras = [scene.camera_at(start + frame / 30) for frame in range(FRAMES)]
             samples["C loop"] += [cull.milliseconds(loop, view) for view in cull.VIEWS]
@@ -42,12 +45,17 @@ def main(modes):
                 samples[renderer.mode] += times[SETTLING:]
                 times = [cull.milliseconds(renderer.draw, fc.View(c, SIZE)) for c in cameras]
                 given_views[renderer.mode] += times[SETTLING:]
+                sunlit.mode = renderer.mode
+                times = [cull.milliseconds(sunlit.draw, replace(c), SIZE) for c in cameras]
+                shadowed[renderer.mode] += times[SETTLING:]
     unit = np.median(samples["C loop"])
     print(f"the C loop takes {unit:.2f} ms; medians:")
     for mode in modes:
         for given, times in (("a Camera", samples[mode]), ("a View", given_views[mode])):
             ms, target = np.median(times), TARGETS.get(mode, np.inf)
             cull.judge(f"{mode}, given {given}, {ms:.3f} ms", ms / unit, most=target)
+        ms = np.median(shadowed[mode])
+        cull.judge(f"{mode}, with shadows, {ms:.3f} ms", ms / unit)
 
 
 if __name__ == "__main__":
