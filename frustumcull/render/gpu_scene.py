@@ -42,7 +42,7 @@ class GpuScene(ResourceOwner):
 
     def bind(self) -> None:
         """Send whatever has changed in the scene, and bind the instances."""
-        self._wait_if(_MOST_QUEUED - FLUSHES_A_BATCH)
+        self._wait_after(_MOST_QUEUED - FLUSHES_A_BATCH)
         if self._roster is not self.scene.roster:
             self.geometry.follow(self.scene.cull_data)
             self.materials.follow(self.scene.cull_data.states)
@@ -72,9 +72,9 @@ class GpuScene(ResourceOwner):
         # Clearing leaves the other framebuffer's depth mask in force.
         self.ctx.fbo.use()
         self._queued += 1
-        self._wait_if(_MOST_QUEUED)
+        self._wait_after(_MOST_QUEUED)
 
-    def _wait_if(self, queued: int) -> None:
+    def _wait_after(self, queued: int) -> None:
         if self.driver.flush_every and self._queued >= queued:
             self.ctx.finish()
             self._queued = 0

@@ -99,10 +99,8 @@ class Viewport(ResourceOwner):
             if chosen is not None:
                 draw = forward.draw_cached if MODES[name].objects == "all" else forward.draw
                 draw(chosen.ranges)
-                decisions, pyramid = (
-                    chosen,
-                    (lambda: visibility.cpu_depth.last) if occlusion else None,
-                )
+                decisions = chosen
+                pyramid = (lambda: visibility.cpu_depth.last) if occlusion else None
             elif occlusion == "compute":
                 decisions, pyramid = self._gpu.cull_and_draw(view), self._gpu.read_pyramid
             else:

@@ -315,11 +315,8 @@ class View:
         """`frustum`, widened by as much as the shader's float32 can err. Whatever is outside it
         cannot reach a pixel."""
         near, far, *sides = planes = self.relative_planes.tolist()
-        eye, slant, width = (
-            self.eye.tolist(),
-            self.slant,
-            0.0 if self.perspective else self._corner_reach,
-        )
+        eye, slant = self.eye.tolist(), self.slant
+        width = 0.0 if self.perspective else self._corner_reach
         # A vertex's error grows with its distance, so the sides lean out. The part that grows with
         # the size of its object is in that object's own bounds: see `SLACK`.
         if self.perspective and self.far == math.inf:
