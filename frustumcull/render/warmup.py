@@ -67,8 +67,9 @@ def warm_up(
             if only is None or name == mode or name not in LATE_MODES:
                 renderer.draw(view, mode=name)
         if only is None or shadows:
+            # On hardware, the default mode needs no receiver mask for so small a scene.
             renderer.shadows = True
-            renderer.draw(view)
+            renderer.draw(view, mode="cpu")
     box_spans(scene.objects, scene.cull_data.geometry, view.frustum.padded_planes, 0)
     warm_up_culling()
     if only is None or only.lens.fitted:

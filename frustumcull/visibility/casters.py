@@ -70,8 +70,8 @@ class CasterCulling:
     nothing in the camera's or, with occlusion, nothing visible. The maps are drawn before the
     picture is, so it is the CPU's rasteriser that says what is hidden, in every such mode.
 
-    That takes the CPU several milliseconds. So `gpu`, whose purpose is to spare the CPU, does as
-    `tree` does unless that draws more than `triangles_worth_a_mask`.
+    That takes the CPU several milliseconds. So a mode that has no use of its own for the rasteriser
+    does as `tree` does, unless that draws more than `triangles_worth_a_mask`.
     """
 
     def __init__(self, scene: Scene, extent: ShadowExtent, triangles_worth_a_mask: int) -> None:
@@ -94,7 +94,7 @@ class CasterCulling:
             return replace(wrong, by_camera=True)
         if not (mode.triangles or mode.occlusion):
             return self._by_frustums(view, cascades, lights, camera.mode)
-        if mode.occlusion == "compute" and self._worth:
+        if mode.needs_opengl and self._worth:
             casters = self._by_frustums(view, cascades, lights, "tree")
             if casters.triangles <= self._worth:
                 return casters

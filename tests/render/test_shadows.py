@@ -187,15 +187,16 @@ def test_the_city_needs_few_of_the_casters_in_its_cascades(renderer_of, culling_
     city = scenes.build("city", 3000)
     renderer, camera = renderer_of(city, shadows=True), city.camera_at(2)
     assert_exact(renderer, camera, culling_modes[3:], (320, 180))
-    ours, theirs = (renderer.settle(camera, (320, 180), mode=m) for m in ("occlusion", "tree"))
+    ours, theirs = (renderer.settle(camera, (320, 180), mode=m) for m in ("cpu", "tree"))
     assert 0 < 3 * ours.counts.caster_triangles < theirs.counts.caster_triangles
 
 
-@pytest.mark.parametrize(("worth", "like"), [(2_000_000, "tree"), (1000, "cpu")])
-def test_gpu_mode_culls_casters_by_what_is_seen_only_if_there_are_many(
-    renderer_of, culling_modes, monkeypatch, worth, like
+@pytest.mark.parametrize("mode", ["occlusion", "gpu"])
+@pytest.mark.parametrize(("worth", "like"), [(2_000_000, "tree"), (1000, "cpu"), (0, "cpu")])
+def test_casters_are_culled_by_what_is_seen_only_if_there_are_many(
+    renderer_of, culling_modes, monkeypatch, worth, like, mode
 ):
-    if "gpu" not in culling_modes:
+    if mode not in culling_modes:
         pytest.skip("mode gpu needs OpenGL 4.3")
     for name in ("SOFTWARE", "HARDWARE"):
         profile = replace(getattr(driver, name), casters_worth_a_mask=worth)
@@ -203,10 +204,10 @@ def test_gpu_mode_culls_casters_by_what_is_seen_only_if_there_are_many(
     city = scenes.build("city", 3000)
     renderer, camera = renderer_of(city, shadows=True), city.camera_at(2)
     drawn = {
-        m: renderer.settle(camera, SIZE, mode=m).casters.triangles for m in ("tree", "gpu", "cpu")
+        m: renderer.settle(camera, SIZE, mode=m).casters.triangles for m in ("tree", mode, "cpu")
     }
-    assert drawn["gpu"] == drawn[like] and drawn["cpu"] < drawn["tree"]
-    assert_exact(renderer, camera, ["gpu"])
+    assert drawn[mode] == drawn[like] and drawn["cpu"] < drawn["tree"]
+    assert_exact(renderer, camera, [mode])
 
 
 def test_baked_shadows_give_way_to_real_ones(renderer_of):
@@ -223,7 +224,7 @@ def test_baked_shadows_give_way_to_real_ones(renderer_of):
 def test_a_caster_out_of_view_is_kept_and_the_fault_loses_it(renderer_of):
     scene = outdoors(("cloud", BOX, (9, 24, 15), 3), ("stray", BOX, (25, 1, 25), 1))
     renderer = renderer_of(scene, shadows=True)
-    frame = renderer.settle(CAMERA, SIZE)
+    frame = renderer.settle(CAMERA, SIZE, mode="cpu")
     assert report(frame, 1).to_json()["shadow_only"] and not report(frame, 2).shadow.cascades
     assert "drawn only for its shadow" in report(frame, 1).sentence
     assert renderer.draw(CAMERA, SIZE, mode="triangle").casters.drawn.tolist() == [0, 1]

@@ -29,7 +29,7 @@ for mode in available_modes(ctx):
     frame = renderer.settle(renderer.scene.camera_at(12), (64, 48), mode=mode)
     for index in range(30):
         report(frame, index)
-scene = renderer.scene
+scene, renderer.shadows = renderer.scene, True
 for mesh in (scene.meshes[0], fc.Mesh(scene.meshes[5].parts)):
     scene.hide(scene.add(mesh, scene.matrices[:50], vectors="column")[::2])
     scene.remove(scene.numbers[::7])
@@ -41,7 +41,8 @@ assert before and compiled() == before, compiled() - before
 
 
 def test_nothing_is_compiled_after_the_warm_up_and_cached_kernels_need_no_compiler():
-    again = SCRIPT + "assert 'numba.np.linalg' not in sys.modules"
+    as_on_hardware = "from frustumcull.render import driver; driver.SOFTWARE = driver.HARDWARE"
+    again = as_on_hardware + SCRIPT + "assert 'numba.np.linalg' not in sys.modules"
     for script in (SCRIPT, again):
         command = [sys.executable, "-c", script]
         run = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
