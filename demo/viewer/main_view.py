@@ -90,7 +90,7 @@ class MainView(fc.ResourceOwner):
         set_lens(state, near=camera.near, far=camera.far)
         frozen_as = (camera, mode, size, state.fault, renderer.detail) if state.frozen else None
         was, self._frozen_as = self._frozen_as, frozen_as
-        shaded_alike = was and (self.frame.casters is not None) == state.shadows
+        shaded_alike = was and (self.frame.casters is not None) == renderer.shadows
         if state.checking:
             [(_, comparison)] = check_view(renderer, camera, size, [mode], unculled=self._unculled)
             self.frame = comparison.frame

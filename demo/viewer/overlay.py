@@ -117,7 +117,7 @@ class Overlay(fc.ResourceOwner):
             state.picked,
             state.hit,
             {*state.guides},
-            state.shadows,
+            renderer.shadows,
             observer.may_cast,
         )
         due = still or shown != self._shown or not self._calls[frame.mode] % self._refresh_every

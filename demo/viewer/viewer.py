@@ -63,7 +63,8 @@ class Viewer(fc.ResourceOwner):
     """A `window.Application`. Change `state`, directly or with `handle`, and `draw` shows it.
 
     `tell` gets the lines that are meant for the terminal. `up` is for files that are dropped. Until
-    `warming` is done, whatever would have to compile waits, and frames go on.
+    `warming` is done, whatever would have to compile waits, and frames go on. That includes
+    shadows, unless `shadows_ready`.
     """
 
     frame: fc.Frame
@@ -78,6 +79,7 @@ class Viewer(fc.ResourceOwner):
         up: str | None = None,
         tell: Callable[[str], None] = print,
         warming: fc.BackgroundWarmUp | None = None,
+        shadows_ready: bool = False,
     ) -> None:
         super().__init__()
         self._gui, self._window, self._up, self._tell = gui, window, up, tell
@@ -86,7 +88,7 @@ class Viewer(fc.ResourceOwner):
         self._opening: Open | None = None
         self._begun, self._warming = False, warming
         self._late_modes = frozenset(fc.LATE_MODES) - {state.mode}
-        self._late_shadows = not state.shadows
+        self._shadows_ready, self._shadows_waited = shadows_ready, False
         self._rays: Thread | None = None
         self.diagnostics = Diagnostics()
         self._switch_to(_OpenScene(gui, scene), state)
@@ -150,9 +152,11 @@ class Viewer(fc.ResourceOwner):
     def _follow_warming(self) -> None:
         state, done = self.state, self._warming is None or self._warming.done
         state.compiling = frozenset() if done else self._late_modes
-        state.shadows_compiling = self._late_shadows and not done
-        if state.shadows and state.shadows_compiling:
+        state.shadows_compiling = not (done or self._shadows_ready)
+        waiting = state.shadows and state.shadows_compiling
+        if waiting and not self._shadows_waited:
             state.say("Shadows will start once they have compiled, which only the first run needs.")
+        self._shadows_waited = waiting
         if done and state.next_mode:
             actions.set_mode(state, state.next_mode)
 
@@ -345,6 +349,7 @@ def run_viewer(
     up: str | None = None,
     tell: Callable[[str], None],
     warming: fc.BackgroundWarmUp | None = None,
+    shadows_ready: bool = False,
 ) -> None:
     """Fly through `scene` until the user quits: along its tour from `time`, or still at `camera`.
 
@@ -352,5 +357,14 @@ def run_viewer(
     """
     state = actions.begin(scene, mode=mode, fault=fault, camera=camera, time=time)
     state.vsync, state.shadows = window.vsync, shadows
-    viewer = Viewer(window.gui, scene, state, window=window, up=up, tell=tell, warming=warming)
+    viewer = Viewer(
+        window.gui,
+        scene,
+        state,
+        window=window,
+        up=up,
+        tell=tell,
+        warming=warming,
+        shadows_ready=shadows_ready,
+    )
     window.run(viewer, finish=viewer.release)

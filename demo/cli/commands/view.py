@@ -67,7 +67,9 @@ def _view(
         fc.check_mode(window.ctx, mode)
         software = fc.driver_profile(window.ctx).software
         shadows = not software if draw.shadows is None else draw.shadows
-        drawing.warm_up(window.ctx, scene, mode, shadows)
+        # The first frame waits for shadows to compile only if they were asked for.
+        shadows_ready = shadows and (bool(draw.shadows) or warming is None or warming.done)
+        drawing.warm_up(window.ctx, scene, mode, shadows_ready)
         still = scene.camera_at(camera.moment) if camera.pose else None
         run_viewer(
             window,
@@ -80,6 +82,7 @@ def _view(
             up=options.up,
             tell=say,
             warming=warming,
+            shadows_ready=shadows_ready,
         )
     return 0
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from frustumcull.demo.viewer import actions
 from frustumcull.demo.viewer.observer.proxies import SHADOW_ONLY
 
@@ -22,3 +24,18 @@ def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(open_viewer
     actions.set_fault(app.state, "camera-casters")
     app.press("l")
     assert app.viewer.diagnostics.check.names == ["cloud"]
+
+
+def test_shadows_that_are_compiling_say_so_once_and_start_when_ready(open_viewer, yard):
+    app = open_viewer(yard)
+    warming = app.viewer._warming = SimpleNamespace(done=False)
+    app.press("f7")
+    assert app.viewer.frame.casters is None and "compiled" in app.state.notices[-1].text
+    app.state.say("Something else.")
+    app.press("f")
+    frozen, notice = app.viewer.frame, app.state.notices[-1].text
+    app.run()
+    assert app.viewer.frame is frozen and "compiled" not in notice
+    warming.done = True
+    app.run()
+    assert app.viewer.frame.casters is not None
