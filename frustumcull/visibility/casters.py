@@ -38,7 +38,8 @@ class Casters:
     """A value: the `ranges` that each of the `cascades` draws, and the part of its map in use.
 
     `backdrops` are the objects that enclose the scene, and so cast nothing. With `by_camera`, the
-    casters were culled by the camera's frustum, which is a fault.
+    casters were culled by the camera's frustum, which is a fault. With `mask_skipped`, the mode's
+    receiver mask was not worth making, so they are all that the cascades' frustums hold.
     """
 
     cascades: tuple[Cascade, ...]
@@ -46,6 +47,7 @@ class Casters:
     used: tuple[Rectangle, ...]
     backdrops: I32
     by_camera: bool = False
+    mask_skipped: bool = False
 
     @cached_property
     def drawn(self) -> I32:
@@ -97,7 +99,7 @@ class CasterCulling:
         if mode.needs_opengl and self._worth:
             casters = self._by_frustums(view, cascades, lights, "tree")
             if casters.triangles <= self._worth:
-                return casters
+                return replace(casters, mask_skipped=True)
         masks = list(map(_Tiles(view, self._depth(view, camera)).mask, cascades))
         ranges = tuple(map(self._casting, map(self._shading, cascades, masks)))
         return Casters(cascades, ranges, tuple(map(used_rectangle, masks)), self._extent.backdrops)

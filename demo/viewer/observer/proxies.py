@@ -94,7 +94,8 @@ class ProxySelector:
 
         pixels, drawn = apparent_radii(scene, view, objects), _drawn(outcomes)
         marks = outcomes.copy()
-        if frame.casters is not None:
+        # With no mask nearly everything nearby casts, and would bury the verdicts.
+        if frame.casters is not None and not frame.casters.mask_skipped:
             marks[~drawn & np.isin(objects, frame.casters.drawn)] = SHADOW_ONLY
         scores = pixels * _WEIGHTS.take(marks)
         large = pixels >= _BOX_PIXELS

@@ -1,15 +1,21 @@
 from types import SimpleNamespace
 
+import pytest
 from frustumcull.demo.viewer import actions
 from frustumcull.demo.viewer.observer.proxies import SHADOW_ONLY
 
 import frustumcull as fc
 
 
-def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(open_viewer, boxes):
+@pytest.fixture
+def scene(boxes):
     scene = boxes([(0, 0, -10), (0, 9, -1), (30, 0, 9)], 3, ["wall", "cloud", "stray"])
     scene.sky = fc.Sky(sun_direction=(0, 1, 1))
-    app = open_viewer(scene, camera=scene.lens)
+    return scene
+
+
+def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(open_viewer, scene):
+    app = open_viewer(scene, camera=scene.lens, mode="cpu")
     app.press("f")
     assert app.viewer.frame.casters is None
     app.press("f7")
@@ -24,6 +30,14 @@ def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(open_viewer
     actions.set_fault(app.state, "camera-casters")
     app.press("l")
     assert app.viewer.diagnostics.check.names == ["cloud"]
+
+
+def test_casters_that_no_mask_chose_keep_their_verdicts(hardware_settings, open_viewer, scene):
+    app = open_viewer(scene, camera=scene.lens)
+    app.press("f", "f7", "o")
+    proxies = app.viewer._opened.overlay.observer.proxies
+    assert 1 in app.viewer.frame.casters.drawn
+    assert proxies.marks[proxies.objects == 1].tolist() == [fc.Outcome.OUTSIDE]
 
 
 def test_shadows_that_are_compiling_say_so_once_and_start_when_ready(open_viewer, yard):
