@@ -75,8 +75,8 @@ class Observer(fc.ResourceOwner):
         self.canvas.clear(palette.rgba(palette.BACKDROP))
         self._proxy_pass.draw(frame, self.proxies, view, sky, budget.triangles, scale)
 
-        annotations = Annotations(self.debug, frame, view, room=self.room)
         with self.debug.on(self.canvas, view, sky, scale):
+            annotations = Annotations(self.debug, frame, view, room=self.room)
             annotations.frustum()
             if selection is not None:
                 annotations.picked(selection, with_plane=True)

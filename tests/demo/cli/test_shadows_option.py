@@ -9,10 +9,10 @@ def test_only_render_has_shadows_unless_asked(run):
     drawn = run(f"render {CITY} -o a.png --no-overlay --json").json
     assert 0 < drawn["casters"] < drawn["caster_triangles"]
     assert "casters" not in run(f"render {CITY} -o a.png --no-overlay --no-shadows --json").json
-    line = f"bench {CITY} --frames 1 --modes off,occlusion --json"
+    line = f"bench {CITY} --frames 1 --modes off,cpu --json"
     assert "casters" not in run(line).json["modes"]["off"]
     modes = run(f"{line} --shadows").json["modes"]
-    assert 0 < modes["occlusion"]["casters"] < modes["off"]["casters"] == pytest.approx(300, abs=1)
+    assert 0 < modes["cpu"]["casters"] < modes["off"]["casters"] == pytest.approx(300, abs=1)
 
 
 def test_verify_catches_the_fault_and_explain_says_why(run):

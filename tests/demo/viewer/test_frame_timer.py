@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 from frustumcull.demo.viewer import frame_timer
 
+from frustumcull.render.driver import SOFTWARE
+
 REFRESH = 1 / 60
 
 
@@ -50,6 +52,7 @@ def fly(monkeypatch):
         driver = Driver(name, gpu)
         clocks = SimpleNamespace(perf_counter=lambda: driver.now, thread_time=lambda: driver.busy)
         monkeypatch.setattr(frame_timer, "time", clocks)
+        monkeypatch.setattr("frustumcull.render.driver.SOFTWARE", SOFTWARE)
         timer = frame_timer.FrameTimer(driver, driver)
         for number in range(200):
             driver.finishes *= number != 100
