@@ -81,7 +81,9 @@ def test_a_room_in_a_huge_world(differing, world, merged):
 
 @pytest.mark.parametrize("ortho_height", [None, 700])
 @pytest.mark.parametrize("time", [0, 7, 12])
-def test_a_road_just_above_the_ground_on_the_tour(differing, time, ortho_height):
+def test_a_road_just_above_the_ground_on_the_tour(ctx, differing, time, ortho_height):
+    if "pipe" not in fc.driver_name(ctx):
+        pytest.skip("depth from snapped vertices cannot part layers 1/1000 of a pixel apart")
     scene = scene_of([slab(500, 0, GREEN), slab(300, 0.01, RED)])
     assert differing(scene, replace(scene.camera_at(time), ortho_height=ortho_height)) <= 0.01
 
