@@ -163,4 +163,7 @@ void main() {
 #elif defined(BLENDED)
     if (color.a <= 0.0) discard;
 #endif
+#ifdef DISCARD_NAN_DEPTH
+    if (isnan(gl_FragCoord.z)) discard;
+#endif
 }

@@ -83,7 +83,8 @@ def hardware_settings(monkeypatch):
     """Renderers make the choices that they would on a GPU, but still guard this driver's quirks."""
     from frustumcull.render import driver
 
-    monkeypatch.setattr(driver, "SOFTWARE", replace(driver.HARDWARE, steady_facing=True))
+    guards = {"steady_facing": True, "discard_nan_depth": driver.SOFTWARE.discard_nan_depth}
+    monkeypatch.setattr(driver, "SOFTWARE", replace(driver.HARDWARE, **guards))
 
 
 @pytest.fixture(autouse=True)

@@ -29,7 +29,7 @@ class Canvas(ResourceOwner):
     """
 
     # The depth buffer holds 1 at the near plane and 0 far away. A sliver whose area rounds to zero
-    # gets a depth of NaN from a software rasteriser, stored as 0: this way round, it never shows.
+    # gets a depth of NaN from llvmpipe. Arm stores that as 0, so this way round it needs no guard.
     NEARER, AS_NEAR, FARTHER = ">", ">=", "<"
     EMPTY_DEPTH = 0.0
 

@@ -1,5 +1,6 @@
 """Every difference in how the library uses software and hardware drivers."""
 
+import platform
 from dataclasses import dataclass, replace
 
 import moderngl
@@ -31,6 +32,9 @@ class DriverProfile:
     flush_every: int | None = None
     # Mesa's software drivers need help to decide a sliver's facing one way. See mesh.vert.
     steady_facing: bool = False
+    # llvmpipe gives a sliver whose area rounds to zero a depth of NaN. Arm stores that as the
+    # farthest depth, which is harmless, and x86 as the nearest.
+    discard_nan_depth: bool = False
 
 
 HARDWARE = DriverProfile()
@@ -45,6 +49,7 @@ SOFTWARE = replace(
     casters_worth_a_mask=0,
     flush_every=20_000,
     steady_facing=True,
+    discard_nan_depth=platform.machine().lower() not in ("aarch64", "arm64"),
 )
 
 

@@ -178,6 +178,7 @@ class Materials(ResourceOwner):
             "EMISSIVE": any(state.emissive) and output is Output.COLOR,
             "EMISSIVE_TEXTURE": state.emissive_texture is not None and output is Output.COLOR,
             "STEADY_FACING": self._driver.steady_facing and one_sided,
+            "DISCARD_NAN_DEPTH": self._driver.discard_nan_depth,
             "MASKED": alpha == "mask",
             "BLENDED": alpha == "blend",
             "SMOOTH": state.smooth and shaded,

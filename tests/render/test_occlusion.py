@@ -19,6 +19,7 @@ from props import (
 
 import frustumcull as fc
 from frustumcull.culling.pyramid import level
+from frustumcull.render import driver
 
 CUBE = cube()
 WALL = ("wall", sheet(), (0, 0, -5), 30)
@@ -109,16 +110,30 @@ def test_more_draws_than_any_first_guess_has_room_for(occluding):
     assert exact_frame(occluding(scene), frames=2).counts.triangles_drawn > 16384 * 16
 
 
-def test_slivers_do_not_show_through_a_wall(occluding):
-    # Needles about 1e-5 of a pixel wide, which snapping makes wide enough to cover pixel centres.
+def needles():
+    """About 1e-5 of a pixel wide, which snapping makes wide enough to cover pixel centres."""
     rng, count = np.random.default_rng(1), 150_000
     starts = rng.uniform(-14, 14, (count, 3)) - (0, 0, 30)
     along = rng.normal(size=(count, 3)) * (3, 3, 0.1)
     middles = (starts + along / 2) * rng.uniform(0.999, 1.001, (count, 1))
     corners = np.stack([starts, starts + along, middles], axis=1).reshape(-1, 3)
-    needles = fc.Mesh(fc.Part(corners, np.arange(3 * count).reshape(-1, 3)))
-    frame = exact_frame(occluding(arrange(WALL, ("needles", needles, (0, 0, 0), 1))))
-    assert drawn_names(frame) == {"wall"}
+    return "needles", fc.Mesh(fc.Part(corners, np.arange(3 * count).reshape(-1, 3))), (0, 0, 0), 1
+
+
+def test_slivers_do_not_show_through_a_wall(occluding):
+    assert drawn_names(exact_frame(occluding(arrange(WALL, needles())))) == {"wall"}
+
+
+def test_the_guard_for_x86_discards_only_the_few_fragments_with_no_depth(
+    ctx, renderer_of, monkeypatch
+):
+    if not fc.driver_name(ctx).startswith("llvmpipe"):
+        pytest.skip("only llvmpipe makes such fragments")
+    scene, fragments = arrange(needles()), []
+    for guard in (False, True):
+        monkeypatch.setattr(driver, "SOFTWARE", replace(driver.SOFTWARE, discard_nan_depth=guard))
+        fragments += [renderer_of(scene).draw(CAMERA, SIZE, mode="off").pixels.overdraw().sum()]
+    assert 0.9 * fragments[0] < fragments[1] < fragments[0]
 
 
 def test_each_level_of_the_pyramid_holds_the_farthest_depth_under_it(occluding):
