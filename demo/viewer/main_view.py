@@ -36,7 +36,7 @@ class MainView(fc.ResourceOwner):
 
     def __init__(self, renderer: fc.Renderer, observer: Observer) -> None:
         super().__init__()
-        self._renderer, self._observer, self._antialias = renderer, observer, renderer.antialias
+        self._renderer, self._observer = renderer, observer
         self._heatmaps = self.own(Heatmaps(renderer.canvas))
         self._frozen_as: object = None
         self._looked: Selection | None = None
@@ -67,9 +67,7 @@ class MainView(fc.ResourceOwner):
         # Darkened corners would falsify a picture whose colours are its data.
         shaded = state.picture is Picture.SHADED and not (comparison and comparison.wrong_pixels)
         outline = self.frame.scene.sky.eye_light is not None and bool(shaded or self._isolated)
-        shown = diagnostics.viewport or self._renderer
-        # Smoothing would blur a lone wrong pixel away, and mix a heatmap's colours.
-        shown.outline, shown.antialias = outline, self._antialias and not diagnostics.in_place
+        (diagnostics.viewport or self._renderer).outline = outline
         return diagnostics
 
     def pick(self, x: float, y: float, scale: float) -> fc.Hit | int | None:

@@ -40,9 +40,8 @@ class Overlay(fc.ResourceOwner):
     ) -> None:
         super().__init__()
         self._renderer, self._fault, self._refresh_every = renderer, fault, refresh_every
-        self._antialias, software = renderer.antialias, fc.driver_profile(renderer.ctx).software
         # Drawing the inset at twice its size is cheap on a GPU, and worth it for a saved picture.
-        self._supersample = self._antialias and (refresh_every == 1 or not software)
+        self._supersample = refresh_every == 1 or not fc.driver_profile(renderer.ctx).software
         self._gui = gui or self.own(Gui(renderer.ctx))
         self.observer = self.own(Observer(renderer))
         self.hud = Hud(self._gui, renderer.scene, hints=gui is not None)
@@ -133,9 +132,9 @@ class Overlay(fc.ResourceOwner):
                 frame, state, diagnostics.selection, framebuffer.viewport[2:], layout.scale
             )
             observer.canvas.present(
-                framebuffer, antialias=self._antialias, outline=bool(observer.room)
+                framebuffer, antialias=renderer.antialias, outline=bool(observer.room)
             )
-        elif state.show_inset and due and self._supersample:
+        elif state.show_inset and due and self._supersample and renderer.antialias:
             doubled = 2 * size[0], 2 * size[1]
             observer.draw(frame, state, diagnostics.selection, doubled, 2 * layout.scale)
             self._inset.fill(

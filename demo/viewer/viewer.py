@@ -189,7 +189,10 @@ class Viewer(fc.ResourceOwner):
             self.diagnostics = opened.main.draw(state, size, layout.scale)
             self.frame = opened.main.frame
         if not state.observed:
-            (self.diagnostics.viewport or opened.renderer).present(framebuffer)
+            shown = self.diagnostics.viewport or opened.renderer
+            # Smoothing would blur a lone wrong pixel away, and mix a heatmap's colours.
+            smooth = shown.antialias and not self.diagnostics.in_place
+            shown.canvas.present(framebuffer, antialias=smooth, outline=shown.outline)
         opened.overlay.show(self.frame, state, self.diagnostics, framebuffer, layout, seconds)
 
     def _step_comparison(self) -> bool:
