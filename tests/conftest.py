@@ -87,6 +87,19 @@ def hardware_settings(monkeypatch):
     monkeypatch.setattr(driver, "SOFTWARE", replace(driver.HARDWARE, **guards))
 
 
+@pytest.fixture
+def mask_casters_above(monkeypatch):
+    """Sets how many caster triangles are worth a receiver mask, whatever the driver."""
+    from frustumcull.render import driver
+
+    def choose(triangles):
+        for name in ("SOFTWARE", "HARDWARE"):
+            profile = replace(getattr(driver, name), casters_worth_a_mask=triangles)
+            monkeypatch.setattr(driver, name, profile)
+
+    return choose
+
+
 @pytest.fixture(autouse=True)
 def settings_asked_for(request):
     if request.config.getoption("--hardware-settings"):

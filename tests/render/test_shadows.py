@@ -11,7 +11,6 @@ import frustumcull as fc
 from frustumcull import scenes
 from frustumcull.measure.explain import report
 from frustumcull.measure.verify import check_view, verify
-from frustumcull.render import driver
 
 SIZE = (128, 96)
 CAMERA = fc.Camera((0, 6, 10), (0, 0, -1), fov=50, near=0.5, far=200)
@@ -183,24 +182,25 @@ def test_every_mode_agrees_as_objects_come_go_and_lose_detail(renderer_of, culli
         assert (renderer.picture() != before).any()
 
 
-def test_the_city_needs_few_of_the_casters_in_its_cascades(renderer_of, culling_modes):
+def test_the_city_needs_few_of_the_casters_in_its_cascades(
+    renderer_of, culling_modes, mask_casters_above
+):
+    mask_casters_above(0)
     city = scenes.build("city", 3000)
     renderer, camera = renderer_of(city, shadows=True), city.camera_at(2)
     assert_exact(renderer, camera, culling_modes[3:], (320, 180))
-    ours, theirs = (renderer.settle(camera, (320, 180), mode=m) for m in ("cpu", "tree"))
+    ours, theirs = (renderer.settle(camera, (320, 180), mode=m) for m in ("occlusion", "tree"))
     assert 0 < 3 * ours.counts.caster_triangles < theirs.counts.caster_triangles
 
 
 @pytest.mark.parametrize("mode", ["occlusion", "gpu"])
 @pytest.mark.parametrize(("worth", "like"), [(2_000_000, "tree"), (1000, "cpu"), (0, "cpu")])
 def test_casters_are_culled_by_what_is_seen_only_if_there_are_many(
-    renderer_of, culling_modes, monkeypatch, worth, like, mode
+    renderer_of, culling_modes, mask_casters_above, worth, like, mode
 ):
     if mode not in culling_modes:
         pytest.skip("mode gpu needs OpenGL 4.3")
-    for name in ("SOFTWARE", "HARDWARE"):
-        profile = replace(getattr(driver, name), casters_worth_a_mask=worth)
-        monkeypatch.setattr(driver, name, profile)
+    mask_casters_above(worth)
     city = scenes.build("city", 3000)
     renderer, camera = renderer_of(city, shadows=True), city.camera_at(2)
     drawn = {
@@ -221,10 +221,11 @@ def test_baked_shadows_give_way_to_real_ones(renderer_of):
     assert darker[objects == 0].max() < -100 and not darker[objects == 1].any()
 
 
-def test_a_caster_out_of_view_is_kept_and_the_fault_loses_it(renderer_of):
+def test_a_caster_out_of_view_is_kept_and_the_fault_loses_it(renderer_of, mask_casters_above):
+    mask_casters_above(0)
     scene = outdoors(("cloud", BOX, (9, 24, 15), 3), ("stray", BOX, (25, 1, 25), 1))
     renderer = renderer_of(scene, shadows=True)
-    frame = renderer.settle(CAMERA, SIZE, mode="cpu")
+    frame = renderer.settle(CAMERA, SIZE)
     assert report(frame, 1).to_json()["shadow_only"] and not report(frame, 2).shadow.cascades
     assert "drawn only for its shadow" in report(frame, 1).sentence
     assert renderer.draw(CAMERA, SIZE, mode="triangle").casters.drawn.tolist() == [0, 1]

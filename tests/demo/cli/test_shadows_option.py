@@ -5,14 +5,15 @@ import pytest
 CITY = "city --objects 300 --size 96x54"
 
 
-def test_only_render_has_shadows_unless_asked(run):
+def test_only_render_has_shadows_unless_asked(run, mask_casters_above):
+    mask_casters_above(0)
     drawn = run(f"render {CITY} -o a.png --no-overlay --json").json
     assert 0 < drawn["casters"] < drawn["caster_triangles"]
     assert "casters" not in run(f"render {CITY} -o a.png --no-overlay --no-shadows --json").json
-    line = f"bench {CITY} --frames 1 --modes off,cpu --json"
+    line = f"bench {CITY} --frames 1 --modes off,occlusion --json"
     assert "casters" not in run(line).json["modes"]["off"]
     modes = run(f"{line} --shadows").json["modes"]
-    assert 0 < modes["cpu"]["casters"] < modes["off"]["casters"] == pytest.approx(300, abs=1)
+    assert 0 < modes["occlusion"]["casters"] < modes["off"]["casters"] == pytest.approx(300, abs=1)
 
 
 def test_verify_catches_the_fault_and_explain_says_why(run):

@@ -14,8 +14,11 @@ def scene(boxes):
     return scene
 
 
-def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(open_viewer, scene):
-    app = open_viewer(scene, camera=scene.lens, mode="cpu")
+def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(
+    open_viewer, scene, mask_casters_above
+):
+    mask_casters_above(0)
+    app = open_viewer(scene, camera=scene.lens)
     app.press("f")
     assert app.viewer.frame.casters is None
     app.press("f7")
