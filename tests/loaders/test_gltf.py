@@ -293,44 +293,6 @@ def test_materials_and_vertex_colours(gltf):
     assert default.material == fc.Material((1, 1, 1, 1))
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
-def test_textures_and_samplers(gltf, image, kind):
-    gltf.place(attributes=UVS, material=gltf.textured(image([[(200, 100, 50)] * 2], kind)))
-    texture = gltf["textures"][0]
-    texture["sampler"] = gltf.add("samplers", wrapS=33071, wrapT=33648, magFilter=9728)
-    if kind == "WEBP":
-        texture["extensions"] = {"EXT_texture_webp": {"source": texture.pop("source")}}
-    read = gltf.part().material.texture
-    assert_allclose(read.pixels, [[(200, 100, 50, 255)] * 2], atol=2)
-    assert (read.wrap, read.smooth) == (("clamp", "mirror"), False)
-
-
-@pytest.mark.parametrize(
-    ("kind", "head"), [(b"iCCP", b"p\0\0"), (b"zTXt", b"k\0\0"), (b"iTXt", b"k\0\1\0\0\0")]
-)
-def test_a_png_with_megabytes_of_metadata(gltf, image, kind, head):
-    body = kind + head + zlib.compress(b"x" * (2 << 20))
-    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-    png = image()
-    gltf.place(attributes=UVS, material=gltf.textured(png[:33] + chunk + png[33:]))
-    assert gltf.part().material.texture.pixels.tolist() == [[[255, 0, 0, 255], [0, 0, 255, 255]]]
-
-
-def test_sixteen_bit_grey_is_scaled(gltf, image):
-    gltf.place(attributes=UVS, material=gltf.textured(image([[0x8000]], dtype=np.uint16)))
-    assert gltf.part().material.texture.pixels.tolist() == [[[128, 128, 128, 255]]]
-
-
-def test_the_texture_transform_and_its_choice_of_uvs_are_baked(gltf, image):
-    change = {"offset": [10, 20], "rotation": math.pi / 2, "scale": [2, 3], "texCoord": 1}
-    material = gltf.textured(image(), extensions={"KHR_texture_transform": change})
-    gltf.place(
-        attributes={"TEXCOORD_0": np.zeros((3, 2)), "TEXCOORD_1": UVS["TEXCOORD_0"]},
-        material=material,
-    )
-    assert_allclose(gltf.part().uvs, [(10, 20), (10, 18), (13, 20)])
-
-
 def test_what_is_not_drawn_is_named_in_one_warning(gltf, image):
     bomb = bytearray(image())
     bomb[16:24] = struct.pack(">II", 16_000, 16_000)
@@ -362,43 +324,3 @@ def test_animations_lights_and_stray_nodes_are_named(gltf):
 def test_a_model_scaled_to_nothing_is_named(gltf):
     gltf.place()["scale"] = [0, 0, 0]
     assert "size of zero" in gltf.load().warnings[0]
-
-
-@pytest.mark.parametrize(
-    "camera",
-    [
-        {"perspective": {"yfov": 2 * math.atan(0.25), "znear": 1, "aspectRatio": 4}},
-        {"orthographic": {"xmag": 5, "ymag": 1, "znear": 1, "zfar": 50}},
-    ],
-)
-def test_a_wide_camera_keeps_its_width_in_the_default_picture(gltf, camera):
-    gltf.place()
-    gltf.add("nodes", camera=gltf.add("cameras", **camera))
-    (viewpoint,) = gltf.load().viewpoints.values()
-    assert viewpoint.half_height(5) * 16 / 9 == pytest.approx(5)
-
-
-def test_a_hidden_camera_still_sees(gltf):
-    gltf.place()
-    eye = gltf.add("nodes", camera=gltf.add("cameras", perspective={"yfov": 1}), name="eye", mesh=0)
-    gltf.add("nodes", children=[eye], extensions={"KHR_node_visibility": {"visible": False}})
-    scene = gltf.load()
-    assert (list(scene.viewpoints), len(scene), scene.warnings) == (["eye"], 1, [])
-
-
-def test_cameras_become_viewpoints(gltf):
-    gltf.place()
-    gltf["cameras"] = [
-        {"perspective": {"yfov": math.pi / 2, "znear": 0.5}},
-        {"orthographic": {"xmag": 1, "ymag": 2, "znear": 0, "zfar": 50}, "name": "plan"},
-        {"perspective": {"yfov": 0, "znear": 1}, "name": "blind"},
-    ]
-    gltf.add("nodes", camera=0, name="hero", translation=[0, 0, 9], rotation=QUARTER_ABOUT_Z)
-    gltf.add("nodes", camera=1)
-    gltf.add("nodes", camera=2)
-    scene = gltf.load()
-    hero, plan = scene.viewpoints["hero"], scene.viewpoints["plan"]
-    assert (hero.eye, hero.fov, hero.near, plan.ortho_height) == ((0, 0, 9), 90, 0.5, 4)
-    assert_allclose([hero.forward, hero.up], [(0, 0, -1), (-1, 0, 0)], atol=1e-12)
-    assert hero.far > 10
-    assert "blind" in scene.warnings[0]

@@ -1,0 +1,84 @@
+"""Picking an object by a click or a search, and inspecting it."""
+
+from frustumcull.demo.ui import palette
+from frustumcull.demo.ui.events import Button, Key, Typed
+from frustumcull.demo.viewer.state import Picture
+
+import frustumcull as fc
+
+WALL, CRATE, POST, BIN, BENCH = range(5)
+
+
+def strokes(text):
+    names = {"/": "slash", "\r": "enter"}
+    for sign in text:
+        name = names.get(sign, sign)
+        yield from (Key(name), Typed(sign), Key(name, False))
+
+
+def test_a_click_picks_what_is_under_it_and_the_sky_lets_go(open_viewer, yard):
+    user = open_viewer(yard)
+    user.click_on(yard.centers[POST], user.viewer.frame.view)
+    assert user.viewer.diagnostics.report.name == "post"
+    user.click(180, 200)
+    assert user.state.picked is None and user.viewer.diagnostics.report is None
+
+
+def test_a_click_on_a_panel_picks_nothing(open_viewer, yard):
+    user = open_viewer(yard)
+    user.state.picked = POST
+    user.click(30, 30)
+    assert user.state.picked == POST
+
+
+def test_the_inspector_follows_the_mode_and_names_what_hides_an_object(open_viewer, yard):
+    user = open_viewer(yard)
+    user.state.picked = CRATE
+    user.run(2)
+    report = user.viewer.diagnostics.report
+    assert (report.outcome, report.occluders) == (fc.Outcome.OCCLUDED, ("wall",))
+    user.press("3")
+    assert user.viewer.diagnostics.report.outcome is fc.Outcome.INSIDE
+
+
+def test_the_failing_plane_lights_up_in_the_observer(open_viewer, yard, hued):
+    user = open_viewer(yard)
+    user.press("o")
+    plain = hued(user.bare_picture(), palette.PICKED).sum()
+    user.state.picked = BIN
+    assert hued(user.bare_picture(), palette.PICKED).sum() > plain + 50
+    assert user.viewer.diagnostics.report.plane == "left"
+
+
+def test_searching_picks_by_name_and_the_letters_are_no_commands(open_viewer, yard):
+    user = open_viewer(yard)
+    user.press("slash")
+    for letter in "CRA":
+        user.send(Key(letter.lower()), Typed(letter), Key(letter.lower(), False))
+    user.press("enter")
+    assert (user.state.picked, user.state.mode) == (CRATE, "occlusion")
+    assert user.state.recorded_seconds is None
+
+
+def test_typing_faster_than_the_frames_loses_nothing(open_viewer, yard):
+    user = open_viewer(yard)
+    user.burst(*strokes("/crate\rv"))
+    assert (user.state.search, user.state.picked) == ("crate", CRATE)
+    assert (user.state.mode, user.state.picture) == ("occlusion", Picture.VERDICTS)
+
+
+def test_typing_straight_after_a_click_on_the_search_box_gives_no_commands(open_viewer, yard):
+    user = open_viewer(yard, (800, 450))
+    user.press("tab")
+    user.burst(Button("left", True, 100, 30), Button("left", False, 100, 30), *strokes("cra"))
+    assert (user.state.search, user.state.mode) == ("cra", "occlusion")
+
+
+def test_what_a_frozen_frame_dropped_can_be_picked_by_its_outline(open_viewer, yard):
+    user = open_viewer(yard)
+    user.press("f", "u", "i")
+    user.state.camera = user.state.camera.moved((-8, 25, 15), (-8, 0, -10))
+    for index in (BIN, CRATE, WALL):
+        user.run()
+        user.click_on(yard.centers[index], user.viewer.diagnostics.view)
+        assert user.state.picked == index
