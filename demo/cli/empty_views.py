@@ -1,5 +1,7 @@
 """The warning for a command whose views show almost nothing, and whose result means little."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,7 +18,12 @@ _TOUR_VIEWS, _SIDE = 9, 256
 
 def warn_if_empty(frames: Iterable[fc.Frame]) -> None:
     """Warn if every frame is almost empty. Each must be the last that its viewport has drawn."""
-    if not any(map(_shows_something, frames)):
+    warn_of_coverage(any(map(_shows_something, frames)))
+
+
+def warn_of_coverage(most: float) -> None:
+    """Warn if the `most` that objects cover of any picture, as a fraction, is almost nothing."""
+    if most < _LEAST_COVERAGE:
         warn(
             f"the camera sees almost nothing: objects cover under {_LEAST_COVERAGE:.1%} of the "
             "picture. frustumcull info says where the scene is, and --eye and --target aim at it"

@@ -170,10 +170,20 @@ def audit(
     scene: SceneOptions,
     camera: CameraOptions,
     frames: Annotated[
-        int | None, Option(metavar="N", help="Views to measure. The default fits in a minute.")
+        int | None, Option(metavar="N", help="Views to measure. The default suits the level.")
     ] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page with a plan and pictures.")
+    ] = None,
+    max_triangles: Annotated[
+        int | None, Option(metavar="N", help="Fail if any view draws more triangles.")
+    ] = None,
+    max_draw_calls: Annotated[
+        int | None, Option(metavar="N", help="Fail if any view has more draw calls.")
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Fail if a cost has grown by over 5% since this audit --json."),
     ] = None,
     size: SizeOption = DrawOptions.size,
     as_json: JsonOption = False,
@@ -183,7 +193,12 @@ def audit(
 
     check_count("--frames", frames, MAX_FRAMES)
     draw = DrawOptions(size=size, as_json=as_json)
-    return run(scene, camera, draw, frames=frames, report=report)
+    budgets = max_triangles, max_draw_calls
+    if min(budget or 0 for budget in budgets) < 0:
+        raise fc.InputError("--max-triangles and --max-draw-calls must not be negative")
+    return run(
+        scene, camera, draw, frames=frames, report=report, budgets=budgets, baseline=baseline
+    )
 
 
 @_scene_command

@@ -60,7 +60,7 @@ def announce_tour(scene: fc.Scene, options: SceneOptions, camera: CameraOptions)
 
 def has_tour(scene: fc.Scene) -> bool:
     """Whether `scene.tour` is there already, so that asking for it searches for nothing."""
-    return "tour" in vars(scene)
+    return scene.presentation.given_tour is not None
 
 
 def hold_tour(scene: fc.Scene, moment: float) -> None:

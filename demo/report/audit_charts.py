@@ -10,7 +10,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter
 
 from frustumcull.measure.audit.plan import FloorPlan
-from frustumcull.measure.audit.run import Audit
+from frustumcull.measure.audit.result import Audit
 
 from .charts import STYLE, WIDTH, as_svg, new_figure, tick_text
 
@@ -25,7 +25,7 @@ def floor_plan(result: Audit, plan: FloorPlan) -> bytes:
     """Each storey from above, on one scale of colour, with the path and the worst views."""
     left, right, near, far = plan.extent
     shape, count = (near - far) / (right - left), len(plan.storeys)
-    columns = 2 if count > 1 and shape > 0.45 else 1
+    columns = min(count, 3 if shape > 1.3 else 2 if shape > 0.45 else 1)
     rows = -(-count // columns)
     height = rows * (min(WIDTH / columns * shape, _TALLEST) + 0.45) + 0.8
     figure = Figure((WIDTH, height), dpi=150, layout="constrained")
@@ -48,7 +48,8 @@ def floor_plan(result: Audit, plan: FloorPlan) -> bytes:
         here = flown & (plan.storey_of(eyes[:, 1]) == number)
         x, _, z = np.where(here[:, None], eyes, np.nan).T
         halo = [withStroke(linewidth=2.8, foreground="white")]
-        ax.plot(x, z, color=_PATH, linewidth=1.3, path_effects=halo)
+        if result.viewed_from != "floor":
+            ax.plot(x, z, color=_PATH, linewidth=1.3, path_effects=halo)
         for rank, view in enumerate(result.worst_views, 1):
             if plan.storey_of(np.array(view.eye[1])) == number:
                 ahead = np.subtract(view.target, view.eye)[::2] * (1, -1)
@@ -75,12 +76,15 @@ def floor_plan(result: Audit, plan: FloorPlan) -> bytes:
 @matplotlib.rc_context(STYLE)
 def along_path(result: Audit) -> bytes:
     figure, (ax,) = new_figure(2.4)
-    ax.fill_between(result.times, result.drawn, color=_COST, alpha=0.15, linewidth=0)
-    ax.plot(result.times, result.drawn, color=_COST, linewidth=1.6)
+    own = [(view.moment, view.triangles) for view in result.views if view.pose.angles is None]
+    times, drawn = np.array(own).T
+    ax.fill_between(times, drawn, color=_COST, alpha=0.15, linewidth=0)
+    ax.plot(times, drawn, color=_COST, linewidth=1.6)
     for rank, view in enumerate(result.worst_views, 1):
-        _badge(ax, rank, view.time, view.triangles_drawn)
+        if view.time is not None:
+            _badge(ax, rank, view.time, view.triangles_drawn)
     ax.set(xlabel="seconds along the path", ylabel="triangles drawn")
-    ax.set_ylim(0, 1.15 * result.drawn.max() or 1)
+    ax.set_ylim(0, 1.15 * drawn.max() or 1)
     ax.yaxis.set_major_formatter(FuncFormatter(tick_text))
     ax.margins(x=0.015)
     ax.grid(axis="y")

@@ -1,87 +1,109 @@
 """An audit's page."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from frustumcull.measure.audit.budgets import Failure
 from frustumcull.measure.audit.findings import Finding
 from frustumcull.measure.audit.plan import FloorPlan
-from frustumcull.measure.audit.run import Audit
+from frustumcull.measure.audit.result import Audit
 
 from ..ui.text import counted
 from . import audit_charts, audit_words, page
 from .figures import percent, short_count
 
-_MEANINGS = {
-    "heavy": "Far more triangles than the pixels that it ever covers.",
-    "oversized": "Its bound is mostly empty, so it is drawn where none of it shows.",
-    "duplicate": "The same geometry twice in the same place.",
-    "never_seen": "Drawn or not, it shows from nowhere on the path.",
-    "see_through": "Its material blends although it is solid.",
-}
 _METHOD = (
-    "Triangles are counted for a culler that keeps or drops whole objects, by testing each one's "
-    "box against the frustum and against the finished frame's depth. Whatever blends leaves no "
-    "depth. Each saving is for that change alone, in a mean frame."
+    "Costs are counted on the processor, for a culler that keeps or drops whole objects. It tests "
+    "each one's box against the frustum and against the finished frame's depth. Whatever blends "
+    "leaves no depth. Each saving is for that change alone, in a mean frame."
 )
-_NAMED = 8
+_NAMED, _MOST_CASES = 3, 200
+
+
+class Picture(NamedTuple):
+    jpeg: bytes
+    opener: str  # the command that opens the viewer there
 
 
 def audit_page(
-    command: str, result: Audit, plan: FloorPlan, pictures: Sequence[bytes], openers: Sequence[str]
+    command: str,
+    result: Audit,
+    failed: Sequence[Failure],
+    plan: FloorPlan,
+    of_views: Sequence[Picture],
+    of_findings: Sequence[Picture],
 ) -> bytes:
-    """For each worst view, `pictures` has a JPEG file and `openers` the viewer's command."""
-    worst, drawn = result.worst_views[0], float(result.drawn.mean())
-    count = len(result.findings)
+    count, most_draws = len(result.findings), max(view.draw_calls for view in result.worst_views)
     tiles = [
-        (short_count(drawn), "triangles in a mean frame"),
-        (short_count(worst.triangles_drawn), "drawn in the worst view"),
-        (short_count(worst.triangles_shown), "of those show in a pixel"),
+        (short_count(result.mean("triangles")), "triangles in a mean frame"),
+        (short_count(result.worst_views[0].triangles_drawn), "triangles at worst"),
+        (short_count(result.mean("draw_calls")), "draw calls in a mean frame"),
+        (short_count(most_draws), "draw calls at worst"),
         (f"{count}", f"thing{'s' * (count != 1)} to change"),
     ]
     views = (
         page.figure(
-            jpeg,
+            picture.jpeg,
             f"Worst view {number}",
-            f"<b>{number}. {audit_words.view_cost(view)}</b>At {view.time:.3g} s. Largest: "
-            f"{page.text(audit_words.costliest(view) or 'none')}.{page.command(opener)}",
+            f"<b>{number}. {audit_words.view_cost(view)}</b>"
+            f"{page.text(audit_words.view_details(view))}{page.command(picture.opener)}",
         )
-        for number, (view, jpeg, opener) in enumerate(
-            zip(result.worst_views, pictures, openers, strict=True), 1
-        )
+        for number, (view, picture) in enumerate(zip(result.worst_views, of_views, strict=True), 1)
     )
+    on_path = sum(view.pose.angles is None for view in result.views) > 1
     parts = [
+        *(f'<p class="wrong">{page.text(" ".join(audit_words.failure(f)))}</p>' for f in failed),
         page.tiles(tiles),
         f"<p>{page.text(audit_words.summary(result))}</p>",
-        *["<h2>What to change</h2>"] * bool(count),
-        *(_finding(result, finding) for finding in result.findings),
+        *[
+            "<h2>What to change</h2>",
+            page.note(
+                "Each picture marks the first object in orange, even through walls. Each command "
+                f"opens the viewer there. {audit_words.NET_SAVING}"
+            ),
+        ]
+        * bool(count),
+        *(_finding(result, *pair) for pair in zip(result.findings, of_findings, strict=True)),
         page.note(audit_words.detail_hint(result)),
         page.note(audit_words.off_path(result)),
         "<h2>The cost of standing there</h2>",
         page.note(
-            "From above, with x across and z down. "
-            "Colour is the triangles drawn when facing the costliest of four ways, measured at "
-            f"{counted(plan.measured, 'place')} and blended between them. The line is the path, "
-            "and the numbers are the worst views."
+            "From above, with x across and z down. Colour is the most triangles drawn in any "
+            f"direction, measured at {counted(plan.measured, 'place')}. The numbers are the worst "
+            "views."
+            + " The line is the path." * on_path
             + " Whole objects cost about the same everywhere here, so this counts clusters."
             * result.merged
         ),
         page.chart(audit_charts.floor_plan(result, plan), "The level from above, coloured by cost"),
         "<h2>The worst views</h2>",
-        page.note("Each command opens the viewer at that place."),
         f'<div class="views">{"".join(views)}</div>',
-        *[page.chart(audit_charts.along_path(result), "Triangles drawn along the path")]
-        * (len(result.times) > 1),
-        page.conditions(command, result.renderer, _METHOD),
+        page.chart(audit_charts.along_path(result), "Triangles along the path") if on_path else "",
+        page.conditions(command, "used only for the pictures", _METHOD),
     ]
     return page.page(f"What to change in {result.scene.name}", audit_words.about(result), parts)
 
 
-def _finding(result: Audit, finding: Finding) -> str:
-    saved = finding.triangles_saved
-    share = f"<br>{percent(saved / result.drawn.mean())} of a frame" if saved else ""
-    names = page.text(audit_words.names(result, finding.objects.tolist(), _NAMED))
+def _finding(result: Audit, finding: Finding, picture: Picture) -> str:
+    triangles, draw_calls = finding.triangles_saved, finding.draw_calls_saved
+    saving = "It costs a mean frame nothing, since it is always culled."
+    if triangles or draw_calls:
+        share = percent(triangles / result.mean("triangles"))
+        saving = (
+            f"Net saving {short_count(finding.net_saving)}: {counted(triangles, 'triangle')} "
+            f"({share} of a mean frame), with {abs(draw_calls):.2f} draw calls "
+            f"{'more' if draw_calls < 0 else 'fewer'}."
+        )
+    names = page.text(audit_words.names(result, finding.items, _NAMED))
+    cases = "".join(
+        f"<p><b>{page.text(audit_words.names(result, case.items, 1))}</b> "
+        f"{page.text(case.advice)}</p>"
+        for case in finding.cases[:_MOST_CASES]
+    )
+    if cases:
+        cases = f'<details class="note"><summary>Case by case</summary>{cases}</details>'
     return (
-        f'<div class="finding"><div><b>{short_count(saved)}</b><span class="note">triangles saved'
-        f"{share}</span></div><div><p><code>{finding.kind}</code> "
-        f"<b>{names}</b></p><p>{page.text(finding.advice)}</p>"
-        f"{page.note(_MEANINGS[finding.kind])}</div></div>"
+        f'<div class="finding">{page.figure(picture.jpeg, f"The {finding.kind} finding", "")}<div>'
+        f"<p><code>{finding.kind}</code> <b>{names}</b></p><p>{page.text(finding.advice)}</p>"
+        f"{page.note(saving)}{cases}{page.command(picture.opener)}</div></div>"
     )

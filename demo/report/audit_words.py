@@ -1,35 +1,53 @@
 """An audit in words, which the terminal and the page both show."""
 
-from frustumcull.measure.audit.run import Audit, WorstView
+from frustumcull.measure.audit.aimed import Item
+from frustumcull.measure.audit.budgets import Failure
+from frustumcull.measure.audit.engine import DRAW_CALL_COST
+from frustumcull.measure.audit.result import Audit
+from frustumcull.measure.audit.viewpoints import MOST_VIEWS
+from frustumcull.measure.audit.worst import WorstView
 from frustumcull.measure.detail import crowding
 
-from ..ui.text import counted
+from ..ui.text import counted, memory_text, point_text
 from .figures import percent, scene_summary, short_count
+
+NET_SAVING = f"A net saving is in triangles, and counts each draw call as {DRAW_CALL_COST} of them."
+_WHERE = {
+    "floor": "from everywhere that one can stand",
+    "tour": "along and around the tour",
+    "path": "from the given cameras",
+}
 
 
 def about(result: Audit) -> str:
     scene, (width, height) = result.scene, result.size
-    views = counted(len(result.times), "view")
-    return f"{scene_summary(len(scene), scene.triangle_count)}, from {views} at {width}×{height}"
+    views = counted(len(result.views), "view")
+    return f"{scene_summary(len(scene), scene.triangle_count)}, in {views} at {width}×{height}"
 
 
 def summary(result: Audit) -> str:
-    scene, drawn = result.scene, float(result.drawn.mean())
+    drawn, (materials, texture_bytes) = result.mean("triangles"), result.materials
     text = (
-        f"A culler of whole objects draws {counted(drawn, 'triangle')} a frame along this path, "
-        f"or {percent(drawn / scene.triangle_count)} of the scene."
+        f"Seen {_WHERE[result.viewed_from]}, a culler of whole objects draws "
+        f"{counted(drawn, 'triangle')} a frame, or {percent(drawn / result.scene.triangle_count)} "
+        f"of the scene, in {counted(result.mean('draw_calls'), 'draw call')}. The scene has "
+        f"{_materials(materials, texture_bytes)}."
     )
+    if result.capped:
+        text += (
+            f" Its floor calls for more than the cap of {MOST_VIEWS:,} views; --frames sets more."
+        )
     if result.merged:
         text += (
-            " The objects are too large for it: split by room or by block, the scene could come "
-            f"down towards the {result.in_clusters:,.0f} that a culler of clusters draws."
+            " The objects are too large for it: a culler of clusters draws only "
+            f"{counted(result.mean('in_clusters'), 'triangle')}."
         )
-    return text if result.findings else f"{text} None of the five kinds of waste was found."
+    return text if result.findings else f"{text} No waste was found."
 
 
 def detail_hint(result: Audit) -> str:
     """Empty unless the triangles far outnumber the pixels in some view."""
-    if (ratio := crowding(int(result.drawn.max()), result.size)) is None:
+    if (ratio := crowding(result.worst_views[0].triangles_drawn, result.size)) is None:
         return ""
     return (
         f"The worst view draws {ratio:,.0f} triangles for each pixel, so most cover none. Levels "
@@ -37,9 +55,9 @@ def detail_hint(result: Audit) -> str:
     )
 
 
-def names(result: Audit, objects: list[int], most: int) -> str:
-    more = f" and {len(objects) - most:,} more" if len(objects) > most else ""
-    return ", ".join(map(result.scene.name_of, objects[:most])) + more
+def names(result: Audit, items: list[Item], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(item.name(result.scene) for item in items[:most]) + more
 
 
 def off_path(result: Audit) -> str:
@@ -47,15 +65,44 @@ def off_path(result: Audit) -> str:
     if not len(objects := result.off_path):
         return ""
     triangles = result.scene.contents.meshes.triangles[result.scene.mesh_ids[objects]].sum()
+    largest = ", ".join(map(result.scene.name_of, objects[:3].tolist()))
     return (
         f"Not blamed: {scene_summary(len(objects), triangles)} that did not show in these views, "
-        f"but may from elsewhere ({names(result, objects.tolist(), 3)})."
+        f"but may from elsewhere ({'such as ' * (len(objects) > 3)}{largest})."
     )
 
 
 def view_cost(view: WorstView) -> str:
-    return f"{view.triangles_drawn:,} triangles drawn, {view.triangles_shown:,} shown"
+    return f"{view.triangles_drawn:,} triangles in {counted(view.draw_calls, 'draw call')}"
 
 
-def costliest(view: WorstView) -> str:
-    return ", ".join(f"{name} ({short_count(count)})" for name, count in view.costliest)
+def view_details(view: WorstView) -> str:
+    return (
+        f"At {place(view)}. {view.triangles_shown:,} of the triangles show. They are drawn with "
+        f"{_materials(view.materials, view.texture_bytes)}. "
+        f"Largest: {listed(view.costliest) or 'none'}."
+    )
+
+
+def place(view: WorstView) -> str:
+    if view.time is not None:
+        return f"{view.time:.3g} s"
+    return point_text(
+        float(f"{value:.3g}") if abs(value) < 100 else round(value) for value in view.eye
+    )
+
+
+def listed(costs: list[tuple[str, int]]) -> str:
+    return ", ".join(f"{name} ({short_count(count)})" for name, count in costs)
+
+
+def failure(failed: Failure) -> list[str]:
+    """What is wrong, where, and then what has changed."""
+    eye, target = point_text(failed.view.eye), point_text(failed.view.target)
+    where = f"The cost is highest at {eye}, facing {target}."
+    return [failed.summary, where, f"Most of it there: {listed(failed.causes)}.", *failed.changes]
+
+
+def _materials(count: int, texture_bytes: int) -> str:
+    memory = f"{memory_text(texture_bytes)} of" if texture_bytes else "no"
+    return f"{counted(count, 'material')} and {memory} textures"

@@ -1,10 +1,14 @@
 """The table of a benchmark's figures, as text that the terminal and the page both show."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from frustumcull.measure.bench import Benchmark
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..ui.text import counted
+
+if TYPE_CHECKING:  # The audit uses this module, and needs no OpenGL.
+    from frustumcull.measure.bench import Benchmark
 
 HEADINGS = (
     *("mode", "mean\nms", "median\nms", "p99\nms", "cull\nms"),

@@ -52,10 +52,8 @@ pre span { display: inline-block; }
 figcaption b { display: block; color: #1c2330; font-size: 16px; }
 .views { display: grid; gap: 26px 16px; margin: 16px 0;
          grid-template-columns: repeat(auto-fill, minmax(min(400px, 100%), 1fr)); }
-.finding { display: grid; grid-template-columns: 156px minmax(0, 1fr); gap: 20px; padding: 14px 0;
-           border-bottom: 1px solid #e3e7ee; }
-.finding > :first-child { text-align: right; }
-.finding > :first-child b { display: block; font-size: 22px; line-height: 1.2; }
+.finding { display: grid; gap: 4px 20px; padding: 16px 0; border-bottom: 1px solid #e3e7ee; }
+@media (min-width: 700px) { .finding { grid-template-columns: 300px minmax(0, 1fr); } }
 .finding p { margin: 0 0 2px; }
 .finding code { margin-right: 6px; padding: 2px 8px; border-radius: 10px; background: #fbe9dc; }
 """

@@ -26,3 +26,7 @@ def counted(count: float, noun: str) -> str:
 
 def point_text(values: Iterable[float]) -> str:
     return ", ".join(f"{value + 0.0:.6g}" for value in values)
+
+
+def memory_text(size: int) -> str:
+    return f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{-(-size // 1024)} KiB"

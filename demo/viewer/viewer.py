@@ -9,8 +9,8 @@ import moderngl
 
 import frustumcull as fc
 from frustumcull.measure.bench import Benchmark, bench_frames
+from frustumcull.measure.drawable import check_drawable
 from frustumcull.measure.explain import report
-from frustumcull.measure.verify import check_drawable
 
 from ..ui.arrays import U8
 from ..ui.events import Event

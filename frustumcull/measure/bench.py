@@ -11,9 +11,10 @@ import numpy as np
 from frustumcull.arrays import F64
 from frustumcull.camera.camera import Camera
 from frustumcull.camera.view import Size
+from frustumcull.measure.drawable import check_drawable
 from frustumcull.measure.shown import shown_clusters, shown_triangles
 from frustumcull.measure.split import SplitTimer
-from frustumcull.measure.verify import check_drawable, check_view
+from frustumcull.measure.verify import check_view
 from frustumcull.render.context import ResourceOwner
 from frustumcull.render.driver import driver_name, driver_profile
 from frustumcull.render.frame import Frame

@@ -1,6 +1,8 @@
 """Which levels of detail (LODs) a frame drew, and whether a frame would gain from them."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -8,8 +10,10 @@ from frustumcull.arrays import I32, I64
 from frustumcull.camera.view import Size
 from frustumcull.geometry.ranges import RANGE_FIRST, RANGE_OBJECT, triangles_in
 from frustumcull.limits import MOST_UNCULLED
-from frustumcull.render.frame import Frame
 from frustumcull.scene.scene import Scene
+
+if TYPE_CHECKING:  # The audit uses this module, and needs no OpenGL.
+    from frustumcull.render.frame import Frame
 
 # Half of all triangles face away, so at this many per pixel most of the others cover no pixel.
 _CROWDED = 2.0

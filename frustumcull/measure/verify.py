@@ -14,24 +14,16 @@ from frustumcull.camera.view import Size, View
 from frustumcull.errors import InputError
 from frustumcull.geometry.ranges import RANGE_COUNT, RANGE_OBJECT
 from frustumcull.measure.bound import BoundCheck
+from frustumcull.measure.drawable import check_drawable
 from frustumcull.measure.shadows import lost_casters
 from frustumcull.render.frame import Frame
 from frustumcull.render.pixels import NOTHING
 from frustumcull.render.viewport import Viewport
-from frustumcull.scene.scene import Scene
 from frustumcull.visibility.modes import DEFAULT_MODE, mode_named
 
 # The colour tolerance for blending, in 8-bit steps. A driver may round after every blend, or only
 # when it stores a tile.
 _BLEND_ROUNDING = 2
-
-
-def check_drawable(scene: Scene) -> None:
-    """Raise `InputError` if there is nothing to draw, since every mode would then pass."""
-    if not scene.triangle_count:
-        raise InputError(f"there is nothing to draw: {scene.name} has no triangles")
-    if scene.animation is None and not scene.contents.shown_triangles().any():
-        raise InputError(f"there is nothing to draw: every object of {scene.name} is hidden")
 
 
 class Capture:

@@ -29,6 +29,8 @@ from frustumcull.scene.material import Material
 from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.scene import Scene
 from frustumcull.visibility.exact.buffer import VisibilityBuffer
+from frustumcull.visibility.exact.queries import query_boxes
+from frustumcull.visibility.exact.rasterizer import Target
 from frustumcull.visibility.modes import DEFAULT_MODE, MODES
 from frustumcull.visibility.visibility import Visibility
 
@@ -155,6 +157,7 @@ def _warm_up_animation() -> None:
 def _warm_up_exact(scene: Scene, view: View) -> None:
     buffer = VisibilityBuffer(scene, view)
     buffer.sees(np.zeros((buffer.objects.size, 3)))
+    query_boxes(view, Target.empty(view), scene.matrices, scene.numbers, np.ones((len(scene), 6)))
     # Only a scene with this many triangles is culled in slices.
     part = Part(_TRIANGLE[0], np.tile(_TRIANGLE[1], (1000, 1)))
     places = transforms([(0, -1, -2 - k) for k in range(100)])

@@ -69,6 +69,10 @@ class Presentation:
             self._searched = True
         return self._walk
 
+    def any_walk(self) -> Walk | None:
+        """The walk that the level has, even if another tour was chosen. This may search again."""
+        return self._walk or self._find_walk()
+
     def tour(self, animated: bool) -> CameraPath:
         if self.given_tour is None:
             self.given_tour = self._path(self.walk(), animated)

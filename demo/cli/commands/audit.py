@@ -1,27 +1,28 @@
-"""`audit`: the worst views along a path, and what to change."""
+"""`audit`: what a level costs, what to change, and whether it keeps to its budgets."""
 
-from dataclasses import replace
+import hashlib
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from rich.console import RenderableType
 
 import frustumcull as fc
-from frustumcull.measure.audit.plan import floor_plan
-from frustumcull.measure.audit.run import Audit, WorstView, audit
-from frustumcull.measure.verify import check_drawable
+from frustumcull.measure.audit.budgets import Failure, failures, read_baseline
+from frustumcull.measure.audit.result import Audit
+from frustumcull.measure.audit.run import audit
+from frustumcull.measure.audit.worst import WorstView
+from frustumcull.measure.drawable import check_drawable
 
 from ...report import audit_words
 from ...report.figures import short_count
-from .. import drawing
-from ..empty_views import warn_if_tour_is_empty
+from ..empty_views import warn_of_coverage
 from ..opening import announce_tour, hold_tour, open_scene
 from ..options import CameraOptions, DrawOptions, SceneOptions, command_line
-from ..outputs import check_output, encoded, save
+from ..outputs import check_output, save
 from ..progress import working
-from ..terminal import print_json, say, show, styled, table
-from ..tour_pictures import TourPictures
+from ..terminal import note, print_json, say, show, styled, table, warn
 
-_PICTURE_WIDTH = 896
 _NAMED = 3
 
 
@@ -32,35 +33,79 @@ def run(
     *,
     frames: int | None,
     report: Path | None,
+    budgets: tuple[int | None, int | None],
+    baseline: Path | None,
 ) -> int:
     check_output(report, "HTML")
-    scene = open_scene(options, camera, outputs=[report])
+    scene = open_scene(options, camera, outputs=[report], quiet=True)
     check_drawable(scene)
+    settings = _settings(scene, options, camera, draw, frames)
+    earlier = read_baseline(baseline, scene.name, settings) if baseline else None
+    for warning in scene.warnings:
+        warn(warning)
     if camera.time is not None:
         hold_tour(scene, camera.time)
-    drawing.choose_detail(scene, 0)
-    with drawing.offscreen() as ctx, drawing.rendering(ctx, scene) as renderer:
-        announce_tour(scene, options, camera)
-        with working("Auditing") as progress:
-            result = audit(renderer, frames=frames, size=draw.pixels, progress=progress)
-        warn_if_tour_is_empty(renderer, draw.pixels)
-        openers = [_opener(options, camera, scene, view) for view in result.worst_views]
-        if report is not None:
-            asked = {"frames": frames, "size": draw.size, "report": report}
-            _report(
-                renderer, result, report, command_line("audit", options, camera, **asked), openers
-            )
+    announce_tour(scene, options, camera)
+    with working("Auditing") as progress:
+        given = bool(camera.path or camera.pose)
+        result = audit(scene, frames=frames, size=draw.pixels, only_tour=given, progress=progress)
+    warn_of_coverage(max(view.coverage for view in result.views))
+    failed = list(failures(result, *budgets, earlier))
+
+    def opener(view: fc.Camera, moment: float) -> str:
+        return _opener(options, camera, scene, view, moment)
+
+    def worst_opener(view: WorstView) -> str:
+        return opener(scene.lens.moved(view.eye, view.target), view.moment)
+
+    if report is not None:
+        from ..audit_report import audit_report
+
+        limits = {"max_triangles": budgets[0], "max_draw_calls": budgets[1]}
+        asked = {"frames": frames, "size": draw.size, "baseline": baseline, "report": report}
+        command = command_line("audit", options, camera, **limits, **asked)
+        save(report, "HTML", audit_report(result, failed, command, opener))
     if draw.as_json:
-        print_json(result.to_json())
+        listed = [each._asdict() | {"view": each.view._asdict()} for each in failed]
+        print_json(result.to_json() | {"options": settings, "failures": listed})
+        for failure in failed:
+            note(" ".join(audit_words.failure(failure)), "failed", "red")
     else:
-        _show(result, openers[0])
+        _show(result)
+        say(worst_opener(result.worst_views[0]))
+        for failure in failed:
+            _show_failure(failure, worst_opener(failure.view))
+        if not failed and (earlier or budgets != (None, None)):
+            say("")
+            say("Passed: no cost is over its budget, or has grown past the baseline's.")
         if report is not None:
             say(f"Saved {report}")
-    return 0
+    return 1 if failed else 0
 
 
-def _opener(options: SceneOptions, camera: CameraOptions, scene: fc.Scene, view: WorstView) -> str:
-    """The command that opens the viewer at a view."""
+def _settings(
+    scene: fc.Scene,
+    options: SceneOptions,
+    camera: CameraOptions,
+    draw: DrawOptions,
+    frames: int | None,
+) -> dict[str, Any]:
+    """The options that change the figures, spelt the same way however they are typed."""
+    given = asdict(options) | asdict(camera) | {"sources": None, "frames": frames}
+    given |= {"size": "{}x{}".format(*draw.pixels), "up": options.up and options.up.lower()}
+    if camera.pose:
+        given["eye"], given["target"] = (",".join(map(repr, point)) for point in camera.pose)
+    if camera.path:
+        tour = scene.tour
+        keys = repr([each.tolist() for each in (tour.times, tour.eyes, tour.targets, tour.cuts)])
+        given["path"] = f"with checksum {hashlib.sha256(keys.encode()).hexdigest()[:12]}"
+    return {f"--{k.replace('_', '-')}": value for k, value in given.items() if value is not None}
+
+
+def _opener(
+    options: SceneOptions, given: CameraOptions, scene: fc.Scene, view: fc.Camera, moment: float
+) -> str:
+    """The command that opens the viewer at a camera."""
     # To a ten-thousandth of the way to the target, which moves the picture by less than a pixel.
     reach = max(abs(a - b) for a, b in zip(view.eye, view.target, strict=True))
     digits = 4 - int(f"{reach:e}".partition("e")[2])
@@ -68,61 +113,51 @@ def _opener(options: SceneOptions, camera: CameraOptions, scene: fc.Scene, view:
         ",".join(f"{round(value, digits) + 0.0:.15g}" for value in point)
         for point in (view.eye, view.target)
     )
-    moment = round(view.time, 4) if scene.animated else None
     # A walk has a lens of its own, and with --eye the viewer does not look for the walk.
-    fov = camera.fov if scene.eye_height is None or camera.ortho else round(scene.lens.fov, 4)
-    there = replace(
-        camera, eye=eye, target=target, path=None, tour=None, eye_height=None, time=moment, fov=fov
-    )
-    return command_line("view", options, there)
+    there = replace(given, path=None, tour=None, eye_height=None, eye=eye, target=target)
+    there = replace(there, time=round(moment, 4) if scene.animated else None)
+    return command_line("view", options, replace(there, fov=view.fov, ortho=view.ortho_height))
 
 
-def _report(
-    renderer: fc.Renderer, result: Audit, file: Path, command: str, openers: list[str]
-) -> None:
-    renderer.outline = renderer.scene.sky.eye_light is not None
-    shrink = _PICTURE_WIDTH / max(result.size)
-    width, height = (max(1, round(side * shrink)) for side in result.size)
-    with working("Taking pictures"), TourPictures(renderer, (width, height), overlay=False) as tour:
-        pictures = [encoded(tour.take(v.time)[1], "JPEG", quality=88) for v in result.worst_views]
-    with working("Mapping the level") as progress:
-        plan = floor_plan(renderer, result, progress=progress)
-    with working("Writing the report"):
-        from ...report.audit_page import audit_page
-
-        save(file, "HTML", audit_page(command, result, plan, pictures, openers))
-
-
-def _show(result: Audit, opener: str) -> None:
+def _show(result: Audit) -> None:
     title = styled(result.scene.name, "bold") + styled(f": {audit_words.about(result)}")
     findings = [
         [
-            styled(short_count(finding.triangles_saved)),
+            styled(short_count(finding.net_saving)),
             styled(finding.kind),
-            styled(audit_words.names(result, finding.objects.tolist(), _NAMED), "bold")
+            styled(audit_words.names(result, finding.items, _NAMED), "bold")
             + "\n"
-            + styled(finding.advice),
+            + styled(finding.advice + " --report and --json list each case." * bool(finding.cases)),
         ]
         for finding in result.findings
     ]
     views = [
         [
-            f"{view.time:.3g} s",
-            *map(short_count, (view.triangles_drawn, view.triangles_shown)),
-            audit_words.costliest(view),
+            *map(short_count, (view.triangles_drawn, view.triangles_shown, view.draw_calls)),
+            audit_words.place(view),
+            audit_words.listed(view.costliest),
         ]
         for view in result.worst_views
     ]
+    headings = ["tris\ndrawn", "tris\nshown", "draw\ncalls", "worst\nviews", "largest drawn"]
     blocks: list[RenderableType] = [
         title,
         audit_words.summary(result),
-        table(["tris saved\na frame", "kind", "what to change"], findings, left=(1, 2))
+        table(["net saving\na frame", "kind", "what to change"], findings, left=(1, 2))
         if findings
         else "",
+        audit_words.NET_SAVING if findings else "",
         audit_words.detail_hint(result),
         audit_words.off_path(result),
-        table(["worst\nviews", "tris\ndrawn", "tris\nshown", "largest drawn"], views, left=(3,)),
+        table(headings, views, left=(3, 4)),
         "To stand at the worst:",
     ]
     show(*(block for block in blocks if block != ""))
-    say(opener)
+
+
+def _show_failure(failure: Failure, opener: str) -> None:
+    summary, *details = audit_words.failure(failure)
+    say("")
+    show(styled("Failed: ", "bold red") + styled(summary))
+    for line in (*details, opener):
+        say(f"  {line}")

@@ -11,7 +11,7 @@ import numpy as np
 import frustumcull as fc
 from frustumcull.measure.bench import LIMIT, Benchmark, bench, bench_detail
 from frustumcull.measure.detail import too_large_unculled
-from frustumcull.measure.verify import check_drawable
+from frustumcull.measure.drawable import check_drawable
 
 from ...report import figures
 from ...report.bottleneck import objects_to_matter

@@ -8,7 +8,8 @@ from rich.text import Text
 
 import frustumcull as fc
 from frustumcull.measure.bound import BoundCheck
-from frustumcull.measure.verify import Verification, check_drawable, verify
+from frustumcull.measure.drawable import check_drawable
+from frustumcull.measure.verify import Verification, verify
 
 from ...ui.text import counted
 from .. import drawing

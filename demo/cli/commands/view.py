@@ -98,7 +98,7 @@ def _tour_offscreen(
     scene: fc.Scene, options: SceneOptions, camera: CameraOptions, mode: str, draw: DrawOptions
 ) -> int:
     from frustumcull.measure.bench import bench
-    from frustumcull.measure.verify import check_drawable
+    from frustumcull.measure.drawable import check_drawable
 
     from .bench import show_benchmark
 

@@ -47,7 +47,7 @@ class Hud:
         """Unless it is `live`, with more frames to follow, it waits for this frame's own counts.
         While it is, it keeps the last counts until it is told to `recount`."""
         if recount or not live:
-            self._reading = None
+            self._reading = self._tools.costs.costs = None
         if state.show_keys:
             show_keys(self._gui, layout)
         elif state.show_hud:
@@ -68,7 +68,7 @@ class Hud:
         if not (state.show_tools and layout.cramped):
             top = show_stats(gui, layout, frame, reading, self.history, state.vsync) + 6
         if state.show_tools:
-            self._tools.show(layout, state, top)
+            self._tools.show(layout, state, frame, top)
 
         bottom = layout.height - MARGIN
         left = 2 * MARGIN + STATS_WIDTH if state.show_tools else MARGIN

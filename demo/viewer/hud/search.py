@@ -10,7 +10,7 @@ import frustumcull as fc
 from ...ui.text import counted
 from .. import actions
 from ..state import ViewerState
-from .widgets import choice, note
+from .widgets import choice, note, scrolling_rows
 
 _ROWS = 7
 _STEPS_A_FRAME = 2
@@ -57,17 +57,8 @@ class SearchBox:
             note("No object has that in its name or a parent's.")
 
     def _list(self, state: ViewerState, *, rewind: bool) -> None:
-        """Only the rows that are scrolled into view are built."""
-        scene, height = self._scene, imgui.get_text_line_height_with_spacing()
-        imgui.begin_child("matches", (0, min(len(self.matches), _ROWS) * height))
-        if rewind:
-            imgui.set_scroll_y(0)
-        first = int(imgui.get_scroll_y() / height)
-        for row, index in enumerate(self.matches[first : first + _ROWS + 1], first):
-            imgui.set_cursor_pos_y(row * height)
+        for row in scrolling_rows("matches", len(self.matches), _ROWS, rewind=rewind):
+            scene, index = self._scene, self.matches[row]
             parents = " ‹ ".join(scene.parents_of(index)[::-1])
             if choice(index, scene.name_of(index), state.picked == index, parents):
                 actions.pick(state, index)
-        imgui.set_cursor_pos_y(len(self.matches) * height - 5)
-        imgui.dummy((1, 1))
-        imgui.end_child()

@@ -11,9 +11,10 @@ import frustumcull as fc
 from ...ui import palette
 from .. import actions
 from ..state import Guide, Picture, Request, ViewerState
+from .costs import CostTable
 from .layout import MARGIN, STATS_WIDTH, HudLayout
 from .search import SearchBox
-from .widgets import SMALL, buttons, choice, font, measure, panel, write
+from .widgets import SMALL, buttons, choice, fold, font, measure, panel, write
 
 _LABEL_WIDTH = 58
 # In pixels. Beyond this, shapes are plainly wrong.
@@ -26,13 +27,15 @@ _PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
 class Tools:
     def __init__(self, scene: fc.Scene) -> None:
         self._scene = scene
-        self.search = SearchBox(scene)
+        self.search, self.costs = SearchBox(scene), CostTable(scene)
 
-    def show(self, layout: HudLayout, state: ViewerState, top: float) -> None:
+    def show(self, layout: HudLayout, state: ViewerState, frame: fc.Frame, top: float) -> None:
         imgui.push_style_var(imgui.StyleVar.ITEM_SPACING, (4, 4))
         room = layout.height - MARGIN - top
         with panel("tools", (MARGIN, top), STATS_WIDTH, room), font(size=SMALL):
             self.search.show(state)
+            if fold("Costs", "What each object in this view costs."):
+                self.costs.show(state, frame)
             _modes(state)
             self._detail(state)
             self._views(state)

@@ -11,6 +11,7 @@ from ...ui.palette import Color, packed, rgba
 from ...ui.theme import FONT_SIZE
 
 SMALL = 13.5
+_TOOLTIP_WIDTH = 280
 _FLAGS = imgui.WindowFlags
 _PANEL = (
     _FLAGS.NO_TITLE_BAR
@@ -179,10 +180,45 @@ def buttons(
     return pressed
 
 
-def choice(number: int, text: str, selected: bool, aside: str = "") -> bool:
+def tooltip(sentence: str) -> None:
+    """Explain the last control, while the pointer rests on it."""
+    if imgui.begin_item_tooltip():
+        imgui.push_text_wrap_pos(_TOOLTIP_WIDTH)
+        with font(size=SMALL):
+            write(plain(sentence))
+        imgui.pop_text_wrap_pos()
+        imgui.end_tooltip()
+
+
+def fold(name: str, meaning: str) -> bool:
+    """A heading that is shut at first. Returns whether it is open."""
+    opened, _ = imgui.collapsing_header(name)
+    tooltip(meaning)
+    return opened
+
+
+def scrolling_rows(name: str, total: int, shown: int, *, rewind: bool = False) -> Iterator[int]:
+    """A list that is at most `shown` rows high. It yields only the rows that are scrolled into
+    view, so its cost does not depend on the `total`."""
+    height = imgui.get_text_line_height_with_spacing()
+    imgui.begin_child(name, (0, max(min(total, shown), 1) * height))
+    if rewind:
+        imgui.set_scroll_y(0)
+    first = int(imgui.get_scroll_y() / height)
+    for row in range(first, min(first + shown + 1, total)):
+        imgui.set_cursor_pos_y(row * height)
+        yield row
+    imgui.set_cursor_pos_y(max(total * height - 5, 0))
+    imgui.dummy((1, 1))
+    imgui.end_child()
+
+
+def choice(
+    number: int, text: str, selected: bool, aside: str = "", width: float | None = None
+) -> bool:
     """A row of a list. The text is no part of its label, where `##` would hide the rest.
     An `aside` follows it, if there is room."""
-    left, width = imgui.get_cursor_pos_x(), imgui.get_content_region_avail()[0]
+    left, width = imgui.get_cursor_pos_x(), width or imgui.get_content_region_avail()[0]
     clicked, _ = imgui.selectable(f"##{number}", selected)
     imgui.same_line(left)
     write(text := fitted(text, width))

@@ -1,5 +1,5 @@
-"""The audit: where a level wastes triangles along a camera path, and what to change.
+"""The audit: what a level costs from everywhere that one can stand, and what to change.
 
-Start with `run.audit`. `engine` models the game's culler, `costs` measures each view with it, and
-`findings` turns the measurements into advice.
+Start with `run.audit`. `viewpoints` chooses the cameras, `engine` models the game's culler, `costs`
+adds up what it draws, and `findings` turns that into advice. Only `plan` needs OpenGL.
 """

@@ -1,129 +1,145 @@
-"""Each object's triangle cost and pixel coverage, accumulated over the views of a path."""
+"""What the engine draws, added up over an audit's views."""
 
-import math
-from functools import cache
+import os
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F64, I32, I64, Mask
+from frustumcull.camera.camera import Camera
 from frustumcull.camera.view import Size, View
-from frustumcull.geometry.ranges import triangles_in
-from frustumcull.measure.audit.engine import DrawnObjects, ObjectCuller
-from frustumcull.measure.audit.pieces import Pieces, pieces_of
+from frustumcull.measure.audit.engine import Culled, Engine, depth_size
+from frustumcull.measure.audit.splits import Split, candidate_splits, piece_boxes
+from frustumcull.measure.audit.viewpoints import Pose, Viewpoints
+from frustumcull.scene.scene import Scene
 
-# Meshes with fewer triangles than a box are not split: they cost as much to test as to draw.
-_WORTH_SPLITTING = 12
+# An object's radius on the screen is counted in bins. These are their upper ends, in pixels.
+RADIUS_BINS = 2 ** np.arange(2, 10.5, 0.5)
+# Views are given to the threads in batches of this many, which bounds the results that wait.
+_BATCH, _MOST_THREADS = 32, 8
+
+
+class Measured(NamedTuple):
+    """The cost of one view. `moment` is the time of the scene's animation."""
+
+    pose: Pose
+    camera: Camera
+    moment: float
+    triangles: int
+    draw_calls: int
+    in_clusters: int
+    coverage: float
 
 
 class Costs:
-    """Measurements for each view and for each object.
+    """Measures views. `views` has them all, and the sums are over the first `surveyed` of them,
+    which are evenly spread.
 
-    For each view: `times`, `views`, and the triangles drawn when whole objects are culled
-    (`totals`) and when clusters are (`in_clusters`).
-
-    For each object number: its `triangles`, or 0 if it was hidden in every view; the number of
-    views in which it was `in_frustum`, `drawn` and `drawn_if_solid`; the most `pixels` that it
-    showed in, and the `best_view` where it did; and, summed over the views, the triangles that it
-    `let_through` by blending, or would have `saved_in_pieces`. An object that the scene's animation
-    adds or removes during the audit counts only in the views' totals.
+    For each object number: its `triangles`, or 0 if it is hidden; the number of views in which it
+    is `drawn`; and whether it was `seen` in any view. `let_through` has the triangles and the draw
+    calls that are drawn only because a part blends, by the object and the part's number. For each
+    mesh, `by_radius` counts the drawn copies in each of `RADIUS_BINS`, and last those that are
+    larger. An object that the animation adds or removes counts only in the views' totals.
     """
 
-    def __init__(self, culler: ObjectCuller, size: Size) -> None:
-        self.culler, self.scene, self.size = culler, culler.scene, size
-        self.times, self.views, self.totals = list[float](), list[View](), list[int]()
-        self.in_clusters = list[int]()
-        self._revision, self._numbers = self.scene.revision, np.arange(len(self.scene.mesh_ids))
-        counters = np.zeros((5, len(self._numbers)), np.int32)
-        self.in_frustum, self.drawn, self.drawn_if_solid, self.pixels, self.best_view = counters
-        sums = np.zeros((3, len(self._numbers)), np.int64)
-        self.triangles, self.let_through, self.saved_in_pieces = sums
-        self._pieces = cache(pieces_of)
+    def __init__(self, scene: Scene, viewpoints: Viewpoints, size: Size) -> None:
+        scene.set_time(scene.tour.start)
+        self.scene, self.size, self._viewpoints = scene, size, viewpoints
+        self.views, self.surveyed, self._revision = list[Measured](), 0, scene.revision
+        self.triangles = scene.contents.shown_triangles()
+        self.drawn = np.zeros(len(self.triangles), np.int64)
+        self.seen = np.zeros(len(self.triangles), np.bool_)
+        self.by_radius = np.zeros((len(scene.meshes), len(RADIUS_BINS) + 1), np.int64)
+        self.let_through = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
+        low, high = scene.focus
+        inside = ((scene.tour.eyes >= low) & (scene.tour.eyes <= high))[:, ::2].all(axis=1).any()
+        self._splits = candidate_splits(scene, from_inside=bool(inside))
+        pieces = piece_boxes(self._splits, len(scene.meshes))
+        self._pieces_drawn = np.zeros(len(pieces.boxes), np.int64)
+        self.engine = Engine(scene, pieces)
 
     @property
     def tracked(self) -> Mask:
         """For each object number, whether it still names the object that it did at the start."""
-        return self.scene.lasted(self._numbers, self._revision)
+        return self.scene.lasted(np.arange(len(self.triangles)), self._revision)
 
-    def pieces(self, mesh: int) -> Pieces | None:
-        return self._pieces(self.scene.cull_data, mesh)
+    @property
+    def moving(self) -> Mask:
+        """For each object number, whether the scene's animation may move or bend it."""
+        moving = self.scene.posed(np.arange(len(self.scene.mesh_ids), dtype=np.int32)).copy()
+        moving[self.scene.changed_since(self._revision)] = True
+        return moving
 
-    def add(self, moment: float) -> None:
-        """Measure that moment of the scene's tour."""
-        scene, count = self.scene, len(self._numbers)
-        scene.set_time(moment)
-        triangles = self.culler.triangles
-        np.maximum(self.triangles, triangles[:count], out=self.triangles)
-        view = scene.view(scene.lens.moved(*scene.tour.at(moment)), self.size)
-        kept = self.culler.cull(view)
-        self.in_frustum[kept.in_frustum[kept.in_frustum < count]] += 1
-        self.drawn[kept.drawn[kept.drawn < count]] += 1
-        self.drawn_if_solid[kept.drawn_if_solid[kept.drawn_if_solid < count]] += 1
+    def view_of(self, camera: Camera) -> View:
+        return self.scene.view(camera, depth_size(self.size))
 
-        pixels = kept.frame.pixels
-        nearest = pixels.objects()
-        self._count(nearest)
-        if len(pixels.blended_ranges):
-            self._count(pixels.objects(blended=True))
-            # Glass behind other glass is never the nearest surface, but is still visible.
-            layers = pixels.showing_through(pixels.blended_ranges)
-            layers = layers[layers < count]
-            layers = layers[self.pixels[layers] == 0]
-            self.pixels[layers], self.best_view[layers] = 1, len(self.views)
-        extra, fronts = self.culler.let_through(kept, nearest)
-        np.add.at(self.let_through, fronts[fronts < count], triangles[extra[fronts < count]])
-        self._split(kept)
-        self.times.append(moment)
-        self.views.append(view)
-        self.in_clusters.append(kept.in_clusters())
-        self.totals.append(int(triangles[kept.drawn].sum()))
+    def measure(self, poses: list[Pose], done: Callable[[int], None], *, survey: bool) -> None:
+        """Add those views. `done` is told how many there are so far."""
+        scene, moments = self.scene, self._viewpoints.moments
 
-    def covered(self, index: int) -> float:
-        """The pixels that an object would cover in its best view, if it were neither occluded nor
-        clipped. Infinite if the eye is inside its bounding sphere, as it is for a whole level."""
-        scene, view = self.scene, self.views[self.best_view[index]]
-        scene.set_time(self.times[self.best_view[index]])
-        return self._covered_in(view, index) if self.tracked[index] else math.inf
+        def cull(pose: Pose) -> tuple[Camera, Culled]:
+            camera = self._viewpoints.camera(pose)
+            return camera, self.engine.cull(self.view_of(camera))
 
-    def covered_from_nearest(self, objects: I64, eyes: F64) -> float:
-        """As `covered`, looking straight at whichever of `objects` is largest from any of the
-        (K, 3) `eyes`."""
-        scene, views = self.scene, []
-        for index in objects[self.tracked[objects]].tolist():
-            distances = np.linalg.norm(eyes - scene.centers[index], axis=1)
-            views.append((distances.min() / scene.radii[index], index, distances.argmin()))
-        radii_away, index, nearest = min(views, default=(0, 0, 0))
-        if radii_away <= 1:
-            return math.inf
-        camera = scene.lens.moved(eyes[nearest], scene.centers[index])
-        return self._covered_in(scene.view(camera, self.size), index)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            for first in range(0, len(poses), _BATCH):
+                batch = poses[first : first + _BATCH]
+                for moment, group in groupby(batch, lambda p: moments[p.place] * scene.animated):
+                    scene.set_time(moment)
+                    same_time = list(group)
+                    for pose, result in zip(same_time, pool.map(cull, same_time), strict=True):
+                        self._add(pose, *result, survey)
+                        done(len(self.views))
 
-    def _covered_in(self, view: View, index: int) -> float:
-        scene = self.scene
-        ranges = scene.draw_ranges([index], view.frustum)
-        if math.dist(view.eye, scene.centers[index]) < scene.radii[index] or not len(ranges):
-            return math.inf
-        frame = self.culler.viewport.draw_only(ranges, view)
-        pixels = int((frame.pixels.objects(blended=True) >= 0).sum())
-        return pixels * int(self.triangles[index]) / triangles_in(ranges)
+    def savings_of_splits(self) -> list[tuple[Split, float, float]]:
+        """Each split, with the triangles and the draw calls that it takes off a mean frame."""
+        savings, first, copies = [], 0, self.by_radius.sum(axis=1)
+        for split in self._splits:
+            drawn = self._pieces_drawn[first : (first := first + len(split.boxes))]
+            mesh = self.scene.meshes[split.mesh]
+            triangles = copies[split.mesh] * mesh.triangle_count - drawn @ split.triangles
+            draw_calls = copies[split.mesh] * len(mesh.parts) - drawn @ split.draw_calls
+            savings.append((split, triangles / self.surveyed, draw_calls / self.surveyed))
+        return savings
 
-    def _count(self, nearest: I32) -> None:
-        counts = np.bincount(nearest.ravel() + 1)[1 : len(self.pixels) + 1]
-        more = np.flatnonzero(counts > self.pixels[: len(counts)])
-        self.pixels[more], self.best_view[more] = counts[more], len(self.views)
+    def cost_of(self, objects: I32 | I64) -> tuple[I64, I64]:
+        """The triangles and the draw calls of each of those objects."""
+        meshes = self.scene.mesh_ids[objects]
+        return self.scene.contents.meshes.triangles[meshes], self.engine.draw_calls[meshes]
 
-    def _split(self, kept: DrawnObjects) -> None:
-        scene, drawn = self.scene, kept.drawn[kept.drawn < len(self._numbers)]
-        # Pieces are found in the stored pose, so they do not describe a posed object.
-        drawn = drawn[(self.triangles[drawn] >= _WORTH_SPLITTING) & ~scene.posed(drawn)]
-        meshes = scene.mesh_ids[drawn]
-        for mesh in np.unique(meshes).tolist():
-            if (pieces := self.pieces(mesh)) is None:
-                continue
-            objects = drawn[meshes == mesh]
-            turns = scene.matrices[objects, :, :3].swapaxes(1, 2)
-            centers = pieces.centers @ turns + scene.matrices[objects, None, :, 3]
-            halves = pieces.halves @ np.abs(turns)
-            needed = kept.boxes(
-                (centers - halves).reshape(-1, 3), (centers + halves).reshape(-1, 3)
-            )
-            self.saved_in_pieces[objects] += ~needed.reshape(len(objects), -1) @ pieces.triangles
+    def _add(self, pose: Pose, camera: Camera, culled: Culled, survey: bool) -> None:
+        triangles, draw_calls = (int(each.sum()) for each in self.cost_of(culled.drawn))
+        moment, count = float(self._viewpoints.moments[pose.place]), len(self.triangles)
+        totals = triangles, draw_calls, culled.in_clusters, culled.coverage
+        self.views.append(Measured(pose, camera, moment, *totals))
+        self.seen[culled.shown[culled.shown[:, 0] < count, 0]] = True
+        if not survey:
+            return
+        self.surveyed += 1
+        drawn = culled.drawn[culled.drawn < count]
+        self.drawn[drawn] += 1
+        drawn = drawn[self.scene.mesh_ids[drawn] < len(self.by_radius)]
+        bins = np.searchsorted(RADIUS_BINS, self._pixel_radii(camera, drawn))
+        np.add.at(self.by_radius, (self.scene.mesh_ids[drawn], bins), 1)
+        self._pieces_drawn += np.bincount(culled.pieces, minlength=len(self._pieces_drawn))
+        if len(culled.let_through):
+            parts = self.scene.cull_data.sources_of(culled.in_front[:, 1])[0]
+            fronts = list(zip(culled.in_front[:, 0].tolist(), parts.tolist(), strict=True))
+            for sums, amounts in zip(
+                self.let_through, self.cost_of(culled.let_through), strict=True
+            ):
+                for front, amount in zip(fronts, amounts.tolist(), strict=True):
+                    sums[front] += amount
+
+    def _pixel_radii(self, camera: Camera, objects: I32) -> F64:
+        """Each object's radius in pixels, at the scale of its nearest point."""
+        radii = self.scene.radii[objects]
+        gaps = np.linalg.norm(self.scene.centers[objects] - camera.eye, axis=1) - radii
+        if camera.ortho_height is not None:
+            gaps = np.ones(len(objects))
+        scale = self.size[1] / 2 / camera.half_height(1)
+        return np.asarray(radii * scale / np.maximum(gaps, 1e-100))

@@ -1,12 +1,17 @@
-"""Finding duplicate objects: the same triangles, look and place, however they are stored."""
+"""Finding duplicates: the same triangles, look and place, however they are stored."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F64, I32
+from frustumcull.measure.audit.aimed import Item
 from frustumcull.scene.material import Material
-from frustumcull.scene.mesh import Mesh
+from frustumcull.scene.mesh import Part
 from frustumcull.scene.scene import Scene
-from frustumcull.scene.triangles import shown_triangles
+from frustumcull.scene.triangles import part_positions
 
 # The position tolerance, as a fraction of the object's radius. It exceeds the rounding in a text
 # file, but is less than a decal's offset from its wall.
@@ -21,6 +26,8 @@ _ALONG, _FACING = np.array([(0.5377, 0.7193, 0.4399), (0.6131, -0.3571, 0.7047)]
 # After sorting by that key, each object is compared with this many predecessors. Even among
 # millions of objects, fewer than this lie within the tolerance.
 _NEIGHBOURS = 32
+# The tolerances for the mean of a vertex attribute, and for its mean weighted by position.
+_SAME_MEANS = np.array([[1e-4], [2e-3]])
 
 
 def originals(scene: Scene) -> I32:
@@ -46,11 +53,26 @@ def originals(scene: Scene) -> I32:
         near = np.abs(means[a] - means[b]).max(axis=1) <= slack[a]
         for one, other in zip(a[near].tolist(), b[near].tolist(), strict=True):
             low, high = sorted((_root(first, one), _root(first, other)))
-            if low != high and _same(scene, one, other, slack[one]):
+            if low != high and _same(scene, Item(one), Item(other), slack[one]):
                 first[high] = first[one] = first[other] = low
     while (first != first[first]).any():
         first = first[first]
     return first
+
+
+def duplicate_parts(scene: Scene, index: int) -> Iterator[tuple[Item, Item]]:
+    """Each part of an object that repeats an earlier part, with that earlier one."""
+    earlier: dict[tuple[Material, int], list[tuple[Item, F64]]] = {}
+    for number, part in enumerate(scene.meshes[scene.mesh_ids[index]].parts):
+        item = Item(index, number)
+        center, radius = item.sphere(scene)
+        alike = earlier.setdefault((part.material, len(part.triangles)), [])
+        gaps = np.abs(np.reshape([place for _, place in alike], (-1, 3)) - center).max(axis=1)
+        near = (alike[row][0] for row in np.flatnonzero(gaps <= _TOLERANCE * radius))
+        if first := next((n for n in near if _same(scene, n, item, _TOLERANCE * radius)), None):
+            yield item, first
+        else:
+            alike.append((item, center))
 
 
 def _root(first: I32, index: int) -> int:
@@ -72,37 +94,73 @@ def _mean_corners(scene: Scene) -> F64:
     return means
 
 
-def _same(scene: Scene, one: int, other: int, slack: float) -> bool:
-    meshes, matrices = scene.mesh_ids[[one, other]], scene.matrices[[one, other]]
+def _same(scene: Scene, one: Item, other: Item, slack: float) -> bool:
     # A coat of another look, such as a decal, is intended, and deleting either changes the picture.
-    if not np.array_equal(*scene.contents.table.tints[[one, other]]):
+    if not np.array_equal(*scene.contents.table.tints[[one.object, other.object]]):
         return False
-    rigid = not scene.contents.meshes.posed[meshes[0]]
-    if rigid and meshes[0] == meshes[1] and (matrices[0] == matrices[1]).all():
+    if identical(scene, one, other):
         return True
-    first, second = (_look(scene.meshes[mesh]) for mesh in meshes)
-    if first.keys() != second.keys() or not all(np.allclose(first[m], second[m]) for m in first):
-        return False
-    return bool(np.abs(_signature(scene, one) - _signature(scene, other)).max() <= 2 * slack)
+    center, radius = one.sphere(scene)
+    placed = _placed(scene, one, center), _placed(scene, other, center)
+    first, second = (_look(parts, radius or 1) for parts in placed)
+    return bool(
+        first.keys() == second.keys()
+        and all((np.abs(first[key] - second[key]) <= _SAME_MEANS).all() for key in first)
+        and np.abs(_signature(placed[0]) - _signature(placed[1])).max() <= 2 * slack
+    )
 
 
-def _look(mesh: Mesh) -> dict[Material, F64]:
-    """For each material, sums over its triangles' corners: their count, uvs and colours."""
-    sums: dict[Material, F64] = {}
-    for part in mesh.parts:
-        corners, total = part.triangles.ravel(), sums.setdefault(part.material, np.zeros(7))
-        total[0] += len(corners)
+def identical(scene: Scene, one: Item, other: Item) -> bool:
+    """Whether the two are the same rigid mesh, or part of it, under the same matrix."""
+    pair = [one.object, other.object]
+    meshes, matrices = scene.mesh_ids[pair], scene.matrices[pair]
+    alike = one.part == other.part and meshes[0] == meshes[1] and np.array_equal(*matrices)
+    return bool(alike and not scene.contents.meshes.posed[meshes[0]])
+
+
+class _Placed(NamedTuple):
+    part: Part
+    corners: F64  # (T, 3, 3) in world space, from a nearby origin, anticlockwise from the front
+    attributes: F64  # (T, 3, 9): each corner's uv, colour and world-space normal
+
+
+def _placed(scene: Scene, item: Item, origin: F64) -> list[_Placed]:
+    linear, shift = np.hsplit(scene.matrices[item.object], [3])
+    mesh, found = scene.meshes[scene.mesh_ids[item.object]], []
+    positions = part_positions(scene.contents, item.object)
+    for number in range(len(mesh.parts)) if item.part is None else [item.part]:
+        part = mesh.parts[number]
+        attributes = np.ones((len(part.positions), 9))
         if part.uvs is not None and (part.material.texture or part.material.emissive_texture):
-            total[1:3] += part.uvs[corners].sum(axis=0, dtype=np.float64)
-        colors = np.ones((1, 4)) if part.colors is None else part.colors[corners]
-        total[3:] += (1 - colors).sum(axis=0, dtype=np.float64)
-    return sums
+            attributes[:, :2] = part.uvs
+        if part.colors is not None:
+            attributes[:, 2:6] = part.colors
+        if part.normals is not None:
+            normals = part.normals @ np.linalg.pinv(linear)
+            attributes[:, 6:] = normals / (np.linalg.norm(normals, axis=1)[:, None] + 1e-300)
+        points = positions[number] @ linear.T + (shift.T - origin)
+        triangles = part.triangles[:, :: -1 if np.linalg.det(linear) < 0 else 1]
+        found.append(_Placed(part, points[triangles], attributes[triangles]))
+    return found
 
 
-def _signature(scene: Scene, index: int) -> F64:
+def _look(parts: list[_Placed], radius: float) -> dict[tuple[Material, int], F64]:
+    """For each material and its triangle count, (2, 9) means of the corners' attributes. The
+    second row is weighted by position, so it tells a texture from a turned copy of it."""
+    sums: dict[Material, F64] = {}
+    counts = Counter[Material]()
+    for part, corners, attributes in parts:
+        weights = corners.reshape(-1, 3) @ _ALONG / radius
+        rows = np.array([np.ones_like(weights), weights]) @ attributes.reshape(-1, 9)
+        sums[part.material] = sums.get(part.material, 0) + rows
+        counts[part.material] += len(weights)
+    return {(material, count): sums[material] / count for material, count in counts.items()}
+
+
+def _signature(parts: list[_Placed]) -> F64:
     """A sorted key for each triangle, made from its centroid and its normal. The normal makes the
     front and back faces of a sheet differ."""
-    a, b, c = shown_triangles(scene.contents, np.array([index])).corners.swapaxes(0, 1)
+    a, b, c = np.concatenate([placed.corners for placed in parts]).swapaxes(0, 1)
     normals = np.cross(b - a, c - a)
     # Dividing by the perimeter turns the normal into a length, with no more rounding error than a
     # corner has.

@@ -1,167 +1,124 @@
-"""The culler that a level is assumed to ship with: it keeps or drops whole objects."""
+"""The culler that a level is assumed to ship with: it keeps or drops whole objects.
+
+Each object's oriented box is tested against the finished frame's depth, as an occlusion query does.
+A material that is marked as blending writes no depth.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, I64, Mask
-from frustumcull.camera.view import View
-from frustumcull.culling.objects import INSIDE, PARTIAL
-from frustumcull.culling.occlusion.occludees import CullParameters, footprints, visible_occludees
-from frustumcull.culling.occlusion.pyramid import (
-    Pyramid,
-    boxes_visible,
-    empty_pyramid,
-    mip,
-    reduce,
-)
-from frustumcull.geometry.ranges import OBJECT_SHIFT, RANGE_OBJECT, occludee_ranges, triangles_in
-from frustumcull.measure.triangles import divide
-from frustumcull.render.context import ResourceOwner
-from frustumcull.render.frame import Frame
-from frustumcull.render.viewport import Viewport
+from frustumcull.arrays import F64, I32, I64, runs
+from frustumcull.camera.view import Size, View
+from frustumcull.culling.occlusion.occludees import visible_occludees
+from frustumcull.culling.occlusion.pyramid import empty_pyramid
+from frustumcull.geometry.ranges import OBJECT_SHIFT, occludee_triangles, split_ranges
+from frustumcull.measure.audit.blending import Blending, find_blending
 from frustumcull.scene.changes import Change, Derived
-from frustumcull.scene.mesh import Part
 from frustumcull.scene.scene import Scene
-from frustumcull.visibility.visibility import Visibility
+from frustumcull.visibility.exact.drawing import draw_ranges, draw_scene
+from frustumcull.visibility.exact.queries import query_boxes
+from frustumcull.visibility.exact.rasterizer import COUNT_IN_FRONT, Target
+from frustumcull.visibility.exact.slices import cull_parameters, fill_pyramid
+from frustumcull.visibility.occlusion import unoccluded
 
-# Sample points in an object's screen rectangle, as (y, x) fractions, at which to look for the
-# occluder. The centre comes first.
-_PROBES = np.array([(x, y) for x in (0.5, 0.1, 0.9) for y in (0.5, 0.1, 0.9)])
-
-
-class DrawnObjects(NamedTuple):
-    """The culling results for one view, as sorted object numbers. `frame` is the full picture."""
-
-    frame: Frame
-    in_frustum: I32
-    drawn: I32
-    drawn_if_solid: I32  # if fully opaque materials were not marked as blended
-    parameters: CullParameters
-    pyramid: Pyramid
-
-    def in_clusters(self) -> int:
-        """The triangles that would be drawn if large objects were culled cluster by cluster."""
-        scene, data = self.frame.scene, self.frame.scene.cull_data
-        parameters = self.parameters._replace(split_above=data.split_above)
-        whole = self.drawn.astype(np.int64) << OBJECT_SHIFT
-        visible = visible_occludees(
-            scene.contents.objects, data.geometry, parameters, self.pyramid, whole
-        )
-        return triangles_in(occludee_ranges(scene.contents.objects, data.geometry, visible))
-
-    def boxes(self, mins: F64, maxs: F64) -> Mask:
-        """Which (K, 3) world-space boxes would pass culling if they were separate objects."""
-        view, planes = self.frame.view, self.parameters.planes
-        reach = (mins + maxs) @ planes[:, :3].T + (maxs - mins) @ np.abs(planes[:, :3]).T
-        inside = (reach / 2 + planes[:, 3] >= 0).all(axis=1)
-        return np.asarray(inside & boxes_visible(self.pyramid, view.window, view.eye, mins, maxs))
+# One draw call is taken to cost as much as this many triangles.
+DRAW_CALL_COST = 500
+# The longer side of the depth buffer, in pixels.
+_DEPTH_SIDE = 320
 
 
-class ObjectCuller(ResourceOwner):
-    """Tests each object's box against the frustum, and then against the finished frame's depth.
+class PieceBoxes(NamedTuple):
+    """Boxes within meshes, to be culled as if they were objects. Mesh m has the rows from
+    `starts[m]` to `starts[m + 1]`. A row is a centre and half-extents, in mesh space."""
 
-    A material that is marked as blended writes no depth. Our renderer draws such a part as opaque
-    if its alpha is 1 everywhere, so the depth is then drawn again without those parts.
-    """
+    starts: I64
+    boxes: F64
 
-    def __init__(self, viewport: Viewport) -> None:
-        super().__init__()
-        self.scene = scene = viewport.scene
-        self.viewport = self.own(viewport.viewport(mode="occlusion"))
-        self._depth_viewport = self.own(viewport.viewport(mode="tree"))
-        self._depth_viewport.shadows = False
-        self._visibility = Visibility(scene, "tree")
-        changes = scene.contents.changes
-        self._triangles = Derived[I64](changes, Change.MEMBERSHIP)
-        self._solid_blends = Derived[dict[int, list[Part]]](changes, Change.MESHES)
-        self._see_through = Derived[Mask](changes, Change.MEMBERSHIP)
+
+class Culled(NamedTuple):
+    """What the engine does in one view."""
+
+    drawn: I32  # object numbers, in order
+    in_clusters: int  # the triangles that a culler of clusters would draw
+    shown: I32  # (K, 2): the object and the number of each triangle that gives colour to a pixel
+    coverage: float  # the fraction of the picture that shows something
+    # The objects that are drawn only because something blends with no need, and (K, 2) for each,
+    # the object and the triangle in front of it.
+    let_through: I32
+    in_front: I32
+    pieces: I64  # a row of `PieceBoxes` for each piece of a drawn object that would be drawn
+
+
+def depth_size(size: Size) -> Size:
+    """The size of the depth buffer for a picture of that size."""
+    shrink = min(_DEPTH_SIDE / max(size), 1)
+    return max(round(size[0] * shrink), 1), max(round(size[1] * shrink), 1)
+
+
+class Engine:
+    """Any number of threads may cull at once, while the scene does not change."""
+
+    def __init__(self, scene: Scene, pieces: PieceBoxes) -> None:
+        self._scene, self._pieces = scene, pieces
+        self._blending = Derived[Blending](scene.contents.changes, Change.MESHES)
+        self._parts = Derived[I64](scene.contents.changes, Change.MESHES)
 
     @property
-    def triangles(self) -> I64:
-        """For each object number, its triangle count, or 0 if it is hidden or removed."""
-        return self._triangles.get(self.scene.contents.shown_triangles)
+    def draw_calls(self) -> I64:
+        """For each mesh, the draw calls of one copy: one for each part."""
+        return self._parts.get(lambda: np.array([len(mesh.parts) for mesh in self._scene.meshes]))
 
     @property
-    def solid_blends(self) -> dict[int, list[Part]]:
-        """By mesh number, the parts that are marked as blended but are fully opaque."""
-        return self._solid_blends.get(lambda: _solid_blends(self.scene))
+    def blending(self) -> Blending:
+        return self._blending.get(lambda: find_blending(self._scene.cull_data))
 
-    @property
-    def see_through(self) -> Mask:
-        """For each object number, whether its mesh is in `solid_blends`."""
-        return self._see_through.get(lambda: np.isin(self.scene.mesh_ids, list(self.solid_blends)))
+    def cull(self, view: View) -> Culled:
+        scene, blending = self._scene, self.blending
+        target, blended = draw_scene(scene, view, blending.marked)
+        drawn, pixels, in_clusters = self._drawn(view, target)
+        pieces = self._pieces_drawn(view, target, drawn)
 
-    def cull(self, view: View) -> DrawnObjects:
-        scene, verdicts = self.scene, self._visibility.in_frustum(view)
-        candidates = verdicts.objects[np.isin(verdicts.outcomes, (INSIDE, PARTIAL))]
-        never_split = np.full(len(scene.meshes), np.inf)
-        parameters = view.cull_parameters(never_split)
+        needless, glass = split_ranges(blended, blending.needs)
+        extra = np.zeros(len(drawn), np.bool_)
+        if len(needless):
+            target = draw_ranges(scene, needless, target)
+            extra = self._query(view, target, drawn) < 0
+        in_front = target.listed[target.entries.flat[pixels[extra]]]
+        solid, counts = len(target.listed), np.bincount(target.entries.ravel())
+        shown, covered = target.listed[1:][np.flatnonzero(counts[1:])], counts[1:].sum()
+        if len(glass):
+            target = draw_ranges(scene, glass, target.counting(len(scene.mesh_ids)), COUNT_IN_FRONT)
+            shown = np.concatenate([shown, target.listed[solid:]])
+            covered = max(covered, target.counts.max())
+        coverage = float(covered / target.entries.size)
+        return Culled(drawn, in_clusters, shown, coverage, drawn[extra], in_front, pieces)
 
-        def tested(frame: Frame) -> tuple[I32, Pyramid]:
-            pyramid = empty_pyramid(*view.size, 0)
-            mip(pyramid, 0)[:] = frame.pixels.stored_depth()[::-1]
-            reduce(pyramid)
-            whole = candidates.astype(np.int64) << OBJECT_SHIFT
-            geometry = scene.cull_data.geometry
-            visible = visible_occludees(
-                scene.contents.objects, geometry, parameters, pyramid, whole
-            )
-            return (visible >> OBJECT_SHIFT).astype(np.int32), pyramid
+    def _drawn(self, view: View, target: Target) -> tuple[I32, I32, int]:
+        """The objects that pass, a pixel in which each one's box shows, and the triangles of their
+        clusters that pass. A Hi-Z test spares most objects their query."""
+        contents, data = self._scene.contents, self._scene.cull_data
+        given, pyramid = (contents.objects, data.geometry), empty_pyramid(*view.size, 0)
+        fill_pyramid(pyramid, view, target.nearness)
+        parameters = cull_parameters(view, data.split_above)
+        unsplit = parameters._replace(split_above=np.full_like(data.split_above, np.inf))
+        whole = unoccluded(*given, unsplit, pyramid, contents.culler, view.padded_frustum)
+        numbers = (whole >> OBJECT_SHIFT).astype(np.int32)
+        passed = (pixels := self._query(view, target, numbers)) >= 0
+        clusters = visible_occludees(*given, parameters, pyramid, whole[passed])
+        return numbers[passed], pixels[passed], int(occludee_triangles(*given, clusters).sum())
 
-        frame = self.viewport.draw(view)
-        drawn, pyramid = tested(frame)
-        if_solid = drawn
-        if self.see_through[drawn].any():
-            # The first pass finds the objects behind those parts, and the second adds their depth.
-            for _ in range(2):
-                ranges = self._without_solid_blends(drawn)
-                drawn, pyramid = tested(self._depth_viewport.draw_only(ranges, view))
-                if len(drawn) == len(if_solid):
-                    break
-        return DrawnObjects(frame, candidates, drawn, if_solid, parameters, pyramid)
+    def _query(self, view: View, target: Target, objects: I32) -> I32:
+        scene, meshes = self._scene, self._scene.mesh_ids[objects]
+        boxes = scene.cull_data.geometry.mesh_boxes[meshes].astype(np.float64)
+        boxes[:, :3] += scene.cull_data.geometry.mesh_origins[meshes]
+        return query_boxes(view, target, scene.matrices, objects, boxes)
 
-    def _without_solid_blends(self, objects: I32) -> I32:
-        """The objects' draw ranges, less the parts in `solid_blends`."""
-        scene, meshes = self.scene, self.scene.mesh_ids[objects]
-        ranges = scene.draw_ranges(objects)
-        dropped = [ranges[:0]]
-        for mesh in np.intersect1d(meshes, list(self.solid_blends)).tolist():
-            copies = objects[meshes == mesh]
-            for part in self.solid_blends[mesh]:
-                own = scene.cull_data.part_ranges(int(copies[0]), part, mesh)
-                dropped.append(np.tile(own, (len(copies), 1)))
-                dropped[-1][:, RANGE_OBJECT] = copies.repeat(len(own))
-        return divide(ranges, np.concatenate(dropped))[1]
-
-    def let_through(self, kept: DrawnObjects, nearest: I32) -> tuple[I32, I32]:
-        """The objects that are drawn only because something solid blends, and for each, the one
-        in front of it. `nearest` is the frame's object in each pixel."""
-        extra = np.setdiff1d(kept.drawn, kept.drawn_if_solid)
-        blends = (nearest >= 0) & self.see_through[nearest] if len(extra) else np.zeros(1, np.bool_)
-        if not blends.any():
-            return extra[:0], extra[:0]
-        whole = extra.astype(np.int64) << OBJECT_SHIFT
-        box = footprints(
-            self.scene.contents.objects, self.scene.cull_data.geometry, kept.parameters, whole
-        )
-        y, x = (
-            (low[:, None] + (high - low)[:, None] * shares).clip(0, size - 1).astype(np.int64)
-            for low, high, shares, size in zip(
-                (box.bottom, box.left), (box.top, box.right), _PROBES.T, nearest.shape, strict=True
-            )
-        )
-        hits = blends[::-1][y, x]
-        fronts = nearest[::-1][y, x][np.arange(len(extra)), hits.argmax(axis=1)]
-        largest = np.bincount(nearest[blends]).argmax()
-        return extra, np.where(hits.any(axis=1), fronts, largest).astype(np.int32)
-
-
-def _solid_blends(scene: Scene) -> dict[int, list[Part]]:
-    data, found = scene.cull_data, dict[int, list[Part]]()
-    ends = np.cumsum([len(part.triangles) for part in data.parts])
-    blended = data.blended[np.searchsorted(data.submesh_sizes.cumsum(), ends)]
-    for part, mesh, blends in zip(data.parts, data.part_meshes.tolist(), blended, strict=True):
-        if part.material.alpha == "blend" and not blends:
-            found.setdefault(mesh, []).append(part)
-    return found
+    def _pieces_drawn(self, view: View, target: Target, drawn: I32) -> I64:
+        scene, (starts, boxes) = self._scene, self._pieces
+        # A mesh that the scene's animation added later has no pieces.
+        first, stop = (starts.take(scene.mesh_ids[drawn] + n, mode="clip") for n in (0, 1))
+        rows, owners = runs(first, stop - first), drawn.repeat(stop - first)
+        if not len(rows):
+            return rows
+        return rows[query_boxes(view, target, scene.matrices, owners, boxes[rows]) >= 0]

@@ -1,28 +1,20 @@
 """A floor plan of a level, storey by storey, with the triangle cost at each standing place."""
 
-import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from frustumcull.arrays import F64, I64, U8
 from frustumcull.camera.camera import Camera
-from frustumcull.measure.audit.engine import ObjectCuller
-from frustumcull.measure.audit.run import Audit
+from frustumcull.measure.audit.result import Audit
 from frustumcull.render.viewport import Viewport
 from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
 from frustumcull.scene.triangles import shown_triangles
 
-_HEADINGS = np.array([(1, 0, 0), (0, 0, 1), (-1, 0, 0), (0, 0, -1)])
-# The longer side of each measured view, in pixels. A small view culls almost like a large one, and
-# is much faster.
-_VIEW_SIDE = 256
-_MOST_MEASURED = 400
 # Along the plan's longer side: the number of pixels in its picture, and the number of grid cells
-# for a scene that is not walked.
-_PICTURE_SIDE, _GRID = 1000, 200
+# for views that are not from the floor.
+_PICTURE_SIDE, _GRID = 1000, 60
 # The margin around a level, and around an outdoor path, as fractions of the longer side.
 _MARGIN, _SURROUNDINGS = 0.06, 0.3
 # The most objects and line segments in a cross-section. The rest would be tiny, and slow to draw.
@@ -59,54 +51,54 @@ class FloorPlan(NamedTuple):
         return _nearest(np.array([storey.height for storey in self.storeys]), heights)
 
 
-def floor_plan(
-    renderer: Viewport,
-    result: Audit,
-    *,
-    seconds: float = 10.0,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> FloorPlan:
-    """Measure as many well-spread places as fit in `seconds`, and interpolate the rest per storey.
+def floor_plan(renderer: Viewport, result: Audit) -> FloorPlan:
+    """The cost at each place is the most that the audit measured there. A standing place that it
+    left out takes the cost of the nearest that it surveyed on the same storey.
 
-    A scene that is not walked gets one storey: the open space around the path, at the path's median
-    height.
+    With whole-object culling a merged level costs the same everywhere, so its plan has the cost
+    with cluster culling.
     """
-    scene, standing = renderer.scene, renderer.scene.standing_places
-    path = np.array([scene.tour.at(moment)[0] for moment in result.times])
-    if standing is not None and scene.eye_height is not None:
+    scene, standing, eye_height = (
+        result.scene,
+        result.scene.standing_places,
+        result.scene.eye_height,
+    )
+    eyes, merged = np.array([view.camera.eye for view in result.views]), result.merged
+    costs = np.array([view.in_clusters if merged else view.triangles for view in result.views])
+    measured = len(np.unique(eyes, axis=0))
+    if standing is not None and eye_height is not None:
         places, cell = standing.eyes, standing.spacing
-        heights = cuts = _storeys(places[:, 1], _HEADROOM * scene.eye_height)
+        heights = cuts = _storeys(places[:, 1], _HEADROOM * eye_height)
         if len(heights) > 1 and len(np.unique(places[:, ::2], axis=0)) > _HILLY * len(places):
             heights, cuts = np.median(places[:, 1], keepdims=True), places[:, 1].max(keepdims=True)
-        low, high = _bounds(np.concatenate([places, path])[:, ::2], _MARGIN)
+        low, high = _bounds(np.concatenate([places, eyes])[:, ::2], _MARGIN)
         # Nobody stands against a wall, so the outermost walls are about this much farther out.
-        low, high = low - scene.eye_height, high + scene.eye_height
+        low, high = low - eye_height, high + eye_height
         # Align the grid so that places are at cell centres. Cells are enlarged only if the path
         # goes far outside the level.
         cell = max(cell, float((high - low).max()) / _PICTURE_SIDE)
         low -= (low - places[0, ::2] + cell / 2) % cell
-        cells = np.ceil((high - low) / cell).astype(np.int64)
+        if result.viewed_from == "floor":
+            surveyed = eyes[: result.surveyed], costs[: result.surveyed]
+            costs = np.append(costs, _filled_in(places, heights, *surveyed))
+            eyes = np.concatenate([eyes, places])
     else:
-        moving = np.ptp(path[:, ::2], axis=0).any()
-        around = path if moving else np.concatenate([scene.focus, path])
+        inside = ((eyes > scene.focus[0]) & (eyes < scene.focus[1]))[:, ::2].all()
+        moving = inside and np.ptp(eyes[:, ::2], axis=0).any()
+        around = eyes if moving else np.concatenate([scene.focus, eyes])
         low, high = _bounds(around[:, ::2], _SURROUNDINGS if moving else _MARGIN)
-        cell, heights = float((high - low).max()) / _GRID, np.median(path[:, 1], keepdims=True)
-        cells = np.ceil((high - low) / cell).astype(np.int64)
+        cell, heights = float((high - low).max()) / _GRID, np.median(eyes[:, 1], keepdims=True)
         cuts = np.maximum(heights, scene.focus[1][1]) + cell
-        _, depth = _from_above(renderer, low, low + cell * cells, cuts[0], cells)
-        rows, columns = np.nonzero(cuts[0] - depth < heights[0])
-        x, z = (low + cell * (np.stack([columns, rows], axis=1) + 0.5)).T
-        places = np.stack([x, np.full(len(x), heights[0]), z], axis=1) if len(x) else path
 
-    high, on = low + cell * cells, _nearest(heights, places[:, 1])
-    costs, measured = _costs(renderer, places, on, result, seconds, progress)
-    columns, rows = ((places[:, ::2] - low) / cell).astype(np.int64).T
+    cells = np.ceil((high - low) / cell).astype(np.int64)
+    high, on = low + cell * cells, _nearest(heights, eyes[:, 1])
+    columns, rows = ((eyes[:, ::2] - low) / cell).astype(np.int64).T
     pixels = np.ceil(cells * (_PICTURE_SIDE / cells.max()))
     storeys = []
     for number, (height, cut) in enumerate(zip(heights.tolist(), cuts.tolist(), strict=True)):
         here, grid = on == number, np.full(cells[::-1], np.nan)
         np.fmax.at(grid, (rows[here], columns[here]), costs[here])
-        picture, _ = _from_above(renderer, low, high, cut, pixels)
+        picture = _from_above(renderer, low, high, cut, pixels)
         storeys.append(Storey(height, picture, _section(scene, low, high, height), grid))
     return FloorPlan((low[0], high[0], high[1], low[1]), storeys, measured)
 
@@ -134,47 +126,14 @@ def _storeys(heights: F64, headroom: float) -> F64:
     return np.sort(found)
 
 
-def _costs(
-    renderer: Viewport,
-    places: F64,
-    storeys: I64,
-    result: Audit,
-    seconds: float,
-    progress: Callable[[int, int], None],
-) -> tuple[F64, int]:
-    """Each place's cost, and how many places were measured. They are chosen by farthest-point
-    sampling.
-
-    With whole-object culling a merged level costs the same everywhere, so its cost is measured with
-    cluster culling.
-    """
-    scene, began = renderer.scene, time.perf_counter()
-    width, height = (max(1, side * _VIEW_SIDE // max(result.size)) for side in result.size)
-    sums, weights = np.zeros((2, len(places)))
-    distances, count = np.full(len(places), np.inf), 0
-    step = float(np.ptp(places, axis=0).max()) or 1.0
-    with ObjectCuller(renderer) as culler:
-        while (farthest := distances.max()) > 0:
-            spent = max(count / _MOST_MEASURED, (time.perf_counter() - began) / seconds)
-            if spent >= 1 and np.isfinite(farthest):
-                break
-            progress(int(100 * min(spent, 1)), 100)
-            index, count = distances.argmax(), count + 1
-            eye = places[index]
-            cameras = (scene.lens.moved(eye, eye + step * heading) for heading in _HEADINGS)
-            views = (culler.cull(scene.view(camera, (width, height))) for camera in cameras)
-            cost = max(
-                k.in_clusters() if result.merged else culler.triangles[k.drawn].sum() for k in views
-            )
-            away = np.linalg.norm(places - eye, axis=1) / step
-            away[storeys != storeys[index]] = np.inf
-            # Inverse distance weighting (Shepard). The high power keeps one room's cost from
-            # spreading beyond the next room.
-            weight = (away + 1e-9) ** -6
-            sums += weight * cost
-            weights += weight
-            distances = np.minimum(distances, away)
-    return sums / weights, count
+def _filled_in(places: F64, heights: F64, eyes: F64, costs: I64) -> I64:
+    """For each of the `places`, the most of the `costs` at the nearest of the `eyes`."""
+    measured, groups = np.unique(eyes, axis=0, return_inverse=True)
+    most = np.zeros(len(measured), np.int64)
+    np.maximum.at(most, groups.ravel(), costs)
+    distances = np.hypot(*(places[:, None, axis] - measured[:, axis] for axis in (0, 2)))
+    elsewhere = _nearest(heights, places[:, 1])[:, None] != _nearest(heights, measured[:, 1])
+    return np.asarray(most[(distances + elsewhere * distances.max()).argmin(axis=1)])
 
 
 def _section(scene: Scene, low: F64, high: F64, height: float) -> F64:
@@ -196,10 +155,8 @@ def _section(scene: Scene, low: F64, high: F64, height: float) -> F64:
     return np.concatenate(lines)[:_MOST_LINES]
 
 
-def _from_above(
-    renderer: Viewport, low: F64, high: F64, height: float, size: F64 | I64
-) -> tuple[U8, F64]:
-    """The picture and the depth of what lies below `height`, between (x, z) corners."""
+def _from_above(renderer: Viewport, low: F64, high: F64, height: float, size: F64) -> U8:
+    """The picture of what lies below `height`, between (x, z) corners."""
     scene, (x, z), across = renderer.scene, (low + high) / 2, float((high - low).max())
     reach = max(height - scene.rough_extent[0][1], 0) + across / 100
     camera = Camera(
@@ -214,7 +171,7 @@ def _from_above(
     sky, scene.sky = scene.sky, Sky(zenith=_WHITE, horizon=_WHITE, nadir=_WHITE)
     try:
         with renderer.viewport(mode="tree") as viewport:
-            frame = viewport.draw(camera, (int(size[0]), int(size[1])))
-            return viewport.picture(), frame.pixels.depth()
+            viewport.draw(camera, (int(size[0]), int(size[1])))
+            return viewport.picture()
     finally:
         scene.sky = sky

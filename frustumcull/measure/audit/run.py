@@ -1,152 +1,86 @@
-"""An audit from start to end: the path's views, the worst of them, and the findings."""
+"""An audit from start to end: the survey, the search for the worst views, and the findings."""
 
-import math
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frustumcull.arrays import F64, I64
-from frustumcull.camera.view import Size
+from frustumcull.arrays import whole_number
+from frustumcull.camera.view import Size, check_size
 from frustumcull.measure.audit.costs import Costs
-from frustumcull.measure.audit.engine import ObjectCuller
-from frustumcull.measure.audit.findings import Finding, Rules
-from frustumcull.measure.shown import shown_triangles
-from frustumcull.measure.verify import check_drawable
-from frustumcull.render.driver import driver_name
-from frustumcull.render.viewport import Viewport
-from frustumcull.scene.scene import Scene
+from frustumcull.measure.audit.result import Audit, mesh_costs
+from frustumcull.measure.audit.rules import Rules
+from frustumcull.measure.audit.viewpoints import FEWEST_VIEWS, MOST_VIEWS, Viewpoints
+from frustumcull.measure.audit.worst import search, worst_views
+from frustumcull.measure.drawable import check_drawable
+from frustumcull.scene.scene import Scene, require_scene
 
-# 2ⁿ + 1 views halve the path evenly n times. This many are about a second apart on most tours.
-_MOST_VIEWS, _FEWEST_VIEWS = 129, 3
-# Fractions of the time budget: for measuring views, and for each of the two timed rules.
-_VIEWING, _SEARCHING = 0.7, 0.15
-_WORST_VIEWS = 4
-# Two views count as the same if their eyes are within this fraction of the path's extent, and their
-# directions are within 45°.
-_SAME_PLACE, _SAME_WAY = 0.15, math.cos(math.pi / 4)
-_NAMED = 3
-# A level counts as merged if whole-object culling keeps this fraction of its triangles, and this
-# many times what cluster culling keeps. In other levels, frustum culling alone drops more.
-_MERGED, _MERGED_GAIN = 0.8, 2.0
+if TYPE_CHECKING:
+    from frustumcull.render.viewport import Viewport
 
-
-class WorstView(NamedTuple):
-    """`costliest` has the names and triangles of the largest objects that are drawn."""
-
-    time: float
-    eye: list[float]
-    target: list[float]
-    triangles_drawn: int
-    triangles_shown: int
-    costliest: list[tuple[str, int]]
-
-
-@dataclass(frozen=True, eq=False)
-class Audit:
-    """The result of an audit. `drawn` has the triangles drawn at each of `times`, and `in_clusters`
-    is their mean with cluster culling. `off_path` lists the objects that were never visible but are
-    not blamed, largest first."""
-
-    scene: Scene
-    renderer: str
-    size: Size
-    times: F64
-    drawn: I64
-    in_clusters: float
-    worst_views: list[WorstView]
-    findings: list[Finding]
-    off_path: I64
-
-    @property
-    def merged(self) -> bool:
-        """Whether the objects are too large for a culler of whole ones to do much."""
-        drawn = float(self.drawn.mean())
-        total = int(self.scene.contents.shown_triangles().sum())
-        return drawn > max(_MERGED_GAIN * self.in_clusters, _MERGED * total)
-
-    def to_json(self) -> dict[str, Any]:
-        scene = self.scene
-        return {
-            "size": list(self.size),
-            "frames": len(self.times),
-            "objects": len(scene),
-            "triangles": scene.triangle_count,
-            "triangles_drawn": float(self.drawn.mean()),
-            "triangles_in_clusters": self.in_clusters,
-            "worst_views": [view._asdict() for view in self.worst_views],
-            "findings": [
-                finding._asdict() | {"objects": list(map(scene.name_of, finding.objects.tolist()))}
-                for finding in self.findings
-            ],
-            "off_path": {
-                "objects": len(self.off_path),
-                "triangles": int(
-                    scene.contents.meshes.triangles[scene.mesh_ids[self.off_path]].sum()
-                ),
-                "largest": list(map(scene.name_of, self.off_path[:_NAMED].tolist())),
-            },
-        }
+# This fraction of the views search for the worst, unless that would be fewer than this many.
+_SEARCHING, _FEWEST_SEARCHING = 0.3, 16
+# Along a tour, views are taken until about this many triangles have been rasterised. A few trial
+# views estimate how many that is. Time would do as well, but would differ between machines.
+_TRIANGLE_BUDGET, _TRIAL_VIEWS, _FEWEST_ON_TOUR = 2e8, 4, 16
 
 
 def audit(
-    renderer: Viewport,
+    renderer: "Scene | Viewport",
     *,
     frames: int | None = None,
-    seconds: float = 30.0,
     size: Size = (1280, 720),
+    only_tour: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Audit:
-    """Audit the scene from `frames` evenly spaced views along its tour. By default it takes as many
-    views as fit in about `seconds`. `progress` gets percentages."""
-    scene, tour = renderer.scene, renderer.scene.tour
+    """Audit a scene, or a renderer's scene, from that many views. It needs no OpenGL.
+
+    The views are from everywhere that one can stand, or else along and around the tour. With
+    `only_tour`, or if a walked level has been given another tour, they are the tour's own.
+    """
+    scene: Scene = getattr(renderer, "scene", renderer)  # type: ignore[arg-type]
+    require_scene(scene)
     check_drawable(scene)
-    moments = tour.sample_times(frames or (_MOST_VIEWS if tour.end > tour.start else 1))
-    # Ends, middle, quarters and so on, so that stopping early leaves no part of the path out.
-    order = sorted(range(len(moments)), key=lambda n: (-(n & -n or math.inf), f"{n:b}"[::-1]))
-    with ObjectCuller(renderer) as culler:
-        costs, began = Costs(culler, size), math.inf
-        for done, number in enumerate(order, 1):
-            costs.add(moments[number])
-            began = min(began, time.perf_counter())  # The first view may have had to compile.
-            spent = 0 if frames else (time.perf_counter() - began) / (_VIEWING * seconds)
-            progress(int(100 * _VIEWING * min(max(done / len(order), spent), 1)), 100)
-            if spent > 1 and done >= _FEWEST_VIEWS:
-                break
-        worst = [_worst_view(costs, number) for number in _worst(costs)]
-        rules = Rules(costs, _SEARCHING * seconds)
-        findings = rules.findings()
-    progress(100, 100)
-    unseen = np.flatnonzero(rules.unblamed & (costs.pixels == 0))
-    unseen = unseen[np.argsort(-costs.triangles[unseen], kind="stable")]
-    times, drawn = np.sort(costs.times), np.array(costs.totals)[np.argsort(costs.times)]
-    driver, in_clusters = driver_name(renderer.ctx), float(np.mean(costs.in_clusters))
-    return Audit(scene, driver, size, times, drawn, in_clusters, worst, findings, unseen)
+    size, viewpoints = check_size(size), Viewpoints(scene, only_tour=only_tour)
+    costs = Costs(scene, viewpoints, size)
+    count = (
+        _default_count(costs, viewpoints) if frames is None else whole_number(frames, "frames", 1)
+    )
+    searching = 0 if viewpoints.kind == "path" else int(_SEARCHING * count)
+    searching *= searching >= _FEWEST_SEARCHING
+
+    def done(views: int) -> None:
+        progress(views, count + count // 10)  # The rules take about the last tenth.
+
+    costs.measure(viewpoints.survey(count - searching), done, survey=True)
+    search(costs, viewpoints, searching, done)
+    worst = worst_views(costs)
+    scene.set_time(scene.tour.start)
+    rules = Rules(costs)
+    findings = rules.findings()
+    unseen = np.flatnonzero(rules.unblamed & ~costs.seen)
+    progress(count, count)
+    return Audit(
+        scene,
+        size,
+        viewpoints.kind,
+        frames is None and (viewpoints.views_for_area or 0) > MOST_VIEWS,
+        costs.views,
+        costs.surveyed,
+        worst,
+        findings,
+        unseen[np.argsort(-costs.triangles[unseen], kind="stable")],
+        mesh_costs(costs),
+        rules.eyes,
+    )
 
 
-def _worst(costs: Costs) -> list[int]:
-    """The costliest views, without near repeats. The cost with cluster culling breaks ties."""
-    views, chosen = costs.views, list[int]()
-    near = _SAME_PLACE * np.linalg.norm(np.ptp([view.eye for view in views], axis=0))
-    for number in np.lexsort(np.negative([costs.in_clusters, costs.totals])).tolist():
-        view = views[number]
-        if len(chosen) < _WORST_VIEWS and not any(
-            math.dist(view.eye, views[other].eye) <= near
-            and view.forward @ views[other].forward > _SAME_WAY
-            for other in chosen
-        ):
-            chosen.append(number)
-    return chosen
-
-
-def _worst_view(costs: Costs, number: int) -> WorstView:
-    scene, moment = costs.scene, costs.times[number]
-    scene.set_time(moment)
-    kept, triangles = costs.culler.cull(costs.views[number]), costs.culler.triangles
-    largest = kept.drawn[np.argsort(-triangles[kept.drawn], kind="stable")[:_NAMED]].tolist()
-    eye, target = scene.tour.at(moment)
-    shown = len(shown_triangles(kept.frame).triangles)
-    named = [(scene.name_of(index), int(triangles[index])) for index in largest]
-    return WorstView(moment, eye.tolist(), target.tolist(), costs.totals[number], shown, named)
+def _default_count(costs: Costs, viewpoints: Viewpoints) -> int:
+    scene = costs.scene
+    if (count := viewpoints.views_for_area) is not None:
+        return min(count, MOST_VIEWS)
+    if scene.tour.start == scene.tour.end:
+        return 1
+    cameras = (scene.lens.moved(*scene.tour.at(t)) for t in scene.tour.sample_times(_TRIAL_VIEWS))
+    work = np.mean([costs.engine.cull(costs.view_of(camera)).in_clusters for camera in cameras])
+    return int(np.clip(_TRIANGLE_BUDGET / (work + 1), _FEWEST_ON_TOUR, FEWEST_VIEWS))

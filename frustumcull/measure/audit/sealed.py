@@ -1,111 +1,130 @@
-"""Telling an object that is sealed off from one that the path merely does not visit.
+"""Finding what no camera can see, by lines of sight from its surface to every place for an eye."""
 
-Random rays start at the object's surface and bounce on from wherever they hit. In a closed space,
-the box around the hit points soon stops growing. If there is an opening, it keeps growing or comes
-to contain the path.
-"""
-
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from frustumcull.arrays import F64, I32, Mask
-from frustumcull.geometry.clusters import Geometry
+from frustumcull.arrays import F64, I32, I64, Mask
+from frustumcull.geometry.ranges import RANGE_COUNT, RANGE_FIRST, RANGE_OBJECT
 from frustumcull.geometry.raycast import Rays
-from frustumcull.measure.triangles import numbers_in
+from frustumcull.measure.audit.aimed import Item, shows_when_aimed_at
+from frustumcull.scene.rays import cast_at_scene
 from frustumcull.scene.scene import Scene
-from frustumcull.scene.triangles import by_pose, world_corners
+from frustumcull.scene.triangles import world_corners
+from frustumcull.visibility.exact.materials import alpha_table
 
-# The rays per round, and the rounds without growth after which a space counts as closed. A door is
-# about 1% of a room's surface, so all these rays miss it about once in 2,000 times.
-_RAYS, _STABLE_ROUNDS = 256, 3
-# Stop after this many rounds, and treat a space that is still growing as open.
-_MOST_ROUNDS = 14
-# Ignore growth below this fraction of the box's diagonal: the rays are only reaching the corners.
-_GROWTH = 0.03
-# Cast this many rays upwards first. Outdoors one escapes, which ends the test early.
-_FIRST_RAYS = 24
-# Rays are tested against only this many nearest objects. A ray that misses them has escaped.
-_NEIGHBOURS = 400
-# A bounce starts this fraction of the way to the hit point, so that it stays in front of the
-# surface.
-_BOUNCE_FRACTION = 0.98
-# A ray counts as going up or down if the sine of its elevation exceeds this. Shallower rays could
-# pass the edge of the ground.
-_STEEP = 0.5
-# A hit farther away than this fraction of the largest object's radius is on a sky dome, not on a
-# floor or a ceiling.
-_DOME = 0.3
-# The object is inside a solid if this fraction of the rays hit back faces. A few hit the front
-# faces of other objects that intersect the solid.
-_INSIDE_SOLID = 0.9
+# Each round gives this many lines of sight to each item that is still unseen, and to at most this
+# many items, the largest first. Most items drop out in the cheap rounds.
+_ROUNDS = ((4, 100_000), (32, 10_000), (256, 1000), (4096, 100))
+# This fraction of the lines go to eyes outside the scene, this many of its diagonals away.
+_TO_OUTSIDE, _OUTSIDE_DISTANCE = 0.25, 1.0
+# The others go to the nearest of up to this many eyes that are drawn at random.
+_MOST_DRAWN = 64
+# An item is packed in if this fraction of random rays from it are inside a solid, or end within
+# this fraction of an eye height. Otherwise there may be room for a camera beside it.
+_PACKED, _TIGHT, _PROBES = 0.75, 0.15, 256
 
 
-class _Hits(NamedTuple):
-    points: F64
-    blocked: Mask  # the ray hit an opaque surface
-    from_behind: Mask  # that surface is single-sided, and was hit from behind
+class Sealed(NamedTuple):
+    """An item that shows from nowhere. `doubt` says why it may be needed all the same."""
+
+    item: Item
+    doubt: str | None
 
 
-def is_sealed(scene: Scene, index: int, eyes: F64) -> bool:
-    """Whether the object is shut off from all the (K, 3) `eyes`, or lies under the level."""
-    if not scene.shown[index]:
-        return False
-    rng, shown = np.random.default_rng(0), np.flatnonzero(scene.shown)
-    gaps = np.linalg.norm(scene.centers[shown] - scene.centers[index], axis=1) - scene.radii[shown]
-    nearest = shown[np.argpartition(gaps, min(_NEIGHBOURS, len(gaps) - 1))[: _NEIGHBOURS + 1]]
-    others = list(by_pose(scene.contents, nearest[nearest != index].astype(np.int32)))
-    sampled = rng.choice(numbers_in(scene.draw_ranges([index])), _RAYS)
-    points = world_corners(scene.contents, index, sampled).mean(axis=1)
-    points = scene.centers[index] + _BOUNCE_FRACTION * (points - scene.centers[index])
+def find_sealed(
+    scene: Scene, items: list[Item], eyes: F64, eye_height: float | None, moving: Mask
+) -> Iterator[Sealed]:
+    """Those `items` that show from none of the (K, 3) `eyes`, nor from outside.
 
-    steps = rng.normal(size=(_RAYS, 3))
-    rise = steps[:, 1] / np.linalg.norm(steps, axis=1)
-    up, down = rise > _STEEP, rise < -_STEEP
-    if not _cast(scene, others, points[up][:_FIRST_RAYS], steps[up][:_FIRST_RAYS]).blocked.all():
-        return False
-    hits = _cast(scene, others, points, steps)
-    near = np.linalg.norm(hits.points - points, axis=1) < _DOME * scene.radii[shown].max()
-    covered, floored = (hits.blocked & near)[up].all(), (hits.blocked & near)[down].any()
-    if covered and not floored and points[:, 1].max() < eyes[:, 1].min():
-        return True
-
-    in_solid, stable = hits.from_behind.mean() >= _INSIDE_SOLID, 0
-    for _ in range(_MOST_ROUNDS):
-        before = np.ptp(points, axis=0)
-        points = np.concatenate([points, hits.points])
-        low, high = points.min(axis=0), points.max(axis=0)
-        reached = not in_solid and ((low <= eyes) & (eyes <= high)).all(axis=1).any()
-        if reached or not hits.blocked.all():
-            return False
-        across = float(np.linalg.norm(high - low)) or 1.0
-        stable = stable + 1 if (high - low - before).max() <= _GROWTH * across else 0
-        if stable == _STABLE_ROUNDS:
-            return True
-        # Share the rays evenly among the cells of a coarse grid, so that many continue from a point
-        # that got through an opening.
-        cells = ((points - low) * (8 / across)).astype(np.int64) @ (81, 9, 1)
-        weights = 1 / np.bincount(cells)[cells]
-        starts = rng.choice(points, _RAYS, p=weights / weights.sum())
-        hits = _cast(scene, others, starts, rng.normal(size=(_RAYS, 3)))
-    return bool(in_solid)
+    The items come in order of importance. `moving` marks the objects that are animated. A scene
+    with neither an `eye_height` nor a ground is also seen from below.
+    """
+    rng, from_below = np.random.default_rng(0), eye_height is None and scene.ground is None
+    for lines, most in _ROUNDS:
+        if not (items := items[:most]):
+            return
+        points = _surface_points(scene, items, lines, rng)
+        ends = _ends(scene, points, eyes, rng, min(lines, _MOST_DRAWN), from_below)
+        rays = Rays.of(points, ends - points, 1.0, alpha_table(scene.cull_data))
+        blockers = cast_at_scene(scene.contents, rays).objects.reshape(-1, lines)
+        items = [items[row] for row in np.flatnonzero(blockers.min(axis=1) >= 0)]
+    lowest_floor = eyes[:, 1].min() - (eye_height or 0)
+    for item in items:
+        if not shows_when_aimed_at(scene, item, eyes):
+            reach = _TIGHT * (eye_height or item.sphere(scene)[1])
+            yield Sealed(item, _doubt(scene, item, reach, lowest_floor, moving, rng))
 
 
-def _cast(scene: Scene, groups: list[tuple[Geometry, I32]], starts: F64, steps: F64) -> _Hits:
-    """Cast (K, 3) rays against the `groups` from `by_pose`. A ray that misses ends at its start."""
-    data, contents, rays = scene.cull_data, scene.contents, Rays.of(starts, steps)
-    for group in groups:
-        rays.cast(contents.objects, *group)
-    met, corners = rays.objects >= 0, np.zeros((len(starts), 3, 3))
-    corners[met] = world_corners(contents, rays.objects[met], rays.triangles[met])
-    a, b, c = corners.swapaxes(0, 1)
-    facing = (np.cross(b - a, c - a) * steps).sum(axis=1)
-    submeshes = np.searchsorted(data.submesh_sizes.cumsum(), rays.triangles, side="right")
-    states = [data.states[number] for number in data.submesh_states[submeshes]]
-    blocked = met & [state.alpha == "opaque" for state in states]
-    behind = blocked & (facing > 0) & [not state.double_sided for state in states]
-    return _Hits(
-        starts + _BOUNCE_FRACTION * np.where(met, rays.distances, 0)[:, None] * steps,
-        blocked,
-        behind,
+def _surface_points(scene: Scene, items: list[Item], count: int, rng: np.random.Generator) -> F64:
+    """`count` random points on each item, as (len(items) · count, 3)."""
+    whole = np.array([item.part is None for item in items])
+    ranges = [scene.draw_ranges([item.object for item in items if item.part is None])]
+    ranges += [item.ranges(scene) for item in items if item.part is not None]
+    sizes = scene.contents.meshes.triangles[scene.mesh_ids[[item.object for item in items]]]
+    sizes[~whole] = [each[:, RANGE_COUNT].sum() for each in ranges[1:]]
+    # The ranges have the whole objects first. Each item's triangles are one run through them.
+    order, firsts = np.argsort(~whole, kind="stable"), np.empty(len(items), np.int64)
+    firsts[order] = sizes[order].cumsum() - sizes[order]
+    owners, triangles = _pick(
+        np.concatenate(ranges), firsts.repeat(count) + rng.integers(sizes.repeat(count))
     )
+    weights = rng.dirichlet(np.ones(3), len(owners))
+    corners = world_corners(scene.contents, owners, triangles)
+    return np.asarray(np.einsum("nc,ncx->nx", weights, corners))
+
+
+def _pick(ranges: I32, positions: I64) -> tuple[I32, I64]:
+    """The object and the triangle at those positions in a list of all the ranges' triangles."""
+    starts = ranges[:, RANGE_COUNT].cumsum(dtype=np.int64) - ranges[:, RANGE_COUNT]
+    rows = np.searchsorted(starts, positions, side="right") - 1
+    return ranges[rows, RANGE_OBJECT], ranges[rows, RANGE_FIRST] + positions - starts[rows]
+
+
+def _ends(
+    scene: Scene, points: F64, eyes: F64, rng: np.random.Generator, draws: int, from_below: bool
+) -> F64:
+    """An eye for each point. Near eyes are likelier, but any may be chosen."""
+    ends, wanted = rng.choice(eyes, len(points)), draws ** rng.random(len(points))
+    for draw in range(1, draws):
+        rows = np.flatnonzero(wanted > draw)
+        other = rng.choice(eyes, len(rows))
+        old, new = (((each - points[rows]) ** 2).sum(axis=1) for each in (ends[rows], other))
+        ends[rows[new < old]] = other[new < old]
+    rows = np.arange(0, len(points), round(1 / _TO_OUTSIDE))
+    steps = rng.normal(size=(len(rows), 3))
+    steps *= _OUTSIDE_DISTANCE * math.dist(*scene.focus) / np.linalg.norm(steps, axis=1)[:, None]
+    ends[rows] = points[rows] + steps
+    if not from_below:
+        ends[rows, 1] = np.maximum(points[rows, 1] + np.abs(steps[:, 1]), eyes[:, 1].min())
+    return ends
+
+
+def _doubt(
+    scene: Scene,
+    item: Item,
+    reach: float,
+    lowest_floor: float,
+    moving: Mask,
+    rng: np.random.Generator,
+) -> str | None:
+    """Why a camera might yet come to see an unseen item, if it might."""
+    points, steps = _surface_points(scene, [item], _PROBES, rng), rng.normal(size=(_PROBES, 3))
+    steps /= np.linalg.norm(steps, axis=1)[:, None]
+    rays = cast_at_scene(scene.contents, Rays.of(points + 1e-3 * reach * steps, steps))
+    met = rays.objects >= 0
+    if moving[item.object] or moving[rays.objects[met]].any():
+        return "it, or something around it, is animated"
+    a, b, c = world_corners(scene.contents, rays.objects[met], rays.triangles[met]).swapaxes(0, 1)
+    from_behind = (np.cross(b - a, c - a) * steps[met]).sum(axis=1) > 0
+    packed = from_behind | (rays.distances[met] < reach)
+    # A ray that meets the item itself says nothing about its surroundings.
+    parts = scene.cull_data.sources_of(rays.triangles[met])[0]
+    own = (rays.objects[met] == item.object) & (item.part is None or parts == item.part)
+    if packed[~own].sum() >= _PACKED * (_PROBES - own.sum()):
+        return None
+    if points[:, 1].max() < lowest_floor:
+        return "it lies under the level, where a camera below would see it"
+    return "there is room around it, so a door may open on it"

@@ -8,28 +8,12 @@ from numpy.typing import ArrayLike
 from frustumcull.arrays import F64, I32, I64, Mask, distinct, real_array
 from frustumcull.camera.view import View, require_view
 from frustumcull.errors import InputError
-from frustumcull.geometry.ranges import (
-    RANGE_OBJECT,
-    among,
-    no_ranges,
-    occludee_ranges,
-    split_ranges,
-    triangles_in,
-)
 from frustumcull.geometry.raycast import Rays
 from frustumcull.scene.rays import cast_at_scene
 from frustumcull.scene.scene import Scene, require_scene
-from frustumcull.scene.triangles import by_pose
+from frustumcull.visibility.exact.drawing import draw_ranges, draw_scene
 from frustumcull.visibility.exact.materials import alpha_table
-from frustumcull.visibility.exact.rasterizer import (
-    COUNT_ALL,
-    COUNT_IN_FRONT,
-    KEEP_NEAREST,
-    Target,
-    look_up,
-    rasterize,
-)
-from frustumcull.visibility.exact.slices import occludees_by_slice
+from frustumcull.visibility.exact.rasterizer import COUNT_ALL, COUNT_IN_FRONT, look_up
 
 
 class VisibilityBuffer:
@@ -45,17 +29,12 @@ class VisibilityBuffer:
         require_scene(scene)
         self.view, self._scene, self._revision = require_view(view), scene, scene.revision
         self._data, self._size = scene.cull_data, len(scene.mesh_ids)
-        self._target, blended = Target.empty(view), [no_ranges()]
+        self._target, blended = draw_scene(scene, view, self._data.blended)
         # The first `_solid` rows of the target's list are solid triangles. The rest are blended.
-        for occludees in occludees_by_slice(scene, view, self._target.nearness):
-            ranges = occludee_ranges(scene.contents.objects, self._data.geometry, occludees)
-            solid, clear = split_ranges(ranges, self._data.blended)
-            self._target = self._draw(solid, self._target, KEEP_NEAREST)
-            blended.append(clear)
         self._solid = len(self._target.listed)
-        if len(ranges := np.concatenate(blended)):
-            ranges = ranges[np.argsort(ranges[:, RANGE_OBJECT])]
-            self._target = self._draw(ranges, self._counting(), COUNT_IN_FRONT)
+        if len(blended):
+            counting = self._target.counting(self._size)
+            self._target = draw_ranges(scene, blended, counting, COUNT_IN_FRONT)
 
     @cached_property
     def objects(self) -> I32:
@@ -102,7 +81,7 @@ class VisibilityBuffer:
         ranges = scene.draw_ranges(
             distinct(asked[self.pixel_counts[asked] > 0]), self.view.padded_frustum
         )
-        alone = self._draw(ranges, self._counting(), COUNT_ALL)
+        alone = draw_ranges(scene, ranges, self._target.counting(self._size), COUNT_ALL)
         return np.asarray(self.pixel_counts[asked] / np.maximum(alone.counts[asked], 1))
 
     def sees(self, points: ArrayLike) -> Mask:
@@ -136,22 +115,6 @@ class VisibilityBuffer:
         image = np.empty_like(self._target.entries)
         look_up(np.ascontiguousarray(values), self._target.entries.ravel(), image.ravel())
         return image
-
-    def _counting(self) -> Target:
-        counted = np.full_like(self._target.entries, -1)
-        return self._target._replace(counted=counted, counts=np.zeros(self._size, np.int64))
-
-    def _draw(self, ranges: I32, target: Target, action: int) -> Target:
-        """Returns `target` with a longer list."""
-        contents, table = self._scene.contents, alpha_table(self._data)
-        owners, size = ranges[:, RANGE_OBJECT], len(target.listed)
-        listed = np.empty((size + triangles_in(ranges), 2), np.int32)
-        listed[:size] = target.listed
-        for geometry, group in by_pose(contents, distinct(owners)):
-            own = ranges.compress(among(owners, group), axis=0)
-            given = contents.objects, geometry, table, own, target._replace(listed=listed)
-            size = rasterize(*given, action, size, np.empty((6, 4)))
-        return target._replace(listed=listed[:size])
 
     def _unchanged_scene(self) -> Scene:
         if self._scene.revision != self._revision:

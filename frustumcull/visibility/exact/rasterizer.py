@@ -54,11 +54,7 @@ class Target(NamedTuple):
 
     @classmethod
     def empty(cls, view: View) -> "Target":
-        (x, y, _, w), (width, height) = view.window, view.size
-        nearness = (0, 0, 0, 1) if view.perspective else (*-view.forward, 0)
-        rows = np.array(
-            [x, height * w - y, nearness, w, *np.minimum(view.relative_planes[:2], 1e300)]
-        )
+        rows, (width, height) = relative_rows(view), view.size
         rows[:, 3] -= rows[:, :3] @ view.eye
         listed = np.full((1, 2), -1, np.int32)
         pixels = (
@@ -67,6 +63,20 @@ class Target(NamedTuple):
         )
         unused = np.empty((0, 0), np.int32), np.empty(0, np.int64)
         return cls(rows, 1.0 if view.mirrored else -1.0, *pixels, listed, *unused)
+
+    def counting(self, objects: int) -> "Target":
+        """The same pixels, ready to count for that many object numbers."""
+        counted = np.full_like(self.entries, -1)
+        return self._replace(counted=counted, counts=np.zeros(objects, np.int64))
+
+
+def relative_rows(view: View) -> F64:
+    """`Target.rows`, for points that are relative to the eye."""
+    x, y, _, w = view.window
+    nearness = (0, 0, 0, 1) if view.perspective else (*-view.forward, 0)
+    return np.array(
+        [x, view.size[1] * w - y, nearness, w, *np.minimum(view.relative_planes[:2], 1e300)]
+    )
 
 
 @inlined

@@ -9,6 +9,7 @@ from frustumcull.demo.viewer import actions
 from frustumcull.demo.viewer.compiling import Compiling
 from frustumcull.demo.viewer.hud import cards
 from frustumcull.demo.viewer.viewer import Viewer
+from slimgui import imgui
 
 import frustumcull as fc
 
@@ -187,3 +188,23 @@ def hued():
         return (pixels @ color > 0.992 * lengths * np.linalg.norm(color)) & (lengths > 110)
 
     return mask
+
+
+@pytest.fixture
+def controls(monkeypatch):
+    """The middle of each control that has been laid out since, in points, by its label's id."""
+    places = {}
+
+    def recording(control):
+        def record(label, *arguments, **options):
+            result = control(label, *arguments, **options)
+            middle = np.mean([imgui.get_item_rect_min(), imgui.get_item_rect_max()], axis=0)
+            places[label.rpartition("##")[2]] = middle.tolist()
+            return result
+
+        return record
+
+    kinds = "button small_button collapsing_header selectable slider_float slider_int"
+    for name in (*kinds.split(), "input_text_with_hint"):
+        monkeypatch.setattr(imgui, name, recording(getattr(imgui, name)))
+    return places

@@ -10,7 +10,6 @@ from props import cube
 import frustumcull as fc
 from frustumcull.measure.audit.plan import floor_plan
 from frustumcull.measure.audit.run import audit
-from frustumcull.measure.audit.sealed import is_sealed
 from frustumcull.measure.bench import bench
 from frustumcull.measure.triangles import triangle_counts
 from frustumcull.measure.verify import verify
@@ -107,10 +106,12 @@ def test_every_tool_sees_the_scene_as_it_is_now(edited, renderer_of, culling_mod
     assert explained("hidden twin").outcome is fc.Outcome.HIDDEN
     assert np.allclose(explained("dancer").center, (4, 0, -10), atol=0.01)
 
-    result = audit(renderer, frames=2, size=SIZE)
+    result = audit(renderer, frames=2, size=SIZE, only_tour=True)
     assert findings_of(result) == {("never_seen", "buried")}
-    assert result.off_path.tolist() == [at["behind"]] and result.drawn.tolist() == [48, 48]
-    [storey] = floor_plan(renderer, result, seconds=0.01).storeys
+    assert result.off_path.tolist() == [at["behind"]] and [
+        view.triangles for view in result.views
+    ] == [48, 48]
+    [storey] = floor_plan(renderer, result).storeys
     x, z = storey.walls.reshape(-1, 2).T
     assert np.allclose([x.min(), x.max()], (-5, 5)) and not ((z > -8) & (z < 5)).any()
 
@@ -142,21 +143,21 @@ def test_the_audit_finds_copies_and_see_through_walls_in_the_present_pose(edited
     scene, at = edited
     scene.show([at["hidden twin"]])
     put(scene, "screen", (-4, 0, -7), (4, 4, 0.1), cube(alpha="blend"))
-    result = audit(renderer_of(scene), frames=2, size=SIZE)
+    result = audit(renderer_of(scene), frames=2, size=SIZE, only_tour=True)
     assert findings_of(result) == {
         ("duplicate", "crate", "hidden twin"),
         ("see_through", "screen"),
         ("never_seen", "buried"),
     }
-    assert result.drawn.tolist() == [72, 72]
+    assert [view.triangles for view in result.views] == [72, 72]
 
 
 def test_a_hidden_box_seals_nothing_in(edited):
-    scene, at = edited
-    case, eyes = put(scene, "case", (0, 3, -10), 2), np.zeros((1, 3))
-    assert is_sealed(scene, at["moved"], eyes)
+    scene, _ = edited
+    case = put(scene, "case", (0, 3, -10), 2)
+    assert ("never_seen", "moved") in findings_of(audit(scene, frames=2, size=SIZE))
     scene.hide([case])
-    assert not is_sealed(scene, at["moved"], eyes)
+    assert ("never_seen", "moved") not in findings_of(audit(scene, frames=2, size=SIZE))
 
 
 def test_an_animation_may_add_and_remove_objects_during_an_audit(edited, renderer_of):
@@ -168,6 +169,6 @@ def test_an_animation_may_add_and_remove_objects_during_an_audit(edited, rendere
         sparks[:] = [put(scene, "spark", (x, -3, -10), mesh=cube()) for x in range(0, 8, 2)]
 
     scene.animation = animation
-    result = audit(renderer_of(scene), frames=3, size=SIZE)
+    result = audit(renderer_of(scene), frames=3, size=SIZE, only_tour=True)
     assert findings_of(result) == {("never_seen", "buried")}
-    assert result.drawn.tolist() == [96] * 3 and not len(result.off_path)
+    assert [view.triangles for view in result.views] == [96] * 3 and not len(result.off_path)

@@ -93,3 +93,28 @@ def test_the_observer_picks_the_near_face_of_a_mirrored_object(open_viewer, boxe
         place = observer.view.project([(0, 0, -10)])[0] / observer.view.size
         distances.append(observer.pick(*place).distance)
     assert abs(distances[1] / distances[0] - 1) < 1e-6
+
+
+def test_the_table_of_costs_sorts_and_picks(open_viewer, yard, controls):
+    [part] = yard.meshes[0].parts
+    place = fc.transforms([(2, 0, -6)])
+    [pair] = yard.add(fc.Mesh([part, part]), place, vectors="column", names=["urns"])
+    user = open_viewer(yard, (960, 540))
+    user.press("tab")
+    table = user.viewer._opened.overlay.hud._tools.costs
+
+    def rows_after_clicking(label):
+        user.run(4)
+        user.click(*controls[label])
+        user.run(4)
+        return [(yard.name_of(index), *costs) for index, *costs in zip(*table.costs, strict=True)]
+
+    rows = rows_after_clicking("Costs")
+    assert (
+        rows[0] == ("urns", 24, 2)
+        and sum(row[1] for row in rows) == user.viewer.frame.counts.triangles_drawn
+    )
+    assert [row[0] for row in rows_after_clicking("object")] == ["bench", "post", "urns", "wall"]
+    assert rows_after_clicking("object")[0][0] == "wall"
+    rows_after_clicking(str(pair))
+    assert user.state.picked == pair
