@@ -1,4 +1,4 @@
-"""Building a Scene from the records that the FBX, COLLADA, USD and IFC adapters return."""
+"""Building a Scene from the records that the FBX, COLLADA, USD and IFC readers return."""
 
 import math
 from pathlib import Path
@@ -10,7 +10,7 @@ from frustumcull.arrays import F64, U8, runs
 from frustumcull.errors import InputError
 from frustumcull.loaders import images, surfaces
 from frustumcull.loaders.compose import Names
-from frustumcull.loaders.native.records import FileRecord, ImageLink, MaterialRecord, PartRecord
+from frustumcull.loaders.records import FileRecord, ImageLink, MaterialRecord, PartRecord
 from frustumcull.loaders.source import Source
 from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.material import Alpha, Material, srgb_to_linear
@@ -25,6 +25,10 @@ def read(source: Source, adapter: str) -> Scene:
         contents: FileRecord = source.cache.guard.call(
             adapter, source.path.absolute(), Path(scratch), failure=_FAILURE
         )
+    return scene_of(source, contents)
+
+
+def scene_of(source: Source, contents: FileRecord) -> Scene:
     if not 0 < contents.unit < math.inf:
         raise InputError(f"its unit of length is {contents.unit:g} metres")
     source.up, source.unit = contents.up, contents.unit
@@ -63,9 +67,12 @@ class _PartMaker:
 
     def part(self, record: PartRecord) -> Part:
         declared, colors = record.material, None
-        if (declared.image or declared.opacity_map) and record.uvs is None:
+        if (declared.image or declared.opacity_map or declared.emissive_map) and record.uvs is None:
             self._source.leave_out("textures on meshes with no texture coordinates")
-            declared = declared._replace(image=None, opacity_map=None)
+            emissive = (0.0, 0.0, 0.0) if declared.emissive_map else declared.emissive
+            declared = declared._replace(
+                image=None, opacity_map=None, emissive_map=None, emissive=emissive
+            )
         if record.colors is not None:
             colors = np.ones((len(record.colors), 4))
             colors[:, : record.colors.shape[1]] = record.colors.clip(0, 1)
@@ -80,7 +87,7 @@ class _PartMaker:
             material,
             normals=None if record.normals is None else record.normals.astype(np.float64),
             uvs=surfaces.top_down(record.uvs)
-            if material.texture and record.uvs is not None
+            if (material.texture or material.emissive_texture) and record.uvs is not None
             else None,
             colors=colors,
             weld=True,
@@ -108,13 +115,20 @@ class _PartMaker:
         if opacity < 1 or opacity_map is not None or faded:
             alpha = "mask" if declared.cutoff > 0 else "blend"
         red, green, blue = self._color(declared.emissive)
+        emissive_texture = None
+        if declared.emissive_map and (glow := self._image(declared.emissive_map)) is not None:
+            emissive_texture = images.texture(self._source, glow, declared.emissive_map.wrap)
+        elif declared.emissive_map:
+            red = green = blue = 0.0
         return Material(
             (color[0], color[1], color[2], opacity),
             texture,
             alpha,
             declared.cutoff if alpha == "mask" else 0.5,
-            double_sided=True,
+            double_sided=declared.double_sided,
+            unlit=declared.unlit,
             emissive=(red, green, blue),
+            emissive_texture=emissive_texture,
             name=declared.name,
         )
 

@@ -12,7 +12,7 @@ import numpy as np
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.loaders.native.budget import ChildBudget
-from frustumcull.loaders.native.records import FileRecord, ImageLink, MaterialRecord, PartRecord
+from frustumcull.loaders.records import FileRecord, ImageLink, MaterialRecord, PartRecord
 
 # Assimp's enum values for texture types and wrap modes.
 _DIFFUSE, _EMISSIVE, _OPACITY, _BASE_COLOR = 1, 4, 8, 12

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from frustumcull.errors import InputError
 from frustumcull.loaders.native import assimp
 from frustumcull.loaders.native.budget import ChildBudget
-from frustumcull.loaders.native.records import FileRecord
+from frustumcull.loaders.records import FileRecord
 
 _LINES = ("lines", "linestrips")
 _LEFT_OUT = {

@@ -13,7 +13,7 @@ from pathlib import Path
 from frustumcull.errors import InputError
 from frustumcull.loaders.native import assimp
 from frustumcull.loaders.native.budget import ChildBudget
-from frustumcull.loaders.native.records import FileRecord
+from frustumcull.loaders.records import FileRecord
 
 _SIGNATURE = b"Kaydara FBX Binary"
 _BINARY_UNIT = re.compile(rb"S\x0f\0\0\0UnitScaleFactor(?:S.\0\0\0[\w+]*?){3}D(.{8})", re.DOTALL)

@@ -15,7 +15,7 @@ import numpy as np
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.loaders.native.budget import ChildBudget, cores
-from frustumcull.loaders.native.records import FileRecord, MaterialRecord, PartRecord
+from frustumcull.loaders.records import FileRecord, MaterialRecord, PartRecord
 
 # Rooms, holes and boundaries. Drawn, they would fill the building and hide what is in it.
 _NOT_SOLID = (

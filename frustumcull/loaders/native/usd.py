@@ -11,11 +11,11 @@ from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.loaders.native.budget import ChildBudget, cores
-from frustumcull.loaders.native.records import FileRecord
 from frustumcull.loaders.native.usd_layers import open_stage
 from frustumcull.loaders.native.usd_materials import UNBOUND, Shading, shading_of
 from frustumcull.loaders.native.usd_meshes import Polygons
 from frustumcull.loaders.native.usd_shapes import SHAPES
+from frustumcull.loaders.records import FileRecord
 
 # Prototypes are often kept under a class or an `over`, where USD's usual traversal finds nothing.
 _CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)

@@ -9,7 +9,7 @@ from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
 from frustumcull.errors import InputError
 from frustumcull.loaders.native.budget import ChildBudget
-from frustumcull.loaders.native.records import FileRecord
+from frustumcull.loaders.records import FileRecord
 
 # A URL, a Windows share or device, or an expression that could work out to one of them.
 _NOT_LOCAL = re.compile(r"[a-z][a-z0-9+.-]+:|//|/\?\?/|`", re.IGNORECASE)

@@ -7,7 +7,7 @@ import numpy as np
 from pxr import Ar, Sdf, UsdShade
 
 from frustumcull.arrays import F64
-from frustumcull.loaders.native.records import FileRecord, ImageLink, MaterialRecord
+from frustumcull.loaders.records import FileRecord, ImageLink, MaterialRecord
 
 _WRAPS = {"clamp": "clamp", "black": "clamp", "mirror": "mirror"}
 # What MaterialX calls the same shader.

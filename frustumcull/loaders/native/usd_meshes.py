@@ -8,10 +8,10 @@ from pxr import UsdGeom
 
 from frustumcull.arrays import I64
 from frustumcull.errors import InputError
-from frustumcull.loaders.native.records import PartRecord
 from frustumcull.loaders.native.usd_materials import Shading
 from frustumcull.loaders.native.usd_shapes import implicit_shape
 from frustumcull.loaders.polygons import triangle_faces, triangulate
+from frustumcull.loaders.records import PartRecord
 
 # The names that exporters give to uvs, for a material that asks for one which is not there.
 _UV_NAMES = ("st", "st0", "st_0", "UVMap", "uv")

@@ -1,4 +1,4 @@
-"""A file's contents as plain data. An adapter fills them in, and `converted` builds the Scene."""
+"""A file's contents as plain data. A reader fills them in, and `converted` builds the Scene."""
 
 import hashlib
 import pickle
@@ -23,7 +23,8 @@ class ImageLink(NamedTuple):
 class MaterialRecord(NamedTuple):
     """A material as the file declares it. A `cutoff` above 0 makes `opacity_map` an alpha mask.
 
-    A `glass` material is always drawn translucent, even if its opacity is 0 or 1.
+    A `glass` material is always drawn translucent, even if its opacity is 0 or 1. `emissive`
+    multiplies `emissive_map`. All the maps use the part's one set of uvs.
     """
 
     name: str = ""
@@ -34,6 +35,9 @@ class MaterialRecord(NamedTuple):
     cutoff: float = 0.0
     emissive: tuple[float, ...] = (0.0, 0.0, 0.0)
     glass: bool = False
+    emissive_map: ImageLink | None = None
+    unlit: bool = False
+    double_sided: bool = True
 
 
 class PartRecord(NamedTuple):
