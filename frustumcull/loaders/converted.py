@@ -10,14 +10,24 @@ from frustumcull.arrays import F64, U8, runs
 from frustumcull.errors import InputError
 from frustumcull.loaders import images, surfaces
 from frustumcull.loaders.compose import Names
-from frustumcull.loaders.records import FileRecord, ImageLink, MaterialRecord, PartRecord
+from frustumcull.loaders.records import (
+    FileRecord,
+    Georeference,
+    ImageLink,
+    MaterialRecord,
+    PartRecord,
+    Remap,
+)
 from frustumcull.loaders.source import Source
 from frustumcull.scene.ancestry import Ancestry
 from frustumcull.scene.material import Alpha, Material, srgb_to_linear
 from frustumcull.scene.mesh import Mesh, Part
 from frustumcull.scene.scene import Scene
 
-_FAILURE = "it is damaged: reading it failed, or took far more time or memory than its size needs"
+_FAILURE = "reading it failed, or took far more time or memory than its size needs; is it damaged?"
+# An image whose channels vary by no more than this is one colour, with the noise of compression.
+_SWATCH_RANGE = 8
+_OPAQUE = Remap(scale=(0.0,) * 3, bias=(1.0,) * 3)
 
 
 def read(source: Source, adapter: str) -> Scene:
@@ -43,17 +53,39 @@ def scene_of(source: Source, contents: FileRecord) -> Scene:
     counts = np.array([len(matrices) for *_, matrices in placed], np.int64)
     nodes, ids = np.array([p[:2] for p in placed], np.int64).reshape(-1, 2).repeat(counts, axis=0).T
     matrices = np.concatenate([np.empty((0, 4, 4)), *(matrices for *_, matrices in placed)])
+    if contents.georeference:
+        matrices = _to_shared_site(source, contents.georeference) @ matrices
+    colors = np.ones((len(ids), 3)) if contents.looks else None
+    for start, variants, tints in contents.looks:
+        ids[start : start + len(variants)] = variants
+        if colors is not None and tints is not None:
+            colors[start : start + len(variants)] = tints
     names, copies = contents.names, np.where(counts.repeat(counts) > 1, runs(0, counts), -1)
 
     def name_of(index: int) -> str:
         name = names[nodes[index]]
         return name if copies[index] < 0 else f"{name} {copies[index]}"
 
-    scene = Scene(meshes, ids, matrices, vectors="column", names=Names(len(ids), name_of))
+    scene = Scene(
+        meshes, ids, matrices, vectors="column", names=Names(len(ids), name_of), colors=colors
+    )
     scene.ancestry = Ancestry.of_nodes(
         np.array(contents.parents, np.int64), nodes, names.__getitem__
     )
     return scene
+
+
+def _to_shared_site(source: Source, own: Georeference) -> F64:
+    """The matrix from this file's coordinates to those of the load's first georeferenced file."""
+    first = source.cache.georeference = source.cache.georeference or own
+    if first.epsg and own.epsg and first.epsg != own.epsg:
+        source.cache.notes.append(
+            f"{source.path.name} keeps its own coordinates, since its map is EPSG:{own.epsg} "
+            f"and that of the files before it is EPSG:{first.epsg}."
+        )
+        return np.eye(4)
+    # Subtracting first keeps the result exact when the two conversions are equal.
+    return np.asarray(np.eye(4) + np.linalg.solve(first.matrix, own.matrix - first.matrix))
 
 
 class _PartMaker:
@@ -64,10 +96,14 @@ class _PartMaker:
         self._embedded |= contents.images
         self._materials: dict[tuple[MaterialRecord, bool, bool], Material] = {}
         self._images: dict[str, U8 | None] = {}
+        self._swatches: dict[str, bool] = {}
 
     def part(self, record: PartRecord) -> Part:
         declared, colors = record.material, None
-        if (declared.image or declared.opacity_map or declared.emissive_map) and record.uvs is None:
+        links = list(filter(None, (declared.image, declared.opacity_map, declared.emissive_map)))
+        if links and record.uvs is None and self._linear and all(map(self._is_swatch, links)):
+            record = record._replace(uvs=np.zeros((len(record.positions), 2)))
+        elif links and record.uvs is None:
             self._source.leave_out("textures on meshes with no texture coordinates")
             emissive = (0.0, 0.0, 0.0) if declared.emissive_map else declared.emissive
             declared = declared._replace(
@@ -93,17 +129,37 @@ class _PartMaker:
             weld=True,
         )
 
+    def _is_swatch(self, link: ImageLink) -> bool:
+        """Whether the image has one colour, and so needs no uvs."""
+        if link.reference not in self._swatches:
+            pixels = self._image(link)
+            self._swatches[link.reference] = pixels is not None and all(
+                np.ptp(pixels[..., channel]) <= _SWATCH_RANGE for channel in range(4)
+            )
+        return self._swatches[link.reference]
+
     def _color(self, values: F64 | tuple[float, ...]) -> F64:
         clipped = np.nan_to_num(values).clip(0, 1)
         return clipped if self._linear else srgb_to_linear(clipped)
 
     def _material(self, declared: MaterialRecord, colored: bool, faded: bool) -> Material:
-        pixels, opacity_map = self._image(declared.image), self._image(declared.opacity_map)
+        pixels, opacity_map = self._color_image(declared.image), self._image(declared.opacity_map)
         color = self._color(declared.color)
         # In FBX and COLLADA a texture replaces the colour. In USD the colour multiplies it.
         if colored or (pixels is not None and not self._linear):
             color = np.ones(3)
-        if opacity_map is not None:
+        if opacity_map is not None and declared.opacity_map and declared.opacity_map.remap:
+            pixels = images.with_alpha(
+                self._source, pixels, opacity_map, declared.opacity_map.remap
+            )
+            # Exporters connect the alpha of opaque images too. Such a surface can still occlude.
+            if pixels is None or pixels[..., 3].min() == 255:
+                opacity_map = None
+        elif self._linear and opacity_map is None and pixels is not None:
+            # An alpha channel that is not connected must not show when the surface is blended.
+            if (declared.opacity < 1 or faded) and pixels[..., 3].min() < 255:
+                pixels = images.with_alpha(self._source, pixels, pixels, _OPAQUE)
+        elif opacity_map is not None:
             pixels = images.with_opacity(self._source, pixels, opacity_map)
         link, texture = declared.image or declared.opacity_map, None
         if link and pixels is not None:
@@ -116,7 +172,7 @@ class _PartMaker:
             alpha = "mask" if declared.cutoff > 0 else "blend"
         red, green, blue = self._color(declared.emissive)
         emissive_texture = None
-        if declared.emissive_map and (glow := self._image(declared.emissive_map)) is not None:
+        if declared.emissive_map and (glow := self._color_image(declared.emissive_map)) is not None:
             emissive_texture = images.texture(self._source, glow, declared.emissive_map.wrap)
         elif declared.emissive_map:
             red = green = blue = 0.0
@@ -131,6 +187,12 @@ class _PartMaker:
             emissive_texture=emissive_texture,
             name=declared.name,
         )
+
+    def _color_image(self, link: ImageLink | None) -> U8 | None:
+        pixels = self._image(link)
+        if pixels is None or not (link and link.remap):
+            return pixels
+        return images.remapped(self._source, pixels, link.remap)
 
     def _image(self, link: ImageLink | None) -> U8 | None:
         if link is None:

@@ -18,11 +18,12 @@ from PIL import (
     WebPImagePlugin,
 )
 
-from frustumcull.arrays import U8
+from frustumcull.arrays import F64, U8
 from frustumcull.errors import InputError
 from frustumcull.limits import MAX_SCENE_PIXELS, MAX_TEXTURE_PIXELS
+from frustumcull.loaders.records import Remap
 from frustumcull.loaders.source import Source, is_garbled
-from frustumcull.scene.material import Texture, Wrap
+from frustumcull.scene.material import Texture, Wrap, srgb_to_linear
 
 # Opened directly, because `Image.open` has a global size limit that a 16K texture exceeds.
 # TGA has no signature, so it comes last.
@@ -118,6 +119,43 @@ def with_opacity(source: Source, pixels: U8 | None, opacity_map: U8) -> U8 | Non
 
     key = ("opacity", id(pixels), id(opacity_map))
     return derived(source, key, opacity_map if pixels is None else pixels, join)
+
+
+def remapped(source: Source, pixels: U8, color: Remap) -> U8 | None:
+    """`pixels` with the colours that `color` gives, clipped to the range from 0 to 1."""
+    if color == Remap():
+        return pixels
+
+    def make() -> U8:
+        result, levels = pixels.copy(), srgb_to_linear(np.arange(256) / 255)
+        for index, channel in enumerate(color.channels):
+            encoded = np.searchsorted((levels[1:] + levels[:-1]) / 2, _levels(color, index))
+            result[..., index] = encoded.astype(np.uint8)[pixels[..., channel]]
+        return result
+
+    return derived(source, (id(pixels), color), pixels, make)
+
+
+def with_alpha(source: Source, pixels: U8 | None, mask: U8, opacity: Remap) -> U8 | None:
+    """`pixels`, or white, with the alpha that `opacity` gives for the image `mask`."""
+    if pixels is mask and (opacity.channels[0], opacity.scale[0], opacity.bias[0]) == (3, 1, 0):
+        return pixels
+
+    def make() -> U8:
+        result = np.full_like(mask, 255) if pixels is None else pixels.copy()
+        table = np.rint(255 * _levels(opacity, 0)).astype(np.uint8)
+        result[..., 3] = fitted(table[mask[..., opacity.channels[0]]], result)
+        return result
+
+    key = (id(pixels), id(mask), opacity)
+    return derived(source, key, mask if pixels is None else pixels, make)
+
+
+def _levels(remap: Remap, index: int) -> F64:
+    """One of the linear values that `remap` gives, for each of the 256 bytes."""
+    levels = np.arange(256) / 255
+    decoded = srgb_to_linear(levels) if remap.srgb and remap.channels[index] < 3 else levels
+    return np.asarray(np.nan_to_num(decoded * remap.scale[index] + remap.bias[index]).clip(0, 1))
 
 
 def texture(

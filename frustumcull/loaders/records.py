@@ -9,8 +9,20 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from frustumcull.arrays import F64
+from frustumcull.arrays import F64, I64
 from frustumcull.limits import MAX_OBJECTS, check_limit
+
+
+class Remap(NamedTuple):
+    """How a texel gives three linear values: its `channels`, times `scale`, plus `bias`.
+
+    Red, green and blue are first decoded if `srgb`. The first value is the one that is an opacity.
+    """
+
+    channels: tuple[int, ...] = (0, 1, 2)
+    scale: tuple[float, ...] = (1.0, 1.0, 1.0)
+    bias: tuple[float, ...] = (0.0, 0.0, 0.0)
+    srgb: bool = True
 
 
 class ImageLink(NamedTuple):
@@ -18,6 +30,7 @@ class ImageLink(NamedTuple):
 
     reference: str
     wrap: tuple[Any, Any] = ("repeat", "repeat")
+    remap: Remap | None = None
 
 
 class MaterialRecord(NamedTuple):
@@ -57,12 +70,20 @@ class PartRecord(NamedTuple):
         return PartRecord(material, self.positions[used], corners.reshape(-1, 3), *extras)
 
 
+class Georeference(NamedTuple):
+    """The (4, 4) `matrix` from a file's coordinates to a map's, and the map's EPSG code or 0."""
+
+    matrix: F64
+    epsg: int = 0
+
+
 @dataclass
 class FileRecord:
     """Meshes, a tree of named nodes, and where each node puts its mesh.
 
     A placement is a node, a mesh, and (K, 4, 4) world matrices for column vectors. Colours are
-    sRGB unless `linear`. `left_out` holds pairs as `Source.leave_out` takes them.
+    sRGB unless `linear`. `left_out` holds pairs as `Source.leave_out` takes them. `looks` overrides
+    runs of objects: the first one's number, their (K,) meshes, and their (K, 3) linear tints.
     """
 
     up: Literal["x", "y", "z"] = "y"
@@ -76,6 +97,8 @@ class FileRecord:
     files: list[Path] = field(default_factory=list)
     left_out: dict[tuple[str, str], None] = field(default_factory=dict)
     count: int = 0
+    looks: list[tuple[int, I64, F64 | None]] = field(default_factory=list)
+    georeference: Georeference | None = None
     _digests: dict[bytes, int] = field(default_factory=dict)
 
     def add_node(self, name: str, parent: int = -1) -> int:
@@ -102,6 +125,12 @@ class FileRecord:
             self.placements.append((node, mesh, matrices.reshape(-1, 4, 4)))
             self.count += matrices.size // 16
             check_limit(self.count, MAX_OBJECTS, "objects")
+
+    def place_varied(self, node: int, meshes: I64, matrices: F64, tints: F64 | None) -> None:
+        """As `place`, with a mesh and a tint for each of (K, 4, 4) matrices, or one for all."""
+        if meshes[0] >= 0 and (len(meshes) > 1 or tints is not None):
+            self.looks.append((self.count, np.broadcast_to(meshes, len(matrices)), tints))
+        self.place(node, int(meshes[0]), matrices)
 
     def leave_out(self, kind: str, name: str = "") -> None:
         self.left_out[kind, name] = None

@@ -11,6 +11,7 @@ from frustumcull.errors import InputError
 from frustumcull.limits import MAX_FILE_BYTES, check_limit
 from frustumcull.loaders.compose import Axis
 from frustumcull.loaders.native.guard import Guard, Progress
+from frustumcull.loaders.records import Georeference
 from frustumcull.scene.material import Texture
 
 # The most names listed in a warning. A level can be missing a hundred textures.
@@ -48,6 +49,8 @@ class LoadCache(ExitStack):
         self.pixel_count = 0
         self.textures: dict[object, Texture] = {}
         self.layers: set[Path] = set()  # Model files that others are composed of.
+        self.georeference: Georeference | None = None  # That of the first file that has one.
+        self.notes: list[str] = []  # Warnings about other things than what was left out.
         self.guard = Guard(progress)
         self.callback(self.guard.close)
         self._listings: dict[Path, dict[str, Path]] = {}
@@ -65,12 +68,12 @@ class LoadCache(ExitStack):
         self._left_out.setdefault(kind, {})[_UNDECODED.sub("\ufffd", name)] = None
 
     def warnings(self) -> list[str]:
-        """One sentence that names all that was left out, or none."""
+        """One sentence that names all that was left out, if anything was, and then the notes."""
         clauses = []
         for kind, names in self._left_out.items():
             rest = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
             clauses.append(f"{kind} ({', '.join(list(names)[:_NAMES_LISTED])}{rest})")
-        return [f"Not drawn: {'; '.join(clauses)}."] if clauses else []
+        return ([f"Not drawn: {'; '.join(clauses)}."] if clauses else []) + self.notes
 
     def entry(self, folder: Path, name: str) -> Path | None:
         """The entry of `folder` that Windows or macOS would take `name` to mean."""
