@@ -1,6 +1,6 @@
 """USD, by Pixar's library: the stage at its first moment, as a final render would show it."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,12 @@ from frustumcull.errors import InputError
 from frustumcull.limits import MAX_OBJECTS, check_limit
 from frustumcull.loaders.native.budget import ChildBudget, cores
 from frustumcull.loaders.native.usd_layers import open_stage
+from frustumcull.loaders.native.usd_looks import (
+    Inherited,
+    for_instances,
+    meshes_and_tints,
+    primvars_of,
+)
 from frustumcull.loaders.native.usd_materials import UNBOUND, Shading, shading_of
 from frustumcull.loaders.native.usd_meshes import Polygons
 from frustumcull.loaders.native.usd_shapes import SHAPES
@@ -29,7 +35,6 @@ _LEFT_OUT = {
         ("BasisCurves", "NurbsCurves", "HermiteCurves", "NurbsPatch"), "curves and surfaces"
     ),
 }
-_DISPLAY_ATTRIBUTES = ("primvars:displayColor", "primvars:displayOpacity")
 # What USD and this adapter hold for one prim, and for one copy of it, with room to spare.
 _PRIM_BYTES, _COPY_BYTES = 8192, 1024
 # Threads that wait for work spin, and on a large machine would use up the time allowed.
@@ -40,31 +45,44 @@ class _Visit(NamedTuple):
     """A prim, and what it inherits. It is drawn once for each of the (K, 4, 4) `world` matrices.
 
     `origin` is what resetXformStack goes back to: the world, or the points of an instancer.
-    Of the prims above it, `tinted` are those that set a colour or an opacity, and `instancers` are
-    the point instancers.
+    `instancers` are the point instancers above it.
     """
 
     prim: Any
     parent: int
     world: F64
     origin: F64
+    primvars: Inherited
     purpose: str = "default"
-    tinted: tuple[Any, ...] = ()
     instancers: tuple[Any, ...] = ()
 
 
 def convert(budget: ChildBudget, path: Path, _: Path) -> FileRecord:
     Work.SetConcurrencyLimit(min(cores(), _THREADS))
     contents = FileRecord(linear=True)
-    stage = open_stage(budget, contents, path)
-    contents.up = "z" if UsdGeom.GetStageUpAxis(stage) == "Z" else "y"
-    contents.unit = UsdGeom.GetStageMetersPerUnit(stage)
+    stage, _layers = open_stage(budget, contents, path)
+    contents.up = "z" if _stage_metadata(stage, "upAxis") in ("Z", "z") else "y"
+    contents.unit = _meters_per_unit(stage)
     check_limit(_prim_count(stage.GetPseudoRoot()), MAX_OBJECTS, "prims")
     _StageWalk(budget, contents, stage).run()
-    # Value clips are opened only when they are needed.
-    used = (Path(layer.realPath) for layer in stage.GetUsedLayers())
-    contents.files += [file for file in used if file.is_file() and not file.samefile(path)]
     return contents
+
+
+def _stage_metadata(stage: Any, key: str) -> Any:
+    """The value as it was written, or None. USD's getters refuse one of an unexpected type."""
+    root = stage.GetRootLayer().pseudoRoot
+    return root.GetInfo(key) if root.HasInfo(key) else None
+
+
+def _meters_per_unit(stage: Any) -> float:
+    given = _stage_metadata(stage, "metersPerUnit")
+    if given is None:
+        return float(UsdGeom.LinearUnits.centimeters)
+    if not isinstance(given, int | float):
+        raise InputError("its metersPerUnit is not a number")
+    # In single precision 0.01 reads as 0.00999999978, so take the decimal that was meant.
+    single = np.float32(given)
+    return float(str(single) if float(single) == given else given)
 
 
 def _prim_count(root: Any) -> int:
@@ -86,22 +104,26 @@ class _StageWalk:
     def __init__(self, budget: ChildBudget, contents: FileRecord, stage: Any) -> None:
         self._budget, self._contents, self._stage = budget, contents, stage
         self._time = Usd.TimeCode.EarliestTime()
-        if stage.HasAuthoredMetadata("startTimeCode"):
-            self._time = Usd.TimeCode(stage.GetStartTimeCode())
+        if isinstance(start := _stage_metadata(stage, "startTimeCode"), int | float):
+            self._time = Usd.TimeCode(start)
         self._meshes: dict[object, int] = {}
         self._shadings: dict[Any, Shading] = {None: UNBOUND}
 
     def run(self) -> None:
         world = np.eye(4)[None]
-        waiting = self._children(_Visit(self._stage.GetPseudoRoot(), -1, world, world))
+        waiting = self._children(_Visit(self._stage.GetPseudoRoot(), -1, world, world, {}))
         while waiting:
             self._budget.step(_PRIM_BYTES)
             waiting += self._enter(waiting.pop())
 
     def _children(self, visit: _Visit) -> list[_Visit]:
+        children = visit.prim.GetFilteredChildren(_CHILDREN)
+        primvars = visit.primvars
+        if children and (own := primvars_of(visit.prim, self._time)):
+            primvars = primvars | own
         return [
-            visit._replace(prim=child)
-            for child in reversed(visit.prim.GetFilteredChildren(_CHILDREN))
+            visit._replace(prim=child, primvars=primvars)
+            for child in reversed(children)
             if child.GetSpecifier() == Sdf.SpecifierDef
         ]
 
@@ -126,11 +148,7 @@ class _StageWalk:
             if xformable.TransformMightBeTimeVarying():
                 contents.leave_out("animations")
         node = contents.add_node(name, visit.parent)
-        looks = (prim.GetAttribute(look) for look in _DISPLAY_ATTRIBUTES)
-        tinted = visit.tinted
-        if any(look and look.HasAuthoredValue() for look in looks):
-            tinted += (_shared_path(prim),)
-        visit = visit._replace(parent=node, world=world, purpose=purpose, tinted=tinted)
+        visit = visit._replace(parent=node, world=world, purpose=purpose)
 
         if kind in _LEFT_OUT or "Light" in kind:
             contents.leave_out(_LEFT_OUT.get(kind, "lights"))
@@ -140,7 +158,7 @@ class _StageWalk:
             if purpose in ("guide", "proxy"):
                 contents.leave_out("guide and proxy prims", name)
             else:
-                contents.place(node, self._mesh(prim, tinted), world)
+                self._place(visit)
         return self._children(visit)
 
     def _note_motion(self, *attributes: Any) -> None:
@@ -164,10 +182,11 @@ class _StageWalk:
                 f"the arrays of the point instancer {path} do not match its prototypes"
             )
         points = np.array(rows).swapaxes(1, 2)
+        primvars, shown = primvars_of(visit.prim, time, len(points)), np.arange(len(points))
         if mask := instancer.ComputeMaskAtTime(time):
             self._contents.leave_out("invisible instances", path.name)
-            points, choices = points[mask], choices[mask]
-        count = len(visit.world) * len(points)
+            shown, choices = shown[mask], choices[mask]
+        count = len(visit.world) * len(shown)
         check_limit(count, MAX_OBJECTS, "objects")
         self._budget.step(_COPY_BYTES * count)
         visits = []
@@ -176,14 +195,17 @@ class _StageWalk:
             if not prototype:
                 self._contents.leave_out("missing prototypes", target.name)
             elif prototype.IsActive() and number in choices:
-                world = (visit.world[:, None] @ points[choices == number]).reshape(-1, 4, 4)
+                chosen = shown[choices == number]
+                world = (visit.world[:, None] @ points[chosen]).reshape(-1, 4, 4)
+                looks = for_instances(visit.primvars, primvars, len(visit.world), chosen)
                 within = (*visit.instancers, path)
                 visits.append(
-                    visit._replace(prim=prototype, world=world, origin=world, instancers=within)
+                    _Visit(prototype, visit.parent, world, world, looks, visit.purpose, within)
                 )
         return visits[::-1]
 
-    def _mesh(self, prim: Any, tinted: Any) -> int:
+    def _place(self, visit: _Visit) -> None:
+        prim = visit.prim
         subsets = [
             subset
             for subset in UsdGeom.Subset.GetGeomSubsets(UsdGeom.Imageable(prim), "face")
@@ -191,11 +213,20 @@ class _StageWalk:
             or subset.GetPrim().HasRelationship("material:binding")
         ]
         materials = [self._material(part.GetPrim()) for part in (prim, *subsets)]
-        key = (_shared_path(prim), tinted, *materials)
+        mesh_of = partial(self._mesh, prim, subsets, materials)
+        if visit.primvars:
+            shadings = [self._shadings[material] for material in materials]
+            meshes, tints = meshes_and_tints(prim, shadings, visit.primvars, mesh_of)
+            self._contents.place_varied(visit.parent, meshes, visit.world, tints)
+        else:
+            self._contents.place(visit.parent, mesh_of(()), visit.world)
+
+    def _mesh(self, prim: Any, subsets: list[Any], materials: list[Any], constants: Any) -> int:
+        key = (_shared_path(prim), constants, *materials)
         if key not in self._meshes:
             self._note_motion(prim.GetAttribute("points"))
             shadings = [self._shadings[material] for material in materials]
-            parts = Polygons(prim, self._time).parts(shadings, subsets)
+            parts = Polygons(prim, self._time, dict(constants)).parts(shadings, subsets)
             self._meshes[key] = self._contents.add_mesh(prim.GetName(), parts)
             self._budget.step(256 * sum(len(part.triangles) for part in parts))
         return self._meshes[key]

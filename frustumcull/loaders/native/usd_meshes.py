@@ -18,9 +18,13 @@ _UV_NAMES = ("st", "st0", "st_0", "UVMap", "uv")
 
 
 class Polygons:
-    """One prim's triangles at `time`, anticlockwise whatever its `orientation`."""
+    """One prim's triangles at `time`, anticlockwise whatever its `orientation`.
 
-    def __init__(self, prim: Any, time: Any) -> None:
+    `constants` has the values of primvars that the prim inherits as an instance.
+    """
+
+    def __init__(self, prim: Any, time: Any, constants: dict[str, Any]) -> None:
+        self._constants = constants
         self._primvars, self._time = UsdGeom.PrimvarsAPI(prim), time
         self._normals: tuple[Any, str] = (None, "vertex")
         holes: Any = ()
@@ -66,6 +70,8 @@ class Polygons:
 
     def _primvar(self, *names: str) -> tuple[Any, str] | None:
         for name in filter(None, names):
+            if name in self._constants:
+                return [self._constants[name]], "constant"
             primvar = self._primvars.FindPrimvarWithInheritance(name)
             if primvar and (values := primvar.ComputeFlattened(self._time)) is not None:
                 return values, primvar.GetInterpolation()
@@ -82,6 +88,8 @@ class Polygons:
             if found is None or found[0] is None or found[1] not in lookups:
                 return None
             values, lookup = np.array(found[0], np.float32), lookups[found[1]]
+            # Colours may come with an alpha, and uvs with a third coordinate.
+            values = values[:, :width] if values.ndim == 2 and values.shape[1] > width else values
             if values.size % width or values.size // width <= lookup.max():
                 return None
             return values.reshape(-1, width)[lookup]
@@ -94,14 +102,11 @@ class Polygons:
         colors = by_corner(self._primvar(shading.colors), 3)
         if colors is not None and (colors == colors[0]).all():
             material, colors = material._replace(color=tuple(colors[0].tolist())), None
-        # A prim with no material takes its opacity, like its colour, from a primvar.
-        if (
-            not material.name
-            and (opacities := by_corner(self._primvar("displayOpacity"), 1)) is not None
-        ):
+        if (opacities := by_corner(self._primvar(shading.opacities), 1)) is not None:
             if (opacities == opacities[0]).all():
-                material = material._replace(opacity=float(opacities[0, 0]))
+                material = material._replace(opacity=float(opacities[0, 0]), glass=False)
             else:
+                material = material._replace(opacity=1.0, glass=False)
                 colors = np.hstack(
                     [opacities * 0 + material.color if colors is None else colors, opacities]
                 )
