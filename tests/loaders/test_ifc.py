@@ -78,6 +78,141 @@ def test_a_mirrored_target_in_millimetres_is_where_the_library_would_put_it(writ
     assert np.allclose([ours.min(0), ours.max(0)], [theirs.min(0), theirs.max(0)])
 
 
+@pytest.mark.parametrize("inner", ["Facetation", "Box", ""])
+def test_a_mapped_item_keeps_its_place_whatever_its_representation_is_called(write, inner):
+    model = Ifc()
+    model.map = model.add("REPRESENTATIONMAP", model.origin, model.shape(model.box(), inner))
+    for x in (10, 20):
+        model.element("COLUMN", "a", shapes=model.mapped((x, 0, 0)))
+    scene = fc.load(write("a.ifc", model.text()))
+    assert np.allclose(np.array(scene.extent())[:, 0], (10, 21))
+    assert (len(scene), len(scene.meshes), scene.warnings) == (2, 1, [])
+
+
+def test_an_element_has_one_body_and_falls_back_to_the_next(write):
+    model = Ifc()
+
+    def shape(name):
+        return model.shape(model.box(name), name)
+
+    for shapes in [
+        (shape("Reference"), shape("Body"), shape("Facetation")),
+        (shape("Reference"), shape("Body-FallBack"), model.shape("#9999")),
+        (shape("Box"), shape("Mesh")),
+        (shape("Body"), shape("Body")),
+    ]:
+        model.element("WALL", "a", shapes=",".join(shapes))
+    scene = fc.load(write("a.ifc", model.text()))
+    drawn = [scene.meshes[mesh].parts[0].material.name for mesh in scene.mesh_ids]
+    assert drawn == ["Body", "Body-FallBack", "Mesh", "Body", "Body"]
+    assert "second representations of elements (Facetation, Reference)" in scene.warnings[0]
+
+
+def squares(model, kind, indices, opacity="$"):
+    """Three unit squares along X, with a colour map of red and blue."""
+    corners = str(tuple((float(x), y, 0.0) for x in range(4) for y in (0.0, 1.0)))
+    points = model.add("CARTESIANPOINTLIST3D", corners)
+    quads = [(i, i + 2, i + 3, i + 1) for i in (1, 3, 5)]
+    if kind == "polygons":
+        faces = ",".join(model.add("INDEXEDPOLYGONALFACE", str(quad)) for quad in quads)
+        item = model.add("POLYGONALFACESET", points, f"$,({faces}),$")
+    else:
+        triangles = np.array(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        faces = str(tuple(map(tuple, (9 - triangles).tolist())))
+        item = model.add("TRIANGULATEDFACESET", points, "$,$", faces, "(8,7,6,5,4,3,2,1)")
+        indices = np.repeat(indices, 2).tolist()
+    palette = model.add("COLOURRGBLIST", "((1.,0.,0.),(0.,0.,1.))")
+    model.add("INDEXEDCOLOURMAP", item, opacity, palette, f"({','.join(map(str, indices))})")
+    return item
+
+
+@pytest.mark.parametrize("kind", ["triangles", "polygons"])
+def test_a_colour_map_colours_each_face_of_a_mapped_item(write, kind):
+    model = Ifc()
+    inner = model.shape(squares(model, kind, [2, 1, 2], "0.5"), kind="Tessellation")
+    model.map = model.add("REPRESENTATIONMAP", model.origin, inner)
+    for x in (0, 10):
+        model.element("SLAB", "a", shapes=model.mapped((x, 0, 0)))
+    scene = fc.load(write("a.ifc", model.text()))
+    ((part,),) = (mesh.parts for mesh in scene.meshes)
+    square = part.positions[part.triangles].mean(axis=1)[:, 0].astype(int)
+    assert sorted(square) == [0, 0, 1, 1, 2, 2]
+    assert (np.array([2, 0, 2])[square] == part.colors[part.triangles, :3].argmax(axis=2).T).all()
+    assert (len(scene), part.material.color[3], scene.warnings) == (2, 0.5, [])
+
+
+def test_a_colour_map_keeps_the_glass_of_a_style_and_the_faces_that_it_omits(write):
+    model = Ifc()
+    pane = squares(model, "triangles", [2, 2, 2], "1.")
+    shading = model.add("SURFACESTYLESHADING", model.add("COLOURRGB", "$,0.,1.,0."), "0.5")
+    model.add("STYLEDITEM", pane, f"({model.add('SURFACESTYLE', f'$,.BOTH.,({shading})')}),$")
+    for item in (pane, squares(model, "polygons", [1, 7])):
+        model.element("SLAB", "a", shapes=model.shape(item, kind="Tessellation"))
+    glass, partly = fc.load(write("a.ifc", model.text())).meshes
+    assert [part.material.color for part in glass.parts] == [(0, 0, 1, 0.5)]
+    red = {part.material.color == (1, 0, 0, 1): len(part.triangles) for part in partly.parts}
+    assert red == {True: 2, False: 4}
+
+
+@pytest.fixture
+def site(write):
+    """A file with a box of 1 by 2 by 3 metres, and the fields of its IfcMapConversion."""
+
+    def site(name, conversion, prefix="$", map_prefix="$", epsg=25832):
+        model = Ifc(prefix)
+        unit = model.add("SIUNIT", "*,.LENGTHUNIT.", map_prefix, ".METRE.") if map_prefix else "$"
+        crs = model.add("PROJECTEDCRS", f"'EPSG:{epsg}',$,$,$,$,$", unit)
+        model.add("MAPCONVERSION", model.context, crs, conversion)
+        model.element("WALL", "a")
+        text = model.text()
+        if prefix != "$":
+            text = text.replace("1.,2.", "1000.,2000.").replace("3.)", "3000.)")
+            text = text.replace("(0.5, 1.0)", "(500.,1000.)")
+        return write(name, text)
+
+    return site
+
+
+@pytest.mark.parametrize(
+    ("conversion", "units", "scale"),
+    [
+        ("500000.001,5800030.,7.,-1.,0.,$", (), 1),
+        ("500000.001,5800030.,7.,-2.,0.,2.", (), 2),
+        ("500000.001,5800030.,7.,-1.,0.,0.001", (".MILLI.",), 1),
+        ("500000.001,5800030.,7.,-1.,0.,1.", (".MILLI.",), 1),
+        ("500000.001,5800030.,7.,-1.,0.,0.001", (".MILLI.", None), 1),
+        ("500000001.,5800030000.,7000.,-1.,0.,$", (".MILLI.", None), 1),
+        ("500000001.,5800030000.,7000.,-1.,0.,1000.", ("$", ".MILLI."), 1),
+    ],
+)
+def test_files_meet_in_the_coordinates_of_the_first(site, soup, conversion, units, scale):
+    # The first file's X points north, and the second's west.
+    files = [site("a.ifc", "500000.,5800000.,0.,0.,1.,1."), site("b.ifc", conversion, *units)]
+    first, second = soup(fc.load(files, up="y")).reshape(2, -1, 3)
+    assert np.allclose([first.min(0), first.max(0)], [(0, 0, 0), (1, 2, 3)])
+    expected = np.array([(-2, 0, 0), (0, 1, 3)]) * scale + (30, -0.001, 7)
+    assert np.allclose([second.min(0), second.max(0)], expected, rtol=0, atol=1e-6)
+    assert np.allclose(fc.load(files[1], up="y").extent(), [(0, 0, 0), (1, 2, 3)])
+
+
+def test_a_file_on_another_map_keeps_its_coordinates(site):
+    scene = fc.load([site("a.ifc", "5.,0.,0.,$,$,$"), site("b.ifc", "9.,0.,0.,$,$,$", epsg=2056)])
+    assert np.array_equal(*scene.matrices)
+    assert "b.ifc keeps its own coordinates, since its map is EPSG:2056" in scene.warnings[0]
+
+
+def test_a_byte_order_mark_any_line_ending_and_a_long_signature(write):
+    text = COPIES[".ifc"](2).decode()
+    for variant in ("\ufeff" + text, text.replace("\n", "\r"), f"{text}/*{'A' * 9000}*/"):
+        scene = fc.load(path := write("a.ifc", variant))
+        assert (len(scene), scene.files) == (2, [path])
+
+
+def test_another_schema_is_named_and_not_called_damaged(write, refused):
+    text = COPIES[".ifc"](1).replace(b"'IFC4'", b"'IFC2X2_FINAL'")
+    refused(write("a.ifc", text), "^its schema, IFC2X2_FINAL, is not read; export it as")
+
+
 def test_progress(write):
     reports = []
     fc.load(write("a.ifc", COPIES[".ifc"](3)), progress=lambda *counts: reports.append(counts))

@@ -1,7 +1,10 @@
 """IFC, by IfcOpenShell, which makes each building element into triangles, in metres."""
 
+import codecs
 import math
+import mmap
 import re
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +18,8 @@ import numpy as np
 from frustumcull.arrays import F64
 from frustumcull.errors import InputError
 from frustumcull.loaders.native.budget import ChildBudget, cores
+from frustumcull.loaders.native.ifc_colors import apply_color_maps
+from frustumcull.loaders.native.ifc_site import georeference
 from frustumcull.loaders.records import FileRecord, MaterialRecord, PartRecord
 
 # Rooms, holes and boundaries. Drawn, they would fill the building and hide what is in it.
@@ -27,16 +32,18 @@ _NOT_SOLID = (
 )
 # Shapes that an element may have beside its body.
 _NOT_BODY = {"axis", "box", "clearance", "footprint", "annotation", "lighting", "cog", "profile"}
+# Of several 3D representations, the one that comes first here is the body. "" is any other name.
+_BODIES = ("body", "body-fallback", "facetation", "", "surface", "reference")
 _GLASS = re.compile(r"(?<![a-z])(glass?|glazing|verre|vidrio|vetro)(?![a-z])", re.IGNORECASE)
 _NOT_GLASS = re.compile("wool|fib|foam|cellular|insul(?!at(ed|ing) gla)|frame", re.IGNORECASE)
 
 
-def convert(budget: ChildBudget, path: Path, _: Path) -> FileRecord:
+def convert(budget: ChildBudget, path: Path, scratch: Path) -> FileRecord:
     size = path.stat().st_size
     # One element with many openings can take far longer than all the rest.
     budget.allow(10 + 5e-5 * size, (1 << 30) + 300 * size)
-    model = _open(path, size)
-    contents = FileRecord(up="z")
+    model = _open(path, scratch)
+    contents = FileRecord(up="z", georeference=georeference(model))
     wanted = {}
     for product in model.by_type("IfcProduct"):
         if not product.Representation:
@@ -49,8 +56,9 @@ def convert(budget: ChildBudget, path: Path, _: Path) -> FileRecord:
             wanted[product.id()] = product
     if model.by_type("IfcSurfaceTexture"):
         contents.leave_out("IFC textures")
+    apply_color_maps(budget, contents, model)
 
-    placed = _shapes(budget, model, wanted) if wanted else {}
+    placed = _best_shapes(budget, contents, model, wanted)
     groups: dict[int, int] = {}
     meshes: dict[tuple[str, bool], int] = {}
     # Threads finish in any order. Sorting by id gives the same object numbers in every run.
@@ -72,46 +80,98 @@ def convert(budget: ChildBudget, path: Path, _: Path) -> FileRecord:
     return contents
 
 
-def _open(path: Path, size: int) -> Any:
-    with path.open("rb") as file:
-        if b"ISO-10303-21" not in file.read(4096):
-            raise InputError("it is not an IFC file")
-        # IfcOpenShell would silently load a truncated file, so check its end.
-        file.seek(max(size - 4096, 0))
-        if b"END-ISO-10303-21" not in file.read():
+def _open(path: Path, scratch: Path) -> Any:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if b"ISO-10303-21" not in data[:65536]:
+            raise InputError("it is not an IFC file in the STEP text format")
+        # IfcOpenShell would silently load a truncated file. A signature may follow the end.
+        if data.rfind(b"END-ISO-10303-21") < 0:
             raise InputError("the file is cut short")
+        # IfcOpenShell refuses a byte-order mark, so it gets a copy that has none.
+        if file.read(3) == codecs.BOM_UTF8:
+            path = scratch / "model.ifc"
+            with path.open("wb") as copy:
+                shutil.copyfileobj(file, copy)
     try:
         return ifcopenshell.open(path, format=".ifc")
+    except ifcopenshell.SchemaError as error:
+        schema = " ".join(str(error).rpartition(":")[2].split())
+        raise InputError(
+            f"its schema, {schema:.60}, is not read; export it as IFC2X3, IFC4 or IFC4X3"
+        ) from error
     except (ifcopenshell.Error, OSError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"it is damaged, or in a form that is not read ({cause:.160})") from error
 
 
-def _shapes(budget: ChildBudget, model: Any, wanted: dict[int, Any]) -> dict[int, list[Any]]:
-    """For each element that has a body: its geometry's id, its parts and its matrix."""
+def _bodies(product: Any) -> list[list[Any]]:
+    """The element's alternative bodies, the best first.
+
+    Representations that agree in their name, type and context are taken as parts of one body.
+    """
+    found: dict[tuple[Any, ...], list[Any]] = {}
+    for shape in getattr(product.Representation, "Representations", None) or ():
+        if not shape.is_a("IfcRepresentation"):
+            continue
+        context, name, kind, _ = shape
+        if (name := str(name).lower()) not in _NOT_BODY:
+            rank = _BODIES.index(name if name in _BODIES else "")
+            found.setdefault((rank, name, kind, context and context.id()), []).append(shape)
+
+    def order(key: tuple[Any, ...]) -> tuple[bool, int]:
+        view = getattr(found[key][0].ContextOfItems, "TargetView", None)
+        return view not in (None, "MODEL_VIEW"), key[0]
+
+    return [found[key] for key in (sorted(found, key=order) if len(found) > 1 else found)]
+
+
+def _best_shapes(
+    budget: ChildBudget, contents: FileRecord, model: Any, wanted: dict[int, Any]
+) -> dict[int, list[Any]]:
+    """For each element, the shapes of its best body that gives triangles.
+
+    A shape is its geometry's id, its parts and its matrix. IfcOpenShell converts every
+    representation of an element, so each element is left with one body at a time.
+    """
+    placed: dict[int, list[Any]] = {}
+    waiting = {number: _bodies(product) for number, product in wanted.items()}
+    while waiting := {n: bodies for n, bodies in waiting.items() if bodies and n not in placed}:
+        for number, bodies in waiting.items():
+            budget.step()
+            shapes, body = wanted[number].Representation, bodies.pop(0)
+            if len(shapes.Representations) != len(body) or shapes.Representations[0] != body[0]:
+                shapes.Representations = body
+        _add_shapes(budget, model, [wanted[number] for number in waiting], placed, len(wanted))
+        for number in waiting.keys() & placed.keys():
+            for shape, *_ in waiting[number]:
+                name = shape.RepresentationIdentifier or "unnamed"
+                contents.leave_out("second representations of elements", str(name))
+    return placed
+
+
+def _add_shapes(
+    budget: ChildBudget, model: Any, products: list[Any], placed: dict[int, list[Any]], total: int
+) -> None:
     settings = ifcopenshell.geom.settings()
     settings.set("weld-vertices", False)  # Welding would drop the normals.
     settings.set("use-material-names", True)
-    targets = _extract_mapping_targets(model, settings, wanted.values())
-    iterator = ifcopenshell.geom.iterator(settings, model, cores(), include=list(wanted.values()))
+    targets = _extract_mapping_targets(model, settings, products)
+    iterator = ifcopenshell.geom.iterator(settings, model, cores(), include=products)
     parts: dict[str, list[PartRecord]] = {}
-    placed: dict[int, list[Any]] = {}
     more = iterator.initialize()
     while more:
         shape: Any = iterator.get()
         geometry, size = shape.geometry, 0
-        if shape.context.lower() not in _NOT_BODY:
-            if geometry.id not in parts:
-                parts[geometry.id] = _parts(geometry)
-                size = sum(part.positions.nbytes for part in parts[geometry.id])
-            if parts[geometry.id]:
-                matrix = np.array(shape.transformation.matrix).reshape(4, 4).T
-                if shape.id in targets and shape.context == "Body":
-                    matrix = matrix @ targets[shape.id]
-                placed.setdefault(shape.id, []).append((geometry.id, parts[geometry.id], matrix))
-        budget.step(20 * size, done=len(placed), total=len(wanted))
+        if geometry.id not in parts:
+            parts[geometry.id] = _parts(geometry)
+            size = sum(part.positions.nbytes for part in parts[geometry.id])
+        if parts[geometry.id]:
+            matrix = np.array(shape.transformation.matrix).reshape(4, 4).T
+            if shape.id in targets:
+                matrix = matrix @ targets[shape.id]
+            placed.setdefault(shape.id, []).append((geometry.id, parts[geometry.id], matrix))
+        budget.step(20 * size, done=len(placed), total=total)
         more = iterator.next()
-    return placed
 
 
 def _extract_mapping_targets(model: Any, settings: Any, products: Iterable[Any]) -> dict[int, F64]:
@@ -135,7 +195,7 @@ def _extract_mapping_targets(model: Any, settings: Any, products: Iterable[Any])
 def _own_mapped_item(model: Any, product: Any) -> Any:
     """The mapped item that is the whole body, if moving it would change nothing else."""
     shapes = product.Representation
-    bodies = [shape for shape in shapes.Representations if shape.RepresentationIdentifier == "Body"]
+    bodies = shapes.Representations
     items = [item for body in bodies for item in body.Items]
     if len(items) != 1 or not items[0].is_a("IfcMappedItem"):
         return None
@@ -151,12 +211,22 @@ def _parts(geometry: Any) -> list[PartRecord]:
     triangles = np.frombuffer(geometry.faces_buffer, np.int32).reshape(-1, 3)
     whole = PartRecord(MaterialRecord(), positions, triangles, normals if len(normals) else None)
     styles = np.frombuffer(geometry.material_ids_buffer, np.int32)[: len(triangles)]
+    # The last is for triangles with no style, whose number is -1.
+    materials = [*map(_material, geometry.materials), MaterialRecord()]
+    # A colour map can give thousands of styles. Those that differ only in colour share one part.
+    groups: dict[MaterialRecord, list[int]] = {}
+    for style in np.unique(styles).tolist():
+        groups.setdefault(materials[style]._replace(color=()), []).append(style)
+    painted = whole
+    if any(len(group) > 1 for group in groups.values()):
+        colors = np.zeros_like(positions)
+        colors[triangles] = np.array([material.color for material in materials])[styles, None]
+        painted = whole._replace(colors=colors)
     return [
-        whole.only(
-            styles == style,
-            _material(geometry.materials[style]) if style >= 0 else MaterialRecord(),
-        )
-        for style in np.unique(styles).tolist()
+        painted.only(np.isin(styles, group), materials[group[0]])
+        if len(group) > 1
+        else whole.only(styles == group[0], materials[group[0]])
+        for group in groups.values()
     ]
 
 
