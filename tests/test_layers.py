@@ -129,7 +129,7 @@ def test_importing_the_library_loads_no_opengl_window_or_file_package():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     heavy = "moderngl moderngl_window pyglet slimgui PIL matplotlib trimesh DracoPy meshopt typer"
-    heavy += " assimp_py pxr ifcopenshell"
+    heavy += " pxr ifcopenshell"
     assert "frustumcull" in loaded.stdout.split()
     assert not set(loaded.stdout.split()) & set(heavy.split())
 
@@ -144,7 +144,7 @@ def test_the_city_starts_with_no_library_for_files(tmp_path):
         check=True,
     )
     assert "moderngl" in run.stderr
-    assert not re.search("assimp_py|pxr|ifcopenshell|DracoPy", run.stderr)
+    assert not re.search("pxr|ifcopenshell|DracoPy", run.stderr)
 
 
 def test_every_public_name_exists():

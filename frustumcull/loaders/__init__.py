@@ -31,11 +31,11 @@ _READERS = {
     ".ply": "ply",
     ".off": "off",
     ".3mf": "threemf",
+    ".fbx": "fbx",
+    ".dae": "collada",
 }
 # Formats that a native library reads, with the name of its adapter.
 _ADAPTERS = {
-    ".fbx": "fbx",
-    ".dae": "collada",
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "usd"),
     ".ifc": "ifc",
 }

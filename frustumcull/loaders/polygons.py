@@ -39,6 +39,16 @@ def triangulate(positions: F64, corners: I64, sizes: I64) -> I64:
     return triangles
 
 
+def triangulate_with_holes(points: F64, sizes: I64) -> I64:
+    """(T, 3) rows of `points`, which holds an outline and then its holes, with those `sizes`."""
+    check_limit(len(points), MAX_CONCAVE_CORNERS, "corners in one concave polygon")
+    if sizes[0] < 3:
+        return np.empty((0, 3), np.int64)
+    points = points - points[0]
+    normal = np.cross(points[: sizes[0] - 1], points[1 : sizes[0]]).sum(axis=0)
+    return _clip_ears(points, normal, sizes[sizes > 0].cumsum())
+
+
 def _split(polygons: F64) -> I64:
     """(P, n − 2, 3) corner numbers for (P, n, 3) polygons."""
     count, size = polygons.shape[:2]
@@ -58,19 +68,17 @@ def _split(polygons: F64) -> I64:
     elif len(folded):
         check_limit(size, MAX_CONCAVE_CORNERS, "corners in one concave polygon")
         for index in folded:
-            result[index] = _clip_ears(polygons[index], normals[index])
+            ears = _clip_ears(polygons[index], normals[index], np.array([size]))[: size - 2]
+            # Earcut drops collinear corners. Degenerate triangles make up the count.
+            result[index] = np.pad(ears, ((0, size - 2 - len(ears)), (0, 0)))
     return result
 
 
-def _clip_ears(polygon: F64, normal: F64) -> I64:
+def _clip_ears(polygon: F64, normal: F64, ring_ends: I64) -> I64:
     axis = int(np.abs(normal).argmax())
     across = [(axis + 1) % 3, (axis + 2) % 3]
     flat = np.ascontiguousarray(polygon[:, across if normal[axis] > 0 else across[::-1]])
-    ears = mapbox_earcut.triangulate_float64(flat, np.array([len(flat)], np.uint32)).reshape(-1, 3)
+    ears = mapbox_earcut.triangulate_float64(flat, ring_ends.astype(np.uint32)).reshape(-1, 3)
     u, v = (flat[ears[:, 1:]] - flat[ears[:, :1]]).transpose(1, 2, 0)
-    if (u[0] * v[1] - u[1] * v[0]).sum() < 0:
-        ears = ears[:, ::-1]
-    # Earcut drops collinear corners. Degenerate triangles make up the count.
-    result = np.zeros((len(flat) - 2, 3), np.int64)
-    result[: len(ears)] = ears[: len(result)]
-    return result
+    clockwise = (u[0] * v[1] - u[1] * v[0]).sum() < 0
+    return np.asarray(ears[:, ::-1] if clockwise else ears, np.int64)

@@ -150,6 +150,16 @@ class Lines:
             self.require(rows, np.isfinite(points).all(1) | unused, "a position is NaN or infinite")
 
 
+def listed_numbers(text: bytes, name: str) -> F64:
+    """The numbers between spaces in the list called `name`. There may be none."""
+    if b"#" in text:
+        text = _WINDOWS_NAN.sub(b"nan", text)
+    try:
+        return np.fromstring(text, sep=" ") if text and not text.isspace() else np.empty(0)
+    except ValueError as error:
+        raise InputError(f"{name} has something that is not a number") from error
+
+
 def _numbers(text: bytes, kind: type[Number], count: int) -> NDArray[Number] | None:
     if not count:
         return np.empty(0, kind)

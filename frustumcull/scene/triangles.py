@@ -91,7 +91,7 @@ def to_world(contents: Contents, owners: I32 | I64, corners: F64) -> F64:
         origins = contents.cull_data.geometry.mesh_origins[mesh_ids[distinct]]
         shifts = shifts + np.einsum("nij,nj->ni", linear, origins)
         batch[:] = batch @ linear.swapaxes(1, 2).take(rows, axis=0) + shifts[rows, None]
-        mirrored = (np.linalg.det(linear) < 0)[rows]
+        mirrored = ((np.cross(linear[:, 0], linear[:, 1]) * linear[:, 2]).sum(axis=1) < 0)[rows]
         batch[mirrored] = batch[mirrored, ::-1]
     return corners
 

@@ -6,8 +6,9 @@ Files are generated in a temporary folder. Both libraries must count the same tr
 time is reported. Times are the least CPU time of a few runs; memory is the peak that Python and
 NumPy allocate during one load.
 
-The cases fbx, dae, usda and ifc count instances of one mesh, and have no peer. They need Linux and
-both extras. Their time and their peak resident memory include the child process and its start.
+The cases fbx, dae, usda and ifc count instances of one mesh, and have no peer. Nor has fbx-mesh,
+which is one binary mesh with normals and uvs. They need Linux and both extras.
+Their time and their peak resident memory include any child process and its start.
 """
 
 import gc
@@ -28,7 +29,7 @@ import trimesh
 import frustumcull as fc
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from loaders.writers import COPIES
+from loaders.writers import COPIES, fbx, fbx_geometry, fbx_layer, fbx_model
 
 RUNS = 5
 INSTANCES = 100_000
@@ -124,27 +125,47 @@ def cost_with_child(path):
     start, held = sum(os.times()[:4]), getrusage(RUSAGE_SELF).ru_maxrss
     scene = load(path)
     peak = getrusage(RUSAGE_SELF).ru_maxrss - held + getrusage(RUSAGE_CHILDREN).ru_maxrss
-    assert (len(scene), len(scene.meshes)) == (int(path.stem), 1)
+    assert len(scene.meshes) == 1 and int(path.stem) in (len(scene), scene.triangle_count)
     return sum(os.times()[:4]) - start, 1024 * peak
 
 
+def fbx_mesh(triangles):
+    """A wavy strip of quads, 500 wide, with a normal and an indexed uv at each corner."""
+    x, z = np.divmod(np.arange((triangles // 1000 + 1) * 501), 501)
+    points = np.column_stack([x, np.sin(x / 7) * np.cos(z / 5), z])
+    quads = np.flatnonzero((z < 500) & (x < x.max()))[:, None] + [0, 1, 502, 501]
+    normals = (points[quads, 1:2] * (0.3, 0, 0.2) + (0, 1, 0)).ravel().tolist()
+    uvs = {"UV": (points[:, ::2] / 500).ravel().tolist(), "UVIndex": quads.ravel().tolist()}
+    layers = [
+        fbx_layer("Normal", "ByPolygonVertex", Normals=normals),
+        fbx_layer("UV", "ByPolygonVertex", "map", True, **uvs),
+    ]
+    listed = [("LayerElement", [], [("Type", [kind]), ("TypedIndex", [0])]) for kind, *_ in layers]
+    corners = (quads ^ [0, 0, 0, -1]).ravel().tolist()
+    shape = fbx_geometry(9, points.ravel().tolist(), corners, *layers, ("Layer", [0], listed))
+    return fbx([fbx_model(2, "land"), shape], [(2, 0), (9, 2)])
+
+
 def measure_instances(folder, name):
-    costs = []
-    for count in (INSTANCES // 10, INSTANCES):
-        path = folder / f"{count}.{name}"
-        path.write_bytes(COPIES[path.suffix](count))
+    costs, (most, unit) = (
+        [],
+        (10**6, "triangles") if name == "fbx-mesh" else (INSTANCES, "instances"),
+    )
+    for count in (most // 10, most):
+        path = folder / f"{count}.{name.removesuffix('-mesh')}"
+        path.write_bytes((fbx_mesh if name == "fbx-mesh" else COPIES[path.suffix])(count))
         with get_context("forkserver").Pool(1) as pool:
             costs.append(pool.apply(cost_with_child, (path,)))
     (seconds, memory), growth = costs[1], np.divide(costs[1], costs[0])
     print(
-        f"| {name}, {INSTANCES:,} instances | {seconds:.3f} | | "
+        f"| {name}, {most:,} {unit} | {seconds:.3f} | | "
         f"| {memory / 1e6:.0f} | {growth[0]:.1f} | {growth[1]:.1f} |",
         flush=True,
     )
 
 
 def main():
-    known = [*CASES, *(suffix[1:] for suffix in COPIES)]
+    known = [*CASES, "fbx-mesh", *(suffix[1:] for suffix in COPIES)]
     names = sys.argv[1:] or known
     if not set(names) <= set(known):
         sys.exit(f"the cases are {', '.join(known)}")

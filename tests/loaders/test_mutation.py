@@ -13,6 +13,15 @@ import struct
 
 import numpy as np
 import pytest
+from loaders.writers import (
+    DAE_SHAPE,
+    collada,
+    fbx,
+    fbx_geometry,
+    fbx_layer,
+    fbx_model,
+    fbx_properties,
+)
 
 import frustumcull as fc
 
@@ -214,6 +223,68 @@ def test_other_formats(write, image, rng, name):
     for _ in range(MUTATIONS):
         write(name, damaged_bytes(SAMPLES[name], rng))
         open_or_refuse(path)
+
+
+def rich_fbx(picture, **options):
+    layers = [
+        fbx_layer("Normal", "ByVertice", Normals=[0.0, 0.6, 0.8] * 5),
+        fbx_layer("UV", "ByPolygonVertex", "a", True, UV=[0.0, 0, 1, 1], UVIndex=[0, 1] * 4),
+        fbx_layer("Color", "ByPolygon", Colors=[1.0, 0, 0, 1] * 2),
+        fbx_layer("Material", "ByPolygon", "", True, Materials=[0, 1]),
+    ]
+    points = [0.0, 0, 0, 2, 0, 0, 1, 1, 0, 2, 2, 0, 0, 2, 1]
+    turned = {
+        "Lcl_Rotation": (1, 2, 3),
+        "Lcl_Scaling": (1, 2, 3),
+        "RotationOrder": 2,
+        "InheritType": 0,
+    }
+    file = ("RelativeFilename", ["a.png"])
+    objects = [
+        fbx_model(2, "a", "LodGroup", PreRotation=(4, 5, 6)),
+        fbx_model(3, "a_LOD0", **turned),
+        fbx_geometry(4, points, [0, 1, 2, 3, -5, 0, 1, -3], *layers),
+        (
+            "Material",
+            [5, "Material::m", ""],
+            [fbx_properties({"Maya|baseColor": (1, 0, 0), "Maya|transmission": 0.5})],
+        ),
+        ("Material", [6, "Material::n", ""], [fbx_properties({"Opacity": 0.5})]),
+        (
+            "Texture",
+            [7, "Texture::t", ""],
+            [file, fbx_properties({"Rotation": (0, 0, 9), "Scaling": (2, 2, 1)})],
+        ),
+        ("Video", [8, "Video::v", "Clip"], [file, ("Content", [picture])]),
+    ]
+    links = [(2, 0), (3, 2), (4, 3), (5, 3), (6, 3), (7, 6, "DiffuseColor"), (8, 7)]
+    return fbx(objects, links, UpAxis=2, UnitScaleFactor=2.5, **options)
+
+
+def rich_collada():
+    given = '<input semantic="VERTEX" source="#v" offset="0"/>'
+    given += '<input semantic="COLOR" source="#p" offset="1"/>'
+    mesh = f"""<polygons>{given}<ph><p>0 0 1 1 2 2</p><h>2 0 1 0 0 0</h></ph></polygons>
+    <polylist>{given}<vcount>3</vcount><p>0 0 1 1 2 2</p></polylist>
+    <tristrips>{given}<p>0 0 1 1 2 2 0 0</p></tristrips>"""
+    effect = """<technique><phong><diffuse><texture texture="i"/></diffuse>
+    <transparency><float>0.5</float></transparency></phong></technique>"""
+    libraries = f"""<image id="i"><init_from>a.png</init_from></image>
+    <library_nodes><node id="n1"><scale>1 2 3</scale>{DAE_SHAPE}</node></library_nodes>"""
+    nodes = """<node><rotate>0 1 0 30</rotate><lookat>1 2 3 0 0 0 0 1 0</lookat>
+    <instance_node url="#n1"/></node>"""
+    return collada(
+        nodes, asset='<unit meter="0.5"/>', effect=effect, mesh=mesh, libraries=libraries
+    ).encode()
+
+
+@pytest.mark.parametrize("name", ["text.fbx", "binary.fbx", "a.dae"])
+def test_fbx_and_collada(write, image, rng, name):
+    write("a.png", image())
+    whole = rich_collada() if name == "a.dae" else rich_fbx(image(), binary=name == "binary.fbx")
+    assert fc.load(write(name, whole)).triangle_count
+    for _ in range(3 * MUTATIONS):
+        open_or_refuse(write(name, damaged_bytes(whole, rng)))
 
 
 def test_threemf(write, threemf, image, rng):

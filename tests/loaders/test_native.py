@@ -1,4 +1,4 @@
-"""What holds for every format that a native library reads."""
+"""What holds for FBX, COLLADA, USD and IFC, and for the child process."""
 
 import sys
 

@@ -39,6 +39,14 @@ def test_converted_formats_have_the_expected_objects_and_shape(models, request, 
         assert sides / sides.max() == pytest.approx(expected["shape"], abs=1e-3), name
 
 
+def test_fbx_files_from_maya_3ds_max_and_blender_have_the_expected_shapes(models):
+    for name, expected in json.loads((models / "expected-fbx.json").read_text()).items():
+        scene = fc.load(models / name)
+        sides = np.ptp(scene.extent(), axis=0)
+        assert scene.triangle_count == expected["triangles"], name
+        assert sides / sides.max() == pytest.approx(expected["shape"], abs=1e-3), name
+
+
 def test_objects_are_kept_apart(models):
     assert len(fc.load(models / "scenes/many-cubes/many-cubes.gltf")) == 501
     assert len(fc.load(models / "obj/hundred_cubes/hundred_cubes.obj")) == 100
@@ -55,3 +63,37 @@ def test_a_kit_scatters_with_its_one_texture_shared(models):
     assert len({part.material.texture for mesh in scene.meshes for part in mesh.parts}) == 1
     assert scene.name == "kaykit-city"
     assert scene.warnings == []
+
+
+def hue_of(pixel):
+    """A channel's name if it is over 60 and over twice the others, or "red+blue" for red glass over
+    a blue wall."""
+    red, green, blue = pixel.tolist()
+    if min(red, blue) > max(60, green) and max(red, blue) <= 2 * min(red, blue):
+        return "red+blue"
+    _, middle, high = np.argsort(pixel)
+    return ("red", "green", "blue")[high] if pixel[high] > max(60, 2 * int(pixel[middle])) else ""
+
+
+@pytest.mark.parametrize("kind", ["fbx", "dae", "usd", "ifc"])
+def test_files_that_other_programs_misread(models, renderer_of, request, kind):
+    if kind in ("usd", "ifc"):
+        request.getfixturevalue(kind)
+    folder = models.parent / "inputs"
+    listed = json.loads((folder / "expected.json").read_text())
+    names = [name for name in listed if name.startswith(kind)]
+    assert names
+    for name in names:
+        expected = listed[name]
+        scene = fc.load([folder / each for each in (name, *expected.get("with", ()))])
+        low, high = scene.extent()
+        found = {"triangles": scene.triangle_count, "min": low, "max": high, "size": high - low}
+        for key in found.keys() & expected.keys():
+            assert found[key] == pytest.approx(expected[key], abs=1e-3), (name, key)
+        for pixel in expected.get("pixels", ()):
+            camera = fc.Camera(
+                pixel.get("eye", (0, 0, 10)), (0, 0, 0), near=0.1, far=30, ortho_height=4
+            )
+            (x, y), renderer = pixel["at"], renderer_of(scene)
+            renderer.draw(camera, (64, 64))
+            assert hue_of(renderer.picture()[y, x]) == pixel["colour"], (name, pixel)

@@ -2,58 +2,55 @@
 
 import base64
 import struct
+import zlib
 
 CORNERS = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 2.0, 0.0]
 
 
 def fbx_properties(values):
     def row(name, value):
-        if isinstance(value, tuple):
-            return ("P", [name, "Vector3D", "Vector", "", *map(float, value)])
-        return ("P", [name, "int" if isinstance(value, int) else "double", "Number", "", value])
+        fields = map(float, value) if isinstance(value, tuple) else [value]
+        return ("P", [name.replace("Lcl_", "Lcl "), "type", "", "", *fields])
 
-    return ("Properties70", [], [row(name.replace("_", " "), v) for name, v in values.items()])
+    return ("Properties70", [], [row(name, value) for name, value in values.items()])
 
 
 def fbx_model(number, name, kind="Mesh", **properties):
     return ("Model", [number, f"Model::{name}", kind], [fbx_properties(properties)])
 
 
-def fbx(objects, links, *, binary=True, **settings):
+def fbx_layer(kind, mapping, name="", indexed=False, **arrays):
+    rows = [
+        ("Name", [name]),
+        ("MappingInformationType", [mapping]),
+        ("ReferenceInformationType", ["IndexToDirect" if indexed else "Direct"]),
+    ]
+    return (f"LayerElement{kind}", [0], rows + [(key, [values]) for key, values in arrays.items()])
+
+
+def fbx_geometry(number, positions, corners, *layers):
+    arrays = [("Vertices", [positions]), ("PolygonVertexIndex", [corners])]
+    return ("Geometry", [number, "Geometry::shape", "Mesh"], [*arrays, *layers])
+
+
+def fbx(objects, links, *, binary=True, version=7400, order="<", **settings):
     """Geometry 1 is the triangle `CORNERS`. A link is a child, its parent, and maybe a property."""
-    uvs = [
-        ("MappingInformationType", ["ByPolygonVertex"]),
-        ("ReferenceInformationType", ["Direct"]),
-        ("UV", [[0.0, 0.0, 1.0, 0.0, 0.0, 1.0]]),
-    ]
-    slots = [
-        ("MappingInformationType", ["AllSame"]),
-        ("ReferenceInformationType", ["IndexToDirect"]),
-        ("Materials", [[0]]),
-    ]
-    layers = {"LayerElementUV": uvs, "LayerElementMaterial": slots}
-    triangle = [
-        ("Vertices", [CORNERS]),
-        ("PolygonVertexIndex", [[0, 1, -3]]),
-        *((kind, [0], rows) for kind, rows in layers.items()),
-        (
-            "Layer",
-            [0],
-            [("LayerElement", [], [("Type", [k]), ("TypedIndex", [0])]) for k in layers],
-        ),
-    ]
+    uvs = fbx_layer("UV", "ByPolygonVertex", UV=[0.0, 0.0, 1.0, 0.0, 0.0, 1.0])
     records = [
-        ("FBXHeaderExtension", [], [("FBXVersion", [7400])]),
+        ("FBXHeaderExtension", [], [("FBXVersion", [version])]),
         ("GlobalSettings", [], [fbx_properties(settings)]),
-        ("Objects", [], [("Geometry", [1, "Geometry::shape", "Mesh"], triangle), *objects]),
+        ("Objects", [], [fbx_geometry(1, CORNERS, [0, 1, -3], uvs), *objects]),
         ("Connections", [], [("C", ["OP" if link[2:] else "OO", *link]) for link in links]),
     ]
     if not binary:
-        return "".join(_fbx_text(*record) for record in records).encode()
-    file = bytearray(b"Kaydara FBX Binary  \0\x1a\0" + struct.pack("<I", 7400))
+        return "".join(_fbx_text(*record) for record in records).encode(errors="surrogateescape")
+    file = bytearray(
+        b"Kaydara FBX Binary  \0\x1a" + struct.pack(f"{order}?I", order == ">", version)
+    )
+    head = struct.Struct(order + ("3QB" if version >= 7500 else "3IB"))
     for record in records:
-        _fbx_binary(file, *record)
-    return bytes(file) + bytes(13 + 160)
+        _fbx_binary(file, head, *record)
+    return bytes(file) + bytes(head.size + 160)
 
 
 def _fbx_text(name, values, children=None):
@@ -68,27 +65,31 @@ def _fbx_text(name, values, children=None):
     return f"\t{name}: {', '.join(map(text, values))}{inside}\n"
 
 
-def _fbx_binary(file, name, values, children=None):
+def _fbx_binary(file, head, name, values, children=None):
+    def pack(code, layout, *fields):
+        return code.encode() + struct.pack(head.format[0] + layout, *fields)
+
     def packed(value):
         if isinstance(value, list):
-            code = "i" if isinstance(value[0], int) else "d"
-            data = struct.pack(f"<{len(value)}{code}", *value)
-            return code.encode() + struct.pack("<3I", len(value), 0, len(data)) + data
-        if isinstance(value, str | bytes):
-            raw = isinstance(value, bytes)
-            data = value if raw else "\0\1".join(value.split("::")[::-1]).encode()
-            return (b"R" if raw else b"S") + struct.pack("<I", len(data)) + data
-        if isinstance(value, float):
-            return b"D" + struct.pack("<d", value)
-        is_id = name == "C" or len(values) == 3
-        return b"L" + struct.pack("<q", value) if is_id else b"I" + struct.pack("<i", value)
+            code, compressed = "i" if isinstance(value[0], int) else "d", len(value) > 6
+            data = pack("", f"{len(value)}{code}", *value)
+            data = zlib.compress(data, 1) if compressed else data
+            return pack(code, "3I", len(value), compressed, len(data)) + data
+        if isinstance(value, str):
+            data = "\0\1".join(value.split("::")[::-1]).encode(errors="surrogateescape")
+            return pack("S", "I", len(data)) + data
+        if isinstance(value, bytes):
+            return pack("R", "I", len(value)) + value
+        if isinstance(value, bool | float):
+            return pack("B", "?", value) if isinstance(value, bool) else pack("D", "d", value)
+        return pack("L", "q", value) if name == "C" or len(values) == 3 else pack("I", "i", value)
 
     start, data = len(file), b"".join(map(packed, values))
-    file += struct.pack("<3IB", 0, len(values), len(data), len(name)) + name.encode() + data
+    file += bytes(head.size) + name.encode() + data
     for child in children or ():
-        _fbx_binary(file, *child)
-    file += bytes(0 if children is None else 13)
-    struct.pack_into("<I", file, start, len(file))
+        _fbx_binary(file, head, *child)
+    file += bytes(0 if children is None else head.size)
+    head.pack_into(file, start, len(file), len(values), len(data), len(name))
 
 
 DAE_SHAPE = """<instance_geometry url="#shape"><bind_material><technique_common>
