@@ -139,11 +139,12 @@ class _StageWalk:
             if visibility.Get(self._time) == "invisible":
                 contents.leave_out("invisible prims", name)
                 return []
-            if imageable.GetPurposeAttr().HasAuthoredValue():
-                purpose = imageable.GetPurposeAttr().Get()
-        if xformable := UsdGeom.Xformable(prim):
+            if (own_purpose := imageable.GetPurposeAttr()).HasAuthoredValue():
+                purpose = own_purpose.Get()
+        self._budget.step(_COPY_BYTES * len(world))
+        # Most prims within an instance have no transform of their own.
+        if (xformable := UsdGeom.Xformable(prim)) and xformable.GetXformOpOrderAttr().Get():
             local = np.array(xformable.GetLocalTransformation(self._time)).T
-            self._budget.step(_COPY_BYTES * len(world))
             world = (visit.origin if xformable.GetResetXformStack() else world) @ local
             if xformable.TransformMightBeTimeVarying():
                 contents.leave_out("animations")

@@ -112,14 +112,17 @@ class _Opener:
             layer.subLayerPaths = list(offsets)
             for index, offset in enumerate(offsets.values()):
                 layer.subLayerOffsets[index] = offset
-        waiting = list(layer.rootPrims)
-        while waiting:
-            self._budget.step()
-            prim = waiting.pop()
-            self._clean_prim(layer, prim)
-            waiting += prim.nameChildren
-            for choice in prim.variantSets.values():
-                waiting += (variant.primSpec for variant in choice.variantList)
+        specs: list[Any] = []
+        layer.Traverse(Sdf.Path.absoluteRootPath, specs.append)
+        for path in specs:
+            if path.IsPropertyPath():
+                # Reading an attribute that holds an asset path makes USD look for the file.
+                attribute = layer.GetAttributeAtPath(path)
+                if attribute and attribute.GetInfo("typeName") in ("asset", "asset[]"):
+                    self._clean_attribute(layer, attribute)
+            elif prim := layer.GetPrimAtPath(path):
+                self._budget.step()
+                self._clean_prim(layer, prim)
 
     def _clean_prim(self, layer: Any, prim: Any) -> None:
         def cleaned(arc: Any) -> Any:
@@ -136,14 +139,13 @@ class _Opener:
             prim.SetInfo(
                 "clips", {k: self._clips(layer, v) for k, v in sets if isinstance(v, dict)}
             )
-        # Reading an attribute that holds an asset path makes USD look for the file.
-        for attribute in prim.attributes:
-            if attribute.GetInfo("typeName") in ("asset", "asset[]"):
-                if attribute.HasDefaultValue():
-                    attribute.default = self._assets(attribute.default)
-                for time in layer.ListTimeSamplesForPath(attribute.path):
-                    value = layer.QueryTimeSample(attribute.path, time)
-                    layer.SetTimeSample(attribute.path, time, self._assets(value))
+
+    def _clean_attribute(self, layer: Any, attribute: Any) -> None:
+        if attribute.HasDefaultValue():
+            attribute.default = self._assets(attribute.default)
+        for time in layer.ListTimeSamplesForPath(attribute.path):
+            value = layer.QueryTimeSample(attribute.path, time)
+            layer.SetTimeSample(attribute.path, time, self._assets(value))
 
     def _assets(self, value: Any) -> Any:
         if isinstance(value, Sdf.AssetPathArray):

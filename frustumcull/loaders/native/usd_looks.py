@@ -20,9 +20,11 @@ _OPACITY_STEPS = 32
 def primvars_of(prim: Any, time: Any, instances: int = 0) -> Inherited:
     """The numeric primvars that `prim` hands down: constant ones, and those of its `instances`."""
     found = {}
-    for attribute in prim.GetAuthoredPropertiesInNamespace("primvars"):
-        primvar = UsdGeom.Primvar(attribute) if hasattr(attribute, "GetTypeName") else None
-        if not primvar:
+    # Asking for names is several times as fast as asking for primvars, and most prims have none.
+    for name in prim.GetAuthoredPropertyNames():
+        if not (
+            name.startswith("primvars:") and (primvar := UsdGeom.Primvar(prim.GetAttribute(name)))
+        ):
             continue
         count = 1 if primvar.GetInterpolation() == "constant" else instances
         if count and (given := primvar.ComputeFlattened(time)) is not None:
