@@ -154,6 +154,19 @@ def test_a_colour_map_keeps_the_glass_of_a_style_and_the_faces_that_it_omits(wri
     assert red == {True: 2, False: 4}
 
 
+def test_a_face_set_that_is_cut_stays_whole_and_takes_its_commonest_colour(write):
+    model = Ifc()
+    body = model.shape(squares(model, "polygons", [1, 2, 2]), kind="Tessellation")
+    slab, hole = (
+        model.element("SLAB", "a", shapes=body),
+        model.element("OPENINGELEMENT", "", (9, 0, 0)),
+    )
+    model.add("RELVOIDSELEMENT", model.guid(), "$,$,$", slab, hole)
+    scene = fc.load(write("a.ifc", model.text()))
+    assert [part.material.color for part in scene.meshes[0].parts] == [(0, 0, 1, 1)]
+    assert "colours by face on solids that are cut" in scene.warnings[0]
+
+
 @pytest.fixture
 def site(write):
     """A file with a box of 1 by 2 by 3 metres, and the fields of its IfcMapConversion."""
@@ -195,6 +208,19 @@ def test_files_meet_in_the_coordinates_of_the_first(site, soup, conversion, unit
     assert np.allclose(fc.load(files[1], up="y").extent(), [(0, 0, 0), (1, 2, 3)])
 
 
+def test_ifc2x3_gives_its_map_conversion_as_properties(write, site):
+    model = Ifc()
+    values = [("Eastings", 30.0), ("Northings", 40.0)]
+    rows = [model.add("PROPERTYSINGLEVALUE", f"'{k}',$,IFCLENGTHMEASURE({v}),$") for k, v in values]
+    pset = model.add("PROPERTYSET", model.guid(), f"$,'ePSet_MapConversion',$,({','.join(rows)})")
+    project = next(line.partition("=")[0] for line in model.lines if "IFCPROJECT" in line)
+    model.add("RELDEFINESBYPROPERTIES", model.guid(), f"$,$,$,({project})", pset)
+    model.element("COLUMN", "a")
+    old = write("b.ifc", model.text().replace("'IFC4'", "'IFC2X3'"))
+    scene = fc.load([site("a.ifc", "10.,10.,0.,$,$,$"), old], up="y")
+    assert np.allclose(scene.centers[1] - scene.centers[0], (20, 30, 0))
+
+
 def test_a_file_on_another_map_keeps_its_coordinates(site):
     scene = fc.load([site("a.ifc", "5.,0.,0.,$,$,$"), site("b.ifc", "9.,0.,0.,$,$,$", epsg=2056)])
     assert np.array_equal(*scene.matrices)
@@ -202,10 +228,10 @@ def test_a_file_on_another_map_keeps_its_coordinates(site):
 
 
 def test_a_byte_order_mark_any_line_ending_and_a_long_signature(write):
-    text = COPIES[".ifc"](2).decode()
+    text = COPIES[".ifc"](2).decode().replace("n1", "Küche 模型")
     for variant in ("\ufeff" + text, text.replace("\n", "\r"), f"{text}/*{'A' * 9000}*/"):
         scene = fc.load(path := write("a.ifc", variant))
-        assert (len(scene), scene.files) == (2, [path])
+        assert (scene.names[1], scene.files) == ("IfcColumn Küche 模型", [path])
 
 
 def test_another_schema_is_named_and_not_called_damaged(write, refused):

@@ -1,10 +1,7 @@
 """IFC, by IfcOpenShell, which makes each building element into triangles, in metres."""
 
-import codecs
 import math
-import mmap
 import re
-import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -34,6 +31,8 @@ _NOT_SOLID = (
 _NOT_BODY = {"axis", "box", "clearance", "footprint", "annotation", "lighting", "cog", "profile"}
 # Of several 3D representations, the one that comes first here is the body. "" is any other name.
 _BODIES = ("body", "body-fallback", "facetation", "", "surface", "reference")
+# Bytes that are not UTF-8 are left as they are, and IfcOpenShell reads them as Latin-1.
+_NOT_ASCII = re.compile("[^\0-\x7f\udc80-\udcff]")
 _GLASS = re.compile(r"(?<![a-z])(glass?|glazing|verre|vidrio|vetro)(?![a-z])", re.IGNORECASE)
 _NOT_GLASS = re.compile("wool|fib|foam|cellular|insul(?!at(ed|ing) gla)|frame", re.IGNORECASE)
 
@@ -56,9 +55,10 @@ def convert(budget: ChildBudget, path: Path, scratch: Path) -> FileRecord:
             wanted[product.id()] = product
     if model.by_type("IfcSurfaceTexture"):
         contents.leave_out("IFC textures")
-    apply_color_maps(budget, contents, model)
+    apply_color_maps(budget, contents, model, filter(_is_cut, wanted.values()))
 
     placed = _best_shapes(budget, contents, model, wanted)
+    has_materials = bool(model.by_type("IfcRelAssociatesMaterial"))
     groups: dict[int, int] = {}
     meshes: dict[tuple[str, bool], int] = {}
     # Threads finish in any order. Sorting by id gives the same object numbers in every run.
@@ -70,7 +70,7 @@ def convert(budget: ChildBudget, path: Path, scratch: Path) -> FileRecord:
         # Make the GlobalId the object's nearest parent, so that a search by parent name finds it.
         above = contents.add_node(str(product.GlobalId), _group(contents, product, groups))
         node = contents.add_node(_name(product), above)
-        materials = ifcopenshell.util.element.get_materials(product)
+        materials = ifcopenshell.util.element.get_materials(product) if has_materials else ()
         glass = bool(materials) and all(_is_glass(m and m.Name) for m in materials)
         for shape, parts, matrix in placed[number]:
             if (shape, glass) not in meshes:
@@ -81,17 +81,20 @@ def convert(budget: ChildBudget, path: Path, scratch: Path) -> FileRecord:
 
 
 def _open(path: Path, scratch: Path) -> Any:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if b"ISO-10303-21" not in data[:65536]:
-            raise InputError("it is not an IFC file in the STEP text format")
-        # IfcOpenShell would silently load a truncated file. A signature may follow the end.
-        if data.rfind(b"END-ISO-10303-21") < 0:
-            raise InputError("the file is cut short")
-        # IfcOpenShell refuses a byte-order mark, so it gets a copy that has none.
-        if file.read(3) == codecs.BOM_UTF8:
-            path = scratch / "model.ifc"
-            with path.open("wb") as copy:
-                shutil.copyfileobj(file, copy)
+    data = path.read_bytes()
+    if b"ISO-10303-21" not in data[:65536]:
+        raise InputError("it is not an IFC file in the STEP text format")
+    # IfcOpenShell would silently load a truncated file. A signature may follow the end.
+    if data.rfind(b"END-ISO-10303-21") < 0:
+        raise InputError("the file is cut short")
+    # IfcOpenShell refuses a byte-order mark and misreads UTF-8, so it gets a copy with escapes.
+    if not data.isascii():
+        text = data.decode("utf-8-sig", "surrogateescape")
+        text = _NOT_ASCII.sub(lambda found: f"\\X4\\{ord(found[0]):08X}\\X0\\", text)
+        path = scratch / "model.ifc"
+        path.write_bytes(text.encode("ascii", "surrogateescape"))
+        del text
+    del data
     try:
         return ifcopenshell.open(path, format=".ifc")
     except ifcopenshell.SchemaError as error:
@@ -104,25 +107,27 @@ def _open(path: Path, scratch: Path) -> Any:
         raise InputError(f"it is damaged, or in a form that is not read ({cause:.160})") from error
 
 
-def _bodies(product: Any) -> list[list[Any]]:
-    """The element's alternative bodies, the best first.
+def _bodies(shapes: Any) -> list[list[Any]]:
+    """The alternative bodies among an element's representations, the best first.
 
     Representations that agree in their name, type and context are taken as parts of one body.
     """
     found: dict[tuple[Any, ...], list[Any]] = {}
-    for shape in getattr(product.Representation, "Representations", None) or ():
+    for shape in shapes:
         if not shape.is_a("IfcRepresentation"):
             continue
-        context, name, kind, _ = shape
-        if (name := str(name).lower()) not in _NOT_BODY:
-            rank = _BODIES.index(name if name in _BODIES else "")
-            found.setdefault((rank, name, kind, context and context.id()), []).append(shape)
+        if (name := str(shape.RepresentationIdentifier).lower()) not in _NOT_BODY:
+            if len(shapes) == 1:
+                return [[shape]]
+            rank, context = _BODIES.index(name if name in _BODIES else ""), shape.ContextOfItems
+            key = rank, name, shape.RepresentationType, context and context.id()
+            found.setdefault(key, []).append(shape)
 
     def order(key: tuple[Any, ...]) -> tuple[bool, int]:
         view = getattr(found[key][0].ContextOfItems, "TargetView", None)
         return view not in (None, "MODEL_VIEW"), key[0]
 
-    return [found[key] for key in (sorted(found, key=order) if len(found) > 1 else found)]
+    return [found[key] for key in sorted(found, key=order)]
 
 
 def _best_shapes(
@@ -134,13 +139,14 @@ def _best_shapes(
     representation of an element, so each element is left with one body at a time.
     """
     placed: dict[int, list[Any]] = {}
-    waiting = {number: _bodies(product) for number, product in wanted.items()}
+    given = {n: getattr(p.Representation, "Representations", ()) or () for n, p in wanted.items()}
+    waiting = {number: _bodies(shapes) for number, shapes in given.items()}
     while waiting := {n: bodies for n, bodies in waiting.items() if bodies and n not in placed}:
         for number, bodies in waiting.items():
             budget.step()
-            shapes, body = wanted[number].Representation, bodies.pop(0)
-            if len(shapes.Representations) != len(body) or shapes.Representations[0] != body[0]:
-                shapes.Representations = body
+            body = bodies.pop(0)
+            if len(body) < len(given[number]):
+                wanted[number].Representation.Representations = body
         _add_shapes(budget, model, [wanted[number] for number in waiting], placed, len(wanted))
         for number in waiting.keys() & placed.keys():
             for shape, *_ in waiting[number]:
@@ -199,10 +205,13 @@ def _own_mapped_item(model: Any, product: Any) -> Any:
     items = [item for body in bodies for item in body.Items]
     if len(items) != 1 or not items[0].is_a("IfcMappedItem"):
         return None
-    is_cut = any(getattr(each, "HasOpenings", ()) for each in (product, _parent(product)))
     users = len(bodies[0].OfProductRepresentation) + len(bodies[0].RepresentationMap)
     alone = users == model.get_total_inverses(items[0]) == model.get_total_inverses(shapes) == 1
-    return items[0] if alone and not is_cut else None
+    return items[0] if alone and not _is_cut(product) else None
+
+
+def _is_cut(product: Any) -> bool:
+    return any(getattr(each, "HasOpenings", ()) for each in (product, _parent(product)))
 
 
 def _parts(geometry: Any) -> list[PartRecord]:

@@ -1,5 +1,7 @@
 """IfcIndexedColourMap, which IfcOpenShell ignores, rewritten as the styles that it reads."""
 
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -10,10 +12,13 @@ from frustumcull.loaders.records import FileRecord
 _SET_BYTES = 1 << 15
 
 
-def apply_color_maps(budget: ChildBudget, contents: FileRecord, model: Any) -> None:
+def apply_color_maps(
+    budget: ChildBudget, contents: FileRecord, model: Any, cut: Iterable[Any]
+) -> None:
     """Replace each face set that has a colour map by one styled face set for each colour.
 
-    The colours then pass through mapped items and openings with their faces.
+    A solid must stay whole to be cut. So a face set in one of the `cut` elements, or in a boolean
+    shape, takes its commonest colour.
     """
     if model.schema == "IFC2X3":
         return
@@ -24,9 +29,14 @@ def apply_color_maps(budget: ChildBudget, contents: FileRecord, model: Any) -> N
         shading = model.createIfcSurfaceStyleShading(rgb, transparency)
         return model.createIfcSurfaceStyle(name, "BOTH", [shading])
 
+    @cache
+    def cut_items() -> set[int]:
+        return {each.id() for product in cut for each in model.traverse(product.Representation)}
+
     # Many maps can share one long list of colours.
     palette_of = cache(lambda number: model.by_id(number).ColourList)
     for color_map in model.by_type("IfcIndexedColourMap"):
+        budget.step(_SET_BYTES)
         try:
             whole, palette = color_map.MappedTo, palette_of(color_map.Colours.id())
             styled = whole.StyledByItem
@@ -36,7 +46,17 @@ def apply_color_maps(budget: ChildBudget, contents: FileRecord, model: Any) -> N
             colors = [
                 palette[i - 1] if 0 < i <= len(palette) else None for i in color_map.ColourIndex
             ]
-            for color, piece in _split(budget, contents, model, whole, colors).items():
+            # Exporters that have one colour for the whole set may give its index only once.
+            pieces = {Counter(colors).most_common(1)[0][0]: whole}
+            if len(set(colors)) > 1:
+                users = [u for u in model.get_inverse(whole) if u.is_a("IfcRepresentation")]
+                if users and whole.id() not in cut_items():
+                    pieces = _split(budget, model, whole, colors)
+                    for user in users:
+                        user.Items = [*(i for i in user.Items if i != whole), *pieces.values()]
+                else:
+                    contents.leave_out("colours by face on solids that are cut")
+            for color, piece in pieces.items():
                 styles = [style(name, color, transparency)] if color else None
                 if piece is whole and styled:
                     styled[0].Styles = styles or styled[0].Styles
@@ -56,21 +76,12 @@ def _name_and_transparency(styled: Any) -> tuple[str, float | None]:
     return "colour map", None
 
 
-def _split(
-    budget: ChildBudget, contents: FileRecord, model: Any, whole: Any, colors: list[Any]
-) -> dict[Any, Any]:
-    """A face set for each of the faces' `colors`, put in the place of `whole`."""
+def _split(budget: ChildBudget, model: Any, whole: Any, colors: list[Any]) -> dict[Any, Any]:
+    """A new face set for each of the `colors` that the faces of `whole` have."""
     triangulated = whole.is_a("IfcTriangulatedFaceSet")
-    # Exporters that have one colour for the whole set may give its index only once.
-    if len(set(colors)) == 1:
-        return {colors[0]: whole}
     groups: dict[Any, list[Any]] = {}
     for number, face in enumerate(whole.CoordIndex if triangulated else whole.Faces):
         groups.setdefault(colors[number] if number < len(colors) else None, []).append(face)
-    users = [user for user in model.get_inverse(whole) if user.is_a("IfcRepresentation")]
-    if not users:
-        contents.leave_out("colour maps on the operands of boolean shapes")
-        return {}
     points = whole.Coordinates.CoordList
     if order := whole.PnIndex:
         points = [points[index - 1] for index in order]
@@ -78,8 +89,6 @@ def _split(
     for color, faces in groups.items():
         budget.step(_SET_BYTES)
         pieces[color] = _face_set(model, points, faces, triangulated)
-    for user in users:
-        user.Items = [*(item for item in user.Items if item != whole), *pieces.values()]
     return pieces
 
 
