@@ -37,9 +37,10 @@ def open_stage(budget: ChildBudget, contents: FileRecord, path: Path) -> tuple[A
         root = opener.open(str(path))
     except Tf.ErrorException as error:
         cause = " ".join(error.args[0].commentary.replace(str(path), path.name).split())
+        cause = re.sub(r"^:(\d+):\d+", r"line \1", cause)
         raise InputError(f"it is cut short, damaged or too new to read ({cause:.160})") from error
     if not root:
-        raise InputError("it is cut short or damaged")
+        raise InputError("it is damaged, or is a package whose first file is not USD")
     for layer in opener.layers:  # The list grows as layers name others.
         opener.clean(layer)
     stage = Usd.Stage.Open(root)
