@@ -28,6 +28,8 @@ _FAILURE = "reading it failed, or took far more time or memory than its size nee
 # An image whose channels vary by no more than this is one colour, with the noise of compression.
 _SWATCH_RANGE = 8
 _OPAQUE = Remap(scale=(0.0,) * 3, bias=(1.0,) * 3)
+# If a texture is missing, a colour under it that is darker than this was never meant to show.
+_DARKEST = 0.01
 
 
 def read(source: Source, adapter: str) -> Scene:
@@ -101,7 +103,7 @@ class _PartMaker:
     def part(self, record: PartRecord) -> Part:
         declared, colors = record.material, None
         links = list(filter(None, (declared.image, declared.opacity_map, declared.emissive_map)))
-        if links and record.uvs is None and self._linear and all(map(self._is_swatch, links)):
+        if links and record.uvs is None and all(map(self._is_swatch, links)):
             record = record._replace(uvs=np.zeros((len(record.positions), 2)))
         elif links and record.uvs is None:
             self._source.leave_out("textures on meshes with no texture coordinates")
@@ -148,6 +150,8 @@ class _PartMaker:
         # In FBX and COLLADA a texture replaces the colour. In USD the colour multiplies it.
         if colored or (pixels is not None and not self._linear):
             color = np.ones(3)
+        elif declared.image and not self._linear and color.max() < _DARKEST:
+            color = self._color(MaterialRecord().color)
         if opacity_map is not None and declared.opacity_map and declared.opacity_map.remap:
             pixels = images.with_alpha(
                 self._source, pixels, opacity_map, declared.opacity_map.remap

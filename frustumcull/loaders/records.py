@@ -1,7 +1,6 @@
 """A file's contents as plain data. A reader fills them in, and `converted` builds the Scene."""
 
 import hashlib
-import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -113,8 +112,11 @@ class FileRecord:
             return -1
         digest = hashlib.sha256()
         for material, *arrays in parts:
-            digest.update(repr((material, [np.shape(a) for a in arrays])).encode())  # type: ignore[arg-type]
-            digest.update(pickle.dumps(arrays))
+            digest.update(
+                repr((material, [a is None or (a.shape, a.dtype) for a in arrays])).encode()
+            )
+            for array in arrays:
+                digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         number = self._digests.setdefault(digest.digest(), len(self.meshes))
         if number == len(self.meshes):
             self.meshes.append((name, parts))

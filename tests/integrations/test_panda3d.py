@@ -127,6 +127,32 @@ def test_two_cameras_can_cull_one_graph(world):
     world.stage.buffer.remove_display_region(region)
 
 
+def test_a_culled_node_is_still_in_a_real_shadow_map(world):
+    light = p3d.Spotlight("light")
+    light.set_shadow_caster(True, 128, 128)
+    lamp = world.root.attach_new_node(light)
+    lamp.set_pos(0, 20, 12)
+    lamp.look_at(world.box)
+    world.root.set_light(lamp)
+    # The screen shows the depth in the middle of the shadow map, where the box is.
+    fragment = """#version 130
+    uniform struct { sampler2DShadow shadowMap; } p3d_LightSource[1];
+    out vec4 color;
+    void main() { color = vec4(texture(p3d_LightSource[0].shadowMap, vec3(0.5, 0.5, 0.95))); }"""
+    world.screen.set_shader(p3d.Shader.make(p3d.Shader.SL_GLSL, PLAIN_VERTEX, fragment))
+
+    def settled():
+        return [world.stage.picture() for _ in range(3)][-1]
+
+    shaded = settled()
+    assert is_culled(world.box)
+    world.culling.release()
+    assert (settled() == shaded).all()
+    world.box.hide()
+    assert (settled() != shaded).any()
+    light.set_shadow_caster(False)
+
+
 def test_only_what_changed_is_read_again(world, monkeypatch):
     world.stage.picture()
     graph, read = world.culling._graph, []

@@ -245,6 +245,13 @@ def test_maps_of_each_kind(painted):
     assert glowing.uvs is not None
 
 
+def test_a_black_material_whose_texture_is_missing_is_grey(write):
+    objects = [paint(DiffuseColor=(0, 0, 0)), texture(4, "gone.png")]
+    data = placed(("a", 0, {}), objects=objects, links=[(3, 10), (4, 3, "DiffuseColor")])
+    scene = fc.load(write("a.fbx", data))
+    assert material_of(scene).color[0] > 0.5 and "gone.png" in scene.warnings[0]
+
+
 def test_a_texture_has_its_own_set_of_uvs_and_its_own_tiling(painted):
     sets = [
         fbx_layer("UV", "ByVertice", "lightmap", UV=[0.5] * 6),
