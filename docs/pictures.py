@@ -1,4 +1,4 @@
-"""Render every picture in the README and the manual: `uv run python docs/pictures.py`."""
+"""Render the screenshots in the README and the manual: `uv run python docs/pictures.py`."""
 
 import re
 from pathlib import Path
@@ -123,7 +123,9 @@ def main():
     heat = {"picture": Picture.OVERDRAW, "show_inset": False}
     pictures = {
         "frozen.jpg": viewer_picture(gui, city, prepare=fly_out),
-        "inspector.jpg": viewer_picture(gui, city, picked=hidden_building(ctx, city)),
+        "inspector.jpg": viewer_picture(
+            gui, city, picked=hidden_building(ctx, city), show_tools=True
+        ),
         "casters.jpg": viewer_picture(
             gui, city, (1024, 576), observed=True, guides={Guide.CASCADES}, orbit=Orbit(zoom=0.35)
         ),

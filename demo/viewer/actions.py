@@ -153,7 +153,7 @@ def next_viewpoint(state: ViewerState, scene: fc.Scene) -> None:
 def pick(state: ViewerState, found: fc.Hit | int | None) -> None:
     """Pick an object, a triangle of one, or nothing, which also ends isolation and an orbit."""
     state.picked, state.hit = object_of(found), found if isinstance(found, fc.Hit) else None
-    state.picked_from = state.culling_camera.eye
+    state.picked_from, state.flown_to = state.culling_camera.eye, False
     if found is None:
         state.isolated, state.visit = False, None
 

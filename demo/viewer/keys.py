@@ -43,6 +43,10 @@ def _level(step: int) -> Action:
     return lambda state, scene: actions.step_level(state, scene, step)
 
 
+def _help(state: ViewerState, scene: fc.Scene) -> None:
+    state.show_keys, state.all_keys = not (state.show_keys and state.all_keys), state.show_keys
+
+
 def _escape(state: ViewerState, scene: fc.Scene) -> None:
     if state.show_keys:
         state.show_keys = False
@@ -113,12 +117,29 @@ GROUPS: dict[str, tuple[Binding, ...]] = {
         _key("I", "Show or hide the inset", _flip("show_inset")),
         _key("Tab", "Tools", _flip("show_tools")),
         _key("U", "Show or hide the HUD", _flip("show_hud")),
-        _key("H or F1", "These keys", _flip("show_keys")),
+        _key("H or F1", "The first keys, then all of them", _help),
         _key("F9", "Vsync on or off", _flip("vsync")),
         Binding("F11", "Full screen", {}),
         Binding("Esc", "Quit", {"escape": _escape}),
     ),
 }
+
+# What a newcomer needs, in more words.
+FIRST_KEYS = tuple(
+    Binding(label, meaning, {})
+    for label, meaning in {
+        "W A S D": "Fly; this takes over from the tour",
+        "Drag": "Look around",
+        "T": "Go back to the tour",
+        "C": "Turn culling off and on, to see what it saves",
+        "F": "Freeze the culling, then fly out to see it",
+        "O": "Watch the frustum from a second camera",
+        "Click": "Pick an object, and see why it is drawn",
+        "/": "Find an object by name, drawn or not",
+        "Tab": "Open the tools",
+        "Esc": "Quit",
+    }.items()
+)
 
 ACTIONS = {
     name: action

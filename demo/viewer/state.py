@@ -140,6 +140,8 @@ class ViewerState:
     picked_from: Triple = (0.0, 0.0, 0.0)
     isolated: bool = False
     visit: Visit | None = None
+    # Whether the camera was flown to it, so that the inspector should keep out of its way.
+    flown_to: bool = False
     search: str = ""
     wants_search: bool = False
 
@@ -149,6 +151,7 @@ class ViewerState:
     show_inset: bool = True
     show_tools: bool = False
     show_keys: bool = False
+    all_keys: bool = False
     notices: list[Notice] = field(default_factory=list)
     recorded_seconds: float | None = None
     # How far along a comparison is, from 0 to 1, while one runs; and its result.

@@ -258,11 +258,14 @@ class Viewer(fc.ResourceOwner):
             return
         found = report(self.frame, state.picked, look=False, hit=state.hit)
         selection = select(scene, found, state.picked_from)
+        share = self._controls.layout.clear_share if state.show_hud else 1.0
         if state.camera.ortho_height:
-            state.camera = replace(state.camera, ortho_height=2.4 * selection.radius or 1.0)
+            height = 2.4 * selection.radius / share or 1.0
+            state.camera = replace(state.camera, ortho_height=height)
         state.visit = plan_visit(
-            scene, selection, state.camera, orbiting=orbiting, alone=state.isolated
+            scene, selection, state.camera, share, orbiting=orbiting, alone=state.isolated
         )
+        state.flown_to = True
         state.touring, state.viewpoint, state.observed = False, None, False
 
     def _record(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from .picked import Selection
 _FLIGHT_SECONDS = 0.7
 _MARGIN = 1.15
 _STEEPEST = math.radians(89)
-# In degrees from where the camera is now: the turns and rises from which a clear view is sought.
-_DETOURS = [(turn, rise) for rise in (0, 30, -30) for turn in (0, 45, -45, 90, -90, 135, -135, 180)]
+# In degrees, where a clear view is sought: turns from where the camera is now, at its present rise
+# and then at these rises above level.
+_TURNS, _RISES = (0, 45, -45, 90, -90, 135, -135, 180), (0, 30, -30)
 
 
 @dataclass
@@ -53,21 +55,30 @@ class Visit:
 
 
 def plan_visit(
-    scene: fc.Scene, selection: Selection, camera: fc.Camera, *, orbiting: bool, alone: bool
+    scene: fc.Scene,
+    selection: Selection,
+    camera: fc.Camera,
+    share: float,
+    *,
+    orbiting: bool,
+    alone: bool,
 ) -> Visit:
-    """To where the selection fills the view, on the nearest side from which nothing hides it, or
-    as far back as the walls allow. If it is drawn `alone`, nothing can."""
+    """To where the selection fills that `share` of the view's height, on the nearest side from
+    which nothing hides it, or as far back as the walls allow. If it is drawn `alone`, nothing can
+    hide it."""
     center, index = selection.center, selection.report.index
-    distance = _MARGIN * selection.radius / math.sin(math.radians(camera.fov) / 2)
+    half_angle = math.atan(share * math.tan(math.radians(camera.fov) / 2))
+    distance = _MARGIN * selection.radius / math.sin(half_angle)
     fixed_near = 0 if "near" in camera.fitted else camera.near
     distance = max(distance, selection.radius + 2 * fixed_near, 1e-6 * math.hypot(*center), 1e-9)
     # A piece's centre may be inside a wall, but the triangle that was clicked on is in the open.
     surface = selection.report.surface if selection.piece else None
     pivot = center if surface is None or alone else surface.corners.mean(axis=0)
     back = camera.eye - pivot if math.dist(camera.eye, pivot) else -camera.forward
-    best, room = _direction(*_angles(back)), 0.0
-    for turn, rise in () if alone else _DETOURS:
-        direction = _direction(*_angles(_turned(back, turn, rise)))
+    bearing, present = _angles(back)
+    best, room = _direction(bearing, present), 0.0
+    for rise, turn in () if alone else product((present, *np.radians(_RISES)), _TURNS):
+        direction = _direction(bearing + math.radians(turn), rise)
         clear = min(_clearance(scene, selection, pivot, direction), distance)
         if clear > 1.25 * room:
             best, room = direction, clear

@@ -66,7 +66,7 @@ def compare(reference: Capture, capture: Capture) -> Comparison:
     """Classify the pixels that differ as tied or wrong.
 
     A pixel is tied only if both frames drew the same opaque fragments at its depth, and the same
-    blended fragments in front. The difference can then come only from z-z_fighting between opaque
+    blended fragments in front. The difference can then come only from z-fighting between opaque
     fragments, or from how the driver rounded the blend.
     """
     moved = capture.depth != reference.depth

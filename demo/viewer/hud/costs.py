@@ -10,16 +10,12 @@ from ...ui import palette
 from ...ui.text import counted, memory_text
 from .. import actions
 from ..state import ViewerState
-from .widgets import choice, count, flush_right, note, scrolling_rows, tooltip
+from .tooltips import TOOLTIPS, tooltip
+from .widgets import choice, count, flush_right, note, scrolling_rows
 
-_ROWS = 8
+_ROWS = 6
 # Each column's field of `ObjectCosts`, and how far from the panel's right edge it ends.
 _COLUMNS = {"object": ("objects", 112), "triangles": ("triangles", 46), "draws": ("draw_calls", 0)}
-_MEANINGS = {
-    "object": "Sort by name.",
-    "triangles": "Sort by the triangles that this frame draws of each object.",
-    "draws": "Sort by the draw calls that an engine would make: one for each part.",
-}
 
 
 class CostTable:
@@ -41,7 +37,7 @@ class CostTable:
             arrow = ("▾" if self._descending else "▴") * (name == self._column)
             if imgui.button(f"{name}{arrow}###{name}", (width - inset - start, 0)):
                 self.sort_by(name)
-            tooltip(_MEANINGS[name])
+            tooltip(TOOLTIPS[name])
             start = width - inset
         if self.costs is None:
             self.costs = self._read(frame)

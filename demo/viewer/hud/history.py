@@ -24,20 +24,30 @@ class Times(NamedTuple):
 
 
 class History:
+    """`before` has the last mode and its times, once the mode has changed."""
+
     def __init__(self) -> None:
         self._frames: deque[tuple[str, Times]] = deque(maxlen=_LENGTH)
+        self.before: tuple[str, Times] | None = None
 
     def __len__(self) -> int:
         return len(self._frames)
 
+    @property
+    def mode(self) -> str:
+        """The latest frame's."""
+        return self._frames[-1][0]
+
     def add(self, mode: str, frame_ms: float, cull_ms: float, wait_ms: float = 0.0) -> None:
+        if self._frames and mode != self.mode:
+            self.before = self.mode, self.recent()
         self._frames.append((mode, Times(frame_ms, cull_ms, wait_ms)))
 
     def recent(self) -> Times:
         """The means over the last moment, in the latest mode alone."""
         latest, elapsed = [], 0.0
         for mode, times in reversed(self._frames):
-            if mode != self._frames[-1][0] or elapsed > _AVERAGED_MS:
+            if mode != self.mode or elapsed > _AVERAGED_MS:
                 break
             latest.append(times)
             elapsed += times.frame_ms + times.wait_ms

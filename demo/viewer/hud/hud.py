@@ -13,7 +13,7 @@ from .cards import Cards
 from .help import show_keys
 from .history import History
 from .inspector import show_inspector
-from .layout import INSPECTOR_WIDTH, MARGIN, STATS_WIDTH, HudLayout
+from .layout import MARGIN, PANEL_WIDTH, HudLayout
 from .lead import Lead, Reading
 from .stats import show_stats
 from .tools import Tools
@@ -33,6 +33,7 @@ class Hud:
         self._tools = Tools(scene)
         self.history, self.lead = History(), Lead()
         self._reading: Reading | None = None
+        self._triangles_by_mode: dict[str, int] = {}
 
     def show(
         self,
@@ -49,7 +50,7 @@ class Hud:
         if recount or not live:
             self._reading = self._tools.costs.costs = None
         if state.show_keys:
-            show_keys(self._gui, layout)
+            show_keys(self._gui, layout, state)
         elif state.show_hud:
             self._reading = self._reading or self.lead.read(frame, live=live)
             self._panels(layout, state, frame, self._reading, diagnostics)
@@ -63,15 +64,18 @@ class Hud:
         diagnostics: Diagnostics,
     ) -> None:
         gui, inset = self._gui, layout.inset(state.observed)
-        # Short of height, the tools take the place of the counts.
-        top = MARGIN
-        if not (state.show_tools and layout.cramped):
-            top = show_stats(gui, layout, frame, reading, self.history, state.vsync) + 6
+        # Only a viewer's user changes the mode. A benchmark's modes take turns.
+        if self._hints:
+            self._triangles_by_mode[frame.mode] = reading.counts.triangles_drawn
+        top = (
+            show_stats(gui, layout, frame, reading, self.history, state, self._triangles_by_mode)
+            + 6
+        )
         if state.show_tools:
             self._tools.show(layout, state, frame, top)
 
         bottom = layout.height - MARGIN
-        left = 2 * MARGIN + STATS_WIDTH if state.show_tools else MARGIN
+        left = 2 * MARGIN + PANEL_WIDTH if state.show_tools else MARGIN
         right = inset.x - MARGIN if state.show_inset else layout.width - MARGIN
         if self._hints:
             self._hint(state, left, right, bottom)
@@ -86,12 +90,14 @@ class Hud:
 
         if diagnostics.selection is not None:
             floor = inset.y - 6
-            if left + width > layout.width - MARGIN - INSPECTOR_WIDTH:
+            if left + width > layout.width - MARGIN - PANEL_WIDTH:
                 floor = min(floor, max(above_cards, _LEAST_INSPECTOR))
-            show_inspector(gui, layout, state, diagnostics.selection, floor - MARGIN)
+            view = None if state.observed else diagnostics.view
+            selection, room = diagnostics.selection, floor - MARGIN
+            show_inspector(gui, layout, state, self._scene, selection, view, room)
 
     def _hint(self, state: ViewerState, left: float, right: float, bottom: float) -> None:
-        hints = ["H keys", "Tab tools"]
+        hints = ["H keys", "Tab tools", "C compare"]
         if state.paused:
             hints.append("paused: Space goes on")
         if state.observed:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..state import Rect
 
 MARGIN = 10.0
-STATS_WIDTH, INSPECTOR_WIDTH = 286.0, 454.0
+PANEL_WIDTH = 286.0
 # The panels need this many points. A smaller window gets smaller points.
 _LEAST_ROOM = (800, 450)
 _USUAL_PICTURE = (1280, 720)
@@ -31,6 +31,11 @@ class HudLayout(NamedTuple):
     @property
     def cramped(self) -> bool:
         return self.height < 640
+
+    @property
+    def clear_share(self) -> float:
+        """The width that is free between the side panels, as a share of the height, up to 1."""
+        return min((self.width - 2 * (PANEL_WIDTH + 2 * MARGIN)) / self.height, 1)
 
     def inset(self, observed: bool) -> Rect:
         """The small view, on whole pixels. The main picture keeps the window's shape there."""

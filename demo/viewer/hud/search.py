@@ -10,6 +10,7 @@ import frustumcull as fc
 from ...ui.text import counted
 from .. import actions
 from ..state import ViewerState
+from .tooltips import TOOLTIPS, tooltip
 from .widgets import choice, note, scrolling_rows
 
 _ROWS = 7
@@ -35,6 +36,7 @@ class SearchBox:
         )
         self._typing = imgui.is_item_active()
         entered = imgui.is_item_deactivated() and imgui.is_key_pressed(imgui.Key.KEY_ENTER)
+        tooltip(TOOLTIPS["search"])
         if changed := state.search != self._searched:
             self._searched, self.matches, self._entered = state.search, [], False
             self._steps = fc.search_objects(self._scene, state.search) if state.search else None

@@ -10,12 +10,13 @@ from frustumcull.measure.triangles import TriangleCounts
 from ...ui import palette
 from ...ui.gui import Gui
 from ...ui.palette import packed
+from ..state import ViewerState
 from .history import History, Times
-from .layout import MARGIN, STATS_WIDTH, HudLayout
+from .layout import MARGIN, PANEL_WIDTH, HudLayout
 from .lead import Reading
 from .widgets import SMALL, count, fitted, flush_right, font, milliseconds, panel, swatch, write
 
-_LEFT, _RIGHT = 12.0, STATS_WIDTH - 12
+_LEFT, _RIGHT = 12.0, PANEL_WIDTH - 12
 _COLUMN_EDGES = (_RIGHT - 132, _RIGHT - 66, _RIGHT)
 
 
@@ -25,39 +26,64 @@ def show_stats(
     frame: fc.Frame,
     reading: Reading,
     history: History,
-    vsync: bool | None,
+    state: ViewerState,
+    triangles_by_mode: dict[str, int],
 ) -> float:
-    """Returns where the panel ends, in points from the top. With no display, `vsync` is None."""
+    """Returns where the panel ends, in points from the top. `triangles_by_mode` has what each mode
+    last drew. In a low window the panel leaves room for the tools, and keeps only its totals."""
+    brief = state.show_tools and layout.cramped
     counts, triangles = reading
     times = history.recent() if len(history) else None
     cull_ms = times.cull_ms if times else frame.cull_ms
     imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, 3 if layout.cramped else 5)
-    with panel("stats", (MARGIN, MARGIN), STATS_WIDTH, layout.height - 2 * MARGIN):
+    with panel("stats", (MARGIN, MARGIN), PANEL_WIDTH, layout.height - 2 * MARGIN):
         _title(gui, frame, times)
         with font(size=SMALL + 0.5):
             _totals(counts, triangles_first=triangles is not None)
-            if triangles is None:
-                _verdicts(counts, culling=frame.mode != "off")
-            else:
-                _triangles(triangles, frame.detail)
-            if frame.casters is not None:
-                swatch(palette.CASTER)
-                write("casters", palette.MUTED)
-                flush_right(
-                    f"{count(counts.casters)} · {_short(counts.caster_triangles)} triangles",
-                    edge=_RIGHT,
-                )
+            if not brief:
+                _breakdown(frame, reading)
             calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
             write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
             if times:
                 flush_right(milliseconds(times.frame_ms), palette.ACCENT, _RIGHT)
-                if vsync is not None:
-                    write(f"display wait, vsync {'on' if vsync else 'off'}", palette.MUTED)
+            if times and not brief:
+                if state.vsync is not None:
+                    write(f"display wait, vsync {'on' if state.vsync else 'off'}", palette.MUTED)
                     flush_right(milliseconds(times.wait_ms), palette.MUTED, _RIGHT)
                 history.graph(32 if layout.cramped else 46)
+            before = history.before
+            if times and before and history.mode == frame.mode and before[0] in triangles_by_mode:
+                _comparison({"now": (frame.mode, times), "before": before}, triangles_by_mode)
         bottom = MARGIN + imgui.get_window_height()
     imgui.pop_style_var()
     return bottom
+
+
+def _comparison(modes: dict[str, tuple[str, Times]], triangles: dict[str, int]) -> None:
+    """The present mode's frame time and triangles, over those of the mode before it."""
+    imgui.separator()
+    for when, (mode, times) in modes.items():
+        color = palette.TEXT if when == "now" else palette.MUTED
+        write(f"{when}: {mode}", color)
+        flush_right(f"{count(triangles[mode])} tris", color, _RIGHT - 62)
+        flush_right(
+            milliseconds(times.frame_ms), palette.ACCENT if when == "now" else color, _RIGHT
+        )
+
+
+def _breakdown(frame: fc.Frame, reading: Reading) -> None:
+    counts, triangles = reading
+    if triangles is None:
+        _verdicts(counts, culling=frame.mode != "off")
+    else:
+        _triangles(triangles, frame.detail)
+    if frame.casters is not None:
+        swatch(palette.CASTER)
+        write("casters", palette.MUTED)
+        flush_right(
+            f"{count(counts.casters)} · {_short(counts.caster_triangles)} triangles",
+            edge=_RIGHT,
+        )
 
 
 def _title(gui: Gui, frame: fc.Frame, times: Times | None) -> None:
@@ -130,11 +156,11 @@ def _legend(entries: Iterable[tuple[palette.Color | None, str, str]]) -> None:
     """A colour, a name and a value for each, two to a line."""
     for number, (color, name, value) in enumerate(entries):
         if number % 2:
-            imgui.same_line(STATS_WIDTH / 2 + 5)
+            imgui.same_line(PANEL_WIDTH / 2 + 5)
         if color:
             swatch(color)
         write(name, palette.MUTED)
-        flush_right(value, edge=_RIGHT if number % 2 else STATS_WIDTH / 2 - 5)
+        flush_right(value, edge=_RIGHT if number % 2 else PANEL_WIDTH / 2 - 5)
 
 
 def _percent(share: float) -> str:

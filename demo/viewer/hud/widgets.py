@@ -9,9 +9,11 @@ from ...ui import palette
 from ...ui.gui import Gui, plain
 from ...ui.palette import Color, packed, rgba
 from ...ui.theme import FONT_SIZE
+from .tooltips import TOOLTIPS, tooltip
 
 SMALL = 13.5
-_TOOLTIP_WIDTH = 280
+# No more than this many characters of a name can fit in a panel.
+_LONGEST = 120
 _FLAGS = imgui.WindowFlags
 _PANEL = (
     _FLAGS.NO_TITLE_BAR
@@ -82,10 +84,12 @@ def flush_right(text: str, color: Color = palette.TEXT, edge: float | None = Non
 
 
 def fitted(text: str, width: float) -> str:
-    """Someone else's text, cut short with an ellipsis if it is wider than `width`."""
-    shown = plain(text, 120)
-    while len(shown) > 1 and (wide := imgui.calc_text_size(shown)[0]) > width:
-        shown = shown[: max(min(int(len(shown) * width / wide), len(shown) - 2), 0)] + "…"
+    """Someone else's text, with an ellipsis for its middle if it is wider than `width`. Names often
+    differ only in a prefix or in a number at the end, so both ends stay."""
+    shown, kept = plain(text, _LONGEST), min(len(text), _LONGEST)
+    while kept > 1 and (wide := imgui.calc_text_size(shown)[0]) > width:
+        kept = max(min(int(kept * width / wide), kept - 1), 1)
+        shown = f"{plain(text[: kept // 2])}…{plain(text[kept // 2 - kept :])}"
     return shown
 
 
@@ -152,48 +156,39 @@ def milliseconds(value: float) -> str:
 def buttons(
     names: Iterable[str],
     lit: Iterable[str | None],
-    across: int = 3,
+    across: int | Sequence[float] = 3,
     *,
     disabled: dict[str, str] | None = None,
     color: Color = palette.ACCENT,
 ) -> str | None:
-    """Rows of equal buttons. `disabled` gives the reason for each that is greyed out."""
-    width = (imgui.get_content_region_avail()[0] - 4 * (across - 1)) / across
+    """Rows of so many equal buttons, or of buttons with those shares of the width. `disabled` gives
+    the reason for each that is greyed out."""
+    shares = [1 / across] * across if isinstance(across, int) else across
+    width = imgui.get_content_region_avail()[0] - 4 * (len(shares) - 1)
     pressed, lit, disabled = None, set(lit), disabled or {}
     imgui.push_style_var_x(imgui.StyleVar.FRAME_PADDING, 0)
     for number, name in enumerate(names):
-        if number % across:
-            imgui.same_line()
+        if column := number % len(shares):
+            imgui.same_line(0, 4)
         colors = {imgui.Col.BUTTON: color, imgui.Col.BUTTON_HOVERED: color} if name in lit else {}
         if colors:
             colors[imgui.Col.TEXT] = palette.PANEL
         for part, shade in colors.items():
             imgui.push_style_color(part, rgba(shade))
         imgui.begin_disabled(name in disabled)
-        if imgui.button(name, (width, 0)):
+        if imgui.button(name, (width * shares[column], 0)):
             pressed = name
         imgui.end_disabled()
         imgui.pop_style_color(len(colors))
-        if name in disabled:
-            imgui.set_item_tooltip(disabled[name])
+        tooltip(disabled.get(name) or TOOLTIPS[name])
     imgui.pop_style_var()
     return pressed
 
 
-def tooltip(sentence: str) -> None:
-    """Explain the last control, while the pointer rests on it."""
-    if imgui.begin_item_tooltip():
-        imgui.push_text_wrap_pos(_TOOLTIP_WIDTH)
-        with font(size=SMALL):
-            write(plain(sentence))
-        imgui.pop_text_wrap_pos()
-        imgui.end_tooltip()
-
-
-def fold(name: str, meaning: str) -> bool:
+def fold(name: str) -> bool:
     """A heading that is shut at first. Returns whether it is open."""
     opened, _ = imgui.collapsing_header(name)
-    tooltip(meaning)
+    tooltip(TOOLTIPS[name])
     return opened
 
 
@@ -220,6 +215,7 @@ def choice(
     An `aside` follows it, if there is room."""
     left, width = imgui.get_cursor_pos_x(), width or imgui.get_content_region_avail()[0]
     clicked, _ = imgui.selectable(f"##{number}", selected)
+    tooltip(f"Choose {text}{f', under {aside}' if aside else ''}.")
     imgui.same_line(left)
     write(text := fitted(text, width))
     if aside and (room := width - imgui.calc_text_size(text)[0] - 8) > 30:

@@ -161,13 +161,17 @@ class ProxySelector:
 
     def _floors(self, objects: I32) -> Mask:
         scene, floors = self._scene, np.zeros(len(objects), np.bool_)
-        if scene.ground is not None:
-            slack = _FLAT * scene.radii.take(objects)
+        radii = scene.radii.take(objects)
+        if scene.ground is None:
+            # A sheet that is wider than all the rest of the scene is its ground.
+            low = np.flatnonzero(radii > math.dist(*scene.focus))
+        else:
             heights = scene.centers.take(objects, axis=0)[:, 1] - scene.ground
-            low = np.flatnonzero(np.abs(heights) <= slack)
+            low = np.flatnonzero(np.abs(heights) <= _FLAT * radii)
+        if len(low):
             upward = np.abs(scene.matrices.take(objects[low], axis=0)[:, 1, :3])
             halves = scene.contents.meshes.halves.take(scene.mesh_ids.take(objects[low]), axis=0)
-            floors[low] = 2 * np.einsum("ij,ij->i", upward, halves) <= slack[low]
+            floors[low] = 2 * np.einsum("ij,ij->i", upward, halves) <= _FLAT * radii[low]
         return floors
 
     def _sprawling(self, objects: I32) -> Mask:

@@ -82,7 +82,8 @@ class RoomTracker:
         sights = sorted(lengths)
         widest = math.dist(*scene.focus) / 2
         # The eye may be skimming a table or a floor, and then its height says little.
-        height = max(drop if drop < math.inf else headroom, min(sights[1], widest) / 12, 1e-30)
+        by_sight = min(min(sights[1], widest) / 12, 3 * (scene.eye_height or math.inf))
+        height = max(drop if drop < math.inf else headroom, by_sight, 1e-30)
         reach = np.clip(1.2 * sights[-2], _LEAST_REACH * height, _MOST_REACH * height)
         reach = float(min(reach, widest))
 

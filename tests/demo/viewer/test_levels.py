@@ -116,7 +116,7 @@ def test_triangles_lead_only_where_objects_mislead(ctx, house, yard):
 
 
 def test_a_search_finds_everything_but_reads_and_lists_little_in_a_frame(
-    open_viewer, boxes, monkeypatch
+    open_viewer, boxes, monkeypatch, controls
 ):
     scene, rows = boxes(np.arange(40_000)[:, None] * (0, 0, 2.0)), []
     user = open_viewer(scene, (800, 450))
@@ -127,7 +127,8 @@ def test_a_search_finds_everything_but_reads_and_lists_little_in_a_frame(
     assert 0 < len(box.matches) < 20_000 and len(rows) < 10
     user.run(5)
     assert box.matches == list(range(40_000))
-    user.send(Motion(100, 100), Motion(100, 101), Wheel(-30, 100, 101))
+    x, y = np.add(controls["search"], (0, 60))
+    user.send(Motion(x, y), Motion(x, y + 1), Wheel(-30, x, y + 1))
     user.run(2)
     assert rows[-1] > 50
 

@@ -67,10 +67,14 @@ def test_typing_faster_than_the_frames_loses_nothing(open_viewer, yard):
     assert (user.state.mode, user.state.picture) == ("occlusion", Picture.VERDICTS)
 
 
-def test_typing_straight_after_a_click_on_the_search_box_gives_no_commands(open_viewer, yard):
+def test_typing_straight_after_a_click_on_the_search_box_gives_no_commands(
+    open_viewer, yard, controls
+):
     user = open_viewer(yard, (800, 450))
     user.press("tab")
-    user.burst(Button("left", True, 100, 30), Button("left", False, 100, 30), *strokes("cra"))
+    user.run(3)
+    box = controls["search"]
+    user.burst(Button("left", True, *box), Button("left", False, *box), *strokes("cra"))
     assert (user.state.search, user.state.mode) == ("cra", "occlusion")
 
 
@@ -109,7 +113,7 @@ def test_the_table_of_costs_sorts_and_picks(open_viewer, yard, controls):
         user.run(4)
         return [(yard.name_of(index), *costs) for index, *costs in zip(*table.costs, strict=True)]
 
-    rows = rows_after_clicking("Costs")
+    rows = rows_after_clicking("Costs of this view")
     assert (
         rows[0] == ("urns", 24, 2)
         and sum(row[1] for row in rows) == user.viewer.frame.counts.triangles_drawn

@@ -51,7 +51,7 @@ def test_in_a_small_window_the_inspector_covers_no_card(open_viewer, yard, monke
 
     monkeypatch.setattr(imgui, "end", measured)
     user.run()
-    assert len(panels) == 5
+    assert len(panels) == 6
     for (low, high), (other_low, other_high) in combinations(panels, 2):
         assert (high <= other_low).any() or (other_high <= low).any()
 

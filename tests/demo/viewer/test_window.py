@@ -15,7 +15,7 @@ from slimgui import imgui
 from frustumcull.demo.cli.main import main
 from frustumcull.demo.viewer.viewer import Viewer
 
-draw, widgets = Viewer.draw, {}
+draw, widgets, frames = Viewer.draw, {}, iter(range(10**9))
 
 def located(widget):
     def call(label, *rest):
@@ -24,7 +24,8 @@ def located(widget):
         return result
     return call
 
-imgui.button, imgui.slider_float = located(imgui.button), located(imgui.slider_float)
+for name in ("button", "slider_float", "collapsing_header"):
+    setattr(imgui, name, located(getattr(imgui, name)))
 
 def watched(viewer, framebuffer, seconds):
     draw(viewer, framebuffer, seconds)
@@ -36,7 +37,7 @@ def watched(viewer, framebuffer, seconds):
         picked=report and [report.name, report.outcome.name, report.plane],
         wrong=viewer.diagnostics.check and viewer.diagnostics.check.wrong_pixels,
         vsync=viewer._window._native.vsync, cost=viewer._window.timer.cost,
-        frozen=state.frozen is not None, widgets=widgets,
+        frozen=state.frozen is not None, widgets=widgets, frames=next(frames),
         places=viewer.diagnostics.view.project(viewer.scene.centers[:4]).clip(-9e3, 9e3).tolist(),
     )
     pathlib.Path("facts.new").write_text(json.dumps(facts))
@@ -64,6 +65,17 @@ class Session:
 
     def point(self, x, y, *then):
         self.desktop.xdotool("mousemove", "--window", self.window, round(x), round(y), *then)
+
+    def settle(self):
+        """A panel takes a few frames to find its size."""
+        first = self.facts()["frames"]
+        self.until(lambda facts: facts["frames"] > first + 4, "a few frames")
+
+    def open_fold(self, name, control):
+        self.settle()
+        self.point(*self.on(name), "click", 1)
+        self.until(lambda facts: control in facts["widgets"], "the fold to open")
+        self.settle()
 
     def on(self, label, along=0.5):
         left, top, right, bottom = self.facts()["widgets"][label]
@@ -141,11 +153,12 @@ def test_freezing_picking_a_culled_object_and_breaking_the_test(desktop, tmp_pat
 
     desktop.xdotool("key", "u", "key", "Tab", "key", "l")
     user.until(lambda f: f["widgets"] and f["wrong"] == 0, "the tools and the live check")
-    # A panel takes a frame or two to find its size.
     desktop.xdotool("key", "4")
     user.until(lambda f: f["mode"] == "triangle", "another frame")
+    user.open_fold("Break it on purpose", "flip-left")
     user.point(*user.on("flip-left"), "click", 1)
     user.until(lambda f: f["fault"] == "flip-left" and f["wrong"] > 0, "the fault's wrong pixels")
+    user.open_fold("Camera", "##fov")
     user.point(*user.on("##fov", 0.25), "mousedown", 1)
     user.point(*user.on("##fov", 0.75), "mouseup", 1)
     assert user.until(lambda f: f["fov"] > 90, "the slider")["culled_from"] == [0, 2.2, 0]
