@@ -9,9 +9,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, Triple, Vectors, column_matrices, real_array
+from frustumcull.arrays import F64, Triple, Vectors, real_array
 from frustumcull.camera.camera import Camera
 from frustumcull.camera.intrinsics import matrices_from_intrinsics
+from frustumcull.camera.matrices import FLOAT32_TOLERANCE, relative_to_eye
 from frustumcull.culling.frustum import ClipDepth, Frustum, frustum_around
 from frustumcull.culling.occlusion.occludees import CullParameters
 from frustumcull.culling.occlusion.pyramid import ROUNDING
@@ -25,10 +26,6 @@ Size = tuple[int, int]
 # This fraction of the depth range is left unused, so that nothing, however far away, rounds to the
 # depth of an empty pixel and is lost.
 _DEPTH_RESERVE = 2.0**-21
-# Normals and matrices that differ by no more than this are taken to be the same.
-_FLOAT32_TOLERANCE = 1e-6
-# Shaders work in float32, which holds magnitudes up to this and down to its reciprocal.
-_FLOAT32_RANGE = 1e38
 
 
 @lru_cache(maxsize=16)
@@ -98,36 +95,7 @@ class View:
         infinite or oblique, and either matrix may mirror. If the view is `multisampled`, occlusion
         culling drops nothing that could cover any point of any pixel.
         """
-        to_eye = column_matrices(view_matrix, "view_matrix", (4, 4), vectors)
-        matrix = column_matrices(projection, "projection", (4, 4), vectors)
-        if np.abs(to_eye[3] - (0, 0, 0, 1)).max() > _FLOAT32_TOLERANCE:
-            raise InputError(
-                f"view_matrix must be affine; check that it really acts on {vectors} vectors"
-            )
-        turn = np.eye(4)
-        turn[:3, :3] = to_eye[:3, :3]
-        matrix = matrix @ turn
-        Frustum.from_matrix(matrix, vectors="column", depth=depth)  # refuses a singular matrix
-        eye = np.asarray(-np.linalg.solve(to_eye[:3, :3], to_eye[:3, 3]), np.float64)
-        if (scale := math.hypot(*matrix[3, :3])) > 0:
-            # A stereo projection has its centre to one side of the view matrix's origin.
-            sides = matrix[[0, 1, 3]]
-            if np.linalg.matrix_rank(sides[:, :3]) < 3:
-                raise InputError(f"projection has no eye; check that it acts on {vectors} vectors")
-            center = -np.linalg.solve(sides[:, :3], sides[:, 3])
-            eye += center
-            matrix[:, 3] = 0, 0, matrix[2] @ (*center, 1), 0
-        matrix /= scale or matrix[3, 3]
-        zooms = np.abs(matrix[:2, :3]).max(axis=1)
-        if max(*np.abs(eye), *zooms) > _FLOAT32_RANGE or zooms.min() < 1 / _FLOAT32_RANGE:
-            raise InputError("the eye or the projection's scale is beyond the range of float32")
-        planes = Frustum.from_matrix(matrix, vectors="column", depth=depth).planes.copy()
-        if scale and planes[0, 3] >= 0:
-            raise InputError(
-                f"the projection's near plane is not in front of its eye; check depth={depth!r}"
-            )
-        if depth != "-1..1":
-            matrix[2] = (2 * matrix[2] - matrix[3]) * (1 if depth == "0..1" else -1)
+        eye, matrix, planes = relative_to_eye(view_matrix, projection, vectors, depth)
         view = cls.__new__(cls)
         view._set(None, check_size(size), eye, matrix, planes)
         vars(view).update(reversed_depth=depth == "1..0", multisampled=bool(multisampled))
@@ -166,9 +134,9 @@ class View:
         perspective = any(forward := matrix[3, :3].tolist())
         u, v, w = forward = forward if perspective else normal
         # Float32 can leave an infinite far plane slightly beyond infinity, which flips its normal.
-        if x * u + y * v + z * w > 1 - _FLOAT32_TOLERANCE:
+        if x * u + y * v + z * w > 1 - FLOAT32_TOLERANCE:
             planes[1] = 0, 0, 0, (far := math.inf)
-        oblique = max(map(abs, map(operator.sub, normal, forward))) > _FLOAT32_TOLERANCE
+        oblique = max(map(abs, map(operator.sub, normal, forward))) > FLOAT32_TOLERANCE
         axis = np.array(forward)
         for array in (eye, axis, planes, matrix):
             array.setflags(write=False)
