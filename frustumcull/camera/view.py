@@ -117,7 +117,8 @@ class View:
         As in OpenCV, x runs right, y down and z forwards, and (0, 0) is the middle of the top left
         pixel.
         """
-        matrices = matrices_from_intrinsics(K, R, t, check_size(size), near, far)
+        size = check_size(size)
+        matrices = matrices_from_intrinsics(K, R, t, size, near, far)
         return cls.from_matrices(*matrices, vectors="column", size=size)
 
     def moved_to(self, eye: Triple) -> "View":

@@ -117,6 +117,8 @@ def test_arrays_are_taken_as_hosts_hand_them_over():
             96,
             54,
         )
+    size = map(int, ("96", "54"))
+    assert fc.View.from_intrinsics(np.eye(3), np.eye(3), (0, 0, 0), size=size).size == (96, 54)
 
 
 @pytest.mark.parametrize(
