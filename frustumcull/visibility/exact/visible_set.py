@@ -65,12 +65,18 @@ def visible_set(scene: Scene, views: Iterable[View] | None = None) -> VisibleSet
     first_parts, flat = np.cumsum([0, *map(len, starts)]), np.concatenate([[0], *starts])[1:]
 
     def seen_in(some: list[View]) -> I64:
-        keys = np.empty(0, np.int64)
+        """The keys that those views show, in any order and with repeats."""
+        batches, unmerged = [np.empty(0, np.int64)], 0
         for view in some:
             objects, parts, triangles = VisibilityBuffer(scene, view).visible_triangles()
             within = flat[first_parts[scene.mesh_ids[objects]] + parts] + triangles
-            keys = distinct(np.concatenate([keys, objects.astype(np.int64) << 32 | within]))
-        return keys
+            batches.append(objects.astype(np.int64) << 32 | within)
+            unmerged += len(objects)
+            # Repeats are dropped only once the new keys outnumber the merged ones. That bounds the
+            # memory, without sorting a large set again for every small view.
+            if unmerged > len(batches[0]):
+                batches, unmerged = [distinct(np.concatenate(batches))], 0
+        return np.concatenate(batches)
 
     threads = max(min(os.cpu_count() or 1, _MOST_THREADS, len(chosen)), 1)
     with ThreadPoolExecutor(threads) as pool:
