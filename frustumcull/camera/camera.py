@@ -158,10 +158,10 @@ class Camera:
         view[:3, 3] = -view[:3, :3] @ self.eye
         return view
 
-    def projection(self, aspect: float, *, far: float | None = None) -> F64:
-        """The (4, 4) eye-to-clip matrix, for column vectors. `far` overrides the camera's."""
+    def projection(self, aspect: float) -> F64:
+        """The (4, 4) eye-to-clip matrix, for column vectors."""
         aspect = _check_range(aspect, "aspect")
-        return _projection(self.fov, self.ortho_height, aspect, self.near, far or self.far).copy()
+        return _projection(self.fov, self.ortho_height, aspect, self.near, self.far).copy()
 
     def relative_planes(self, aspect: float) -> F64:
         """The (6, 4) planes of the projection, for points given relative to the eye."""

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frustumcull.arrays import F64, U8, Vectors, column_matrices, real_array, regular
+from frustumcull.arrays import F64, U8, Triple, Vectors, column_matrices, real_array, regular
 from frustumcull.errors import InputError
 from frustumcull.geometry.bounds import box_arrays, sphere_arrays
 from frustumcull.jit.kernels import inlined, kernel, wide
@@ -27,7 +27,6 @@ TOLERANCE = 2.0**-49
 
 ClipDepth = Literal["-1..1", "0..1", "1..0"]
 _Rows = Sequence[Sequence[float]]
-_Point = tuple[float, float, float]
 
 _OPEN = (0.0, 0.0, 0.0, math.inf)
 # Each plane as a combination of clip-space x, y, z and w.
@@ -304,7 +303,7 @@ def _classify_spheres(planes: F64, centers: F64, radii: F64, verdicts: U8) -> No
 
 
 @inlined
-def corner_verdict(planes: F64, low: _Point, high: _Point) -> int:
+def corner_verdict(planes: F64, low: Triple, high: Triple) -> int:
     """The `Verdict` value of one axis-aligned box against padded `planes`, in a kernel."""
     slack = 0.0
     for axis in range(3):

@@ -57,6 +57,12 @@ class Verdicts(NamedTuple):
     # A bit for each plane that the bound is wholly outside or, if there is none, that it crosses.
     planes: U8
 
+    @classmethod
+    def alike(cls, objects: I32, outcome: int, bound: int) -> "Verdicts":
+        """The same verdict on each of those objects, with no plane as its cause."""
+        columns = (np.full(len(objects), value, np.uint8) for value in (outcome, bound, 0))
+        return cls(objects, *columns)
+
     def take(self, rows: np.ndarray) -> "Verdicts":
         return Verdicts(
             self.objects[rows], self.outcomes[rows], self.bounds[rows], self.planes[rows]

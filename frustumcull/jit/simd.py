@@ -258,11 +258,7 @@ def sphere_masks(_: Any, packed: Any, at: Any, normals: Any, row: Any, d: Any, b
 
         # The second mask is nearly always 0, and the minimum margin proves that more cheaply.
         limit, unsure = b.trunc(band, _I16), cgutils.alloca_once_value(b, _I64(0))
-        name, kind = (
-            f"llvm.vector.reduce.umin.v{SPHERE_LANES}i16",
-            ir.FunctionType(_I16, [margins.type]),
-        )
-        least = b.call(cgutils.get_or_insert_function(b.module, kind, name), [margins])
+        least = _call(b, "vector.reduce.umin", margins, result=_I16)
         passed = bits(b.icmp_signed(">=", margins, spread(_I16(0))))
         with b.if_then(b.icmp_unsigned("<", least, limit), likely=False):
             b.store(bits(b.icmp_unsigned("<", margins, spread(limit))), unsure)

@@ -51,16 +51,11 @@ class Decisions:
     @classmethod
     def given(cls, membership: Membership, ranges: I32) -> "Decisions":
         """For ranges that a caller chose. Any other object counts as outside, by no plane."""
-
-        def alike(outcome: int, objects: I32) -> Verdicts:
-            columns = (outcome, Bound.TRIANGLES, 0)
-            return Verdicts(objects, *(np.full(len(objects), value, np.uint8) for value in columns))
-
+        alike = partial(Verdicts.alike, bound=Bound.TRIANGLES)
         kept = ranges[:, RANGE_OBJECT]
         membership = membership._replace(hidden=np.setdiff1d(membership.hidden, kept))
-        return cls(
-            membership, ranges, lambda: alike(INSIDE, np.unique(kept)), partial(alike, OUTSIDE)
-        )
+        outside = partial(alike, outcome=OUTSIDE)
+        return cls(membership, ranges, lambda: alike(np.unique(kept), INSIDE), outside)
 
     @cached_property
     def verdicts(self) -> Verdicts:

@@ -34,17 +34,21 @@ class FaultyTest:
             self.planes /= np.linalg.norm(self.planes[:, :3], axis=1, keepdims=True)
         if fault == "flip-left":
             self.planes[PLANE_NAMES.index("left")] *= -1
-        self._uses_radius, self.stale = fault != "center-only", fault == "bind-pose"
+        self._uses_radius, self._stale = fault != "center-only", fault == "bind-pose"
 
     def spheres(self, scene: Scene, objects: I32) -> tuple[F64, F64]:
         """The centres and radii that it tests for those objects."""
-        if self.stale:
+        if self._stale:
             return scene.contents.table.stored_spheres(objects)
         return scene.centers[objects], scene.radii[objects]
 
     def test(self, scene: Scene, objects: I32) -> Verdicts:
         """Its verdicts on those objects."""
-        return self.verdicts(objects, *self.spheres(scene, objects))
+        by_plane = self._by_plane(*self.spheres(scene, objects))
+        outcomes = by_plane.min(axis=0)
+        deciding = (by_plane == outcomes) & (outcomes != Verdict.INSIDE)
+        planes = np.packbits(deciding, axis=0, bitorder="little")[0]
+        return Verdicts(objects, outcomes, np.full(len(objects), SPHERE, np.uint8), planes)
 
     def kept(self, scene: Scene) -> Verdicts:
         """Its verdicts on the shown objects that it does not call outside."""
@@ -60,13 +64,6 @@ class FaultyTest:
 
     def classify(self, centers: F64, radii: F64) -> U8:
         return np.asarray(self._by_plane(centers, radii).min(axis=0))
-
-    def verdicts(self, objects: I32, centers: F64, radii: F64) -> Verdicts:
-        by_plane = self._by_plane(centers, radii)
-        outcomes = by_plane.min(axis=0)
-        deciding = (by_plane == outcomes) & (outcomes != Verdict.INSIDE)
-        planes = np.packbits(deciding, axis=0, bitorder="little")[0]
-        return Verdicts(objects, outcomes, np.full(len(objects), SPHERE, np.uint8), planes)
 
     def culled_by(self, center: F64, radius: float) -> str | None:
         verdicts = self._by_plane(center[None], np.array([radius]))[:, 0]

@@ -123,9 +123,10 @@ class Visibility:
             later, kept = self._whole_in_frustum(view)
             ranges = occludee_ranges(self._contents.objects, self.geometry, kept)
             return self.decisions(view, later, ranges)
-        verdicts = self.in_frustum(view) if mode.objects == "hierarchy" else self._by_sphere(view)
         if mode.triangles:
+            verdicts = self.classify(view, np.sort(self._contents.culler.cull(view.padded_frustum)))
             return self.decisions(view, verdicts, self._by_triangle(view, verdicts))
+        verdicts = self._by_sphere(view)
         return self.decisions(view, verdicts, self._whole(verdicts, verdicts.outcomes != OUTSIDE))
 
     def select_lods(self, view: View) -> None:
@@ -144,10 +145,6 @@ class Visibility:
             contents.build_lods()
             self._everything = None
         self.geometry = contents.cull_data.geometry_for(view, self.detail)
-
-    def in_frustum(self, view: View) -> Verdicts:
-        """The objects whose spheres the hierarchy keeps, tested by sphere and then by box."""
-        return self.classify(view, np.sort(self._contents.culler.cull(view.padded_frustum)))
 
     def classify(self, view: View, objects: I32, tightest: Bound = Bound.BOX) -> Verdicts:
         """The frustum's verdicts on those objects, by bounds up to the `tightest`."""
@@ -327,8 +324,7 @@ class Visibility:
 
 def untested(objects: I32) -> Verdicts:
     """Verdicts that keep all those objects."""
-    columns = (np.full(len(objects), value, np.uint8) for value in (INSIDE, SPHERE, 0))
-    return Verdicts(objects, *columns)
+    return Verdicts.alike(objects, INSIDE, SPHERE)
 
 
 def _in_order(inside: I32, tested: Verdicts, drawn: I32 | None = None) -> Verdicts:

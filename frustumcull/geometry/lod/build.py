@@ -92,7 +92,7 @@ def build_lods(
     nodes: I32,
     roots: I64,
     wanted: Mask,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Callable[[float], None],
 ) -> tuple[Lods, Mask]:
     """Returns the LODs of the `wanted` submeshes, and which points are on an open border.
 
