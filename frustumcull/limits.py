@@ -20,7 +20,7 @@ MAX_SCENE_PIXELS = 1 << 30
 # A file's animation keys then take 256 MiB, and its skins and morph targets 1 GiB of texture.
 MAX_KEY_VALUES = 1 << 26
 MAX_POSED_VALUES = 1 << 26
-# In pixels. Past this, a level's error would be the size of the picture.
+# In pixels. Past this, a LOD's error would be the size of the picture.
 MAX_DETAIL = 1000
 # Drawing more triangles than this takes a software rasteriser a minute or so, and gets a warning.
 MOST_UNCULLED = 300_000_000

@@ -1,5 +1,5 @@
 // The depth pyramid in a storage buffer, laid out as in culling/occlusion/pyramid.py. The box test
-// here reads only one mip, so it is coarser than that file's `box_visible` and keeps a little more.
+// here reads only one mip, so it is coarser than that file's `is_visible` and keeps a little more.
 #include "layout"
 
 layout(std140) uniform CullBlock { GpuCullParameters parameters; };

@@ -10,7 +10,7 @@ VARYING vec4 albedo;
 VARYING vec4 normal_and_fog;
 #if defined(FOG_IN_SHADER) || (defined(EYE_LIGHT) && defined(SMOOTH))
 #define WITH_POSITION
-VARYING vec3 from_eye;  // from the eye, scaled so that its derivatives can be multiplied and squared
+VARYING vec3 from_eye;  // the position, scaled so that products of its derivatives fit float32
 #endif
 #if defined(TEXTURED) || defined(EMISSIVE_TEXTURE)
 VARYING vec2 texture_uv;

@@ -56,7 +56,7 @@ class Deformation:
 
     @cached_property
     def target_boxes(self) -> F64:
-        """(T, 2, 3): the least and the most that each target position_deltas any vertex."""
+        """(T, 2, 3): the least and the most that each target adds to any position."""
         ends = self.position_deltas.min(axis=0), self.position_deltas.max(axis=0)
         return np.stack(ends, axis=1).astype(np.float64)
 

@@ -13,8 +13,9 @@ from frustumcull.camera import transform
 from frustumcull.culling.frustum import Frustum, frustum_around
 from frustumcull.errors import InputError
 
-# Shaders work in float32.
+# Shaders work in float32, so lengths and ratios must lie between this and its reciprocal.
 _RANGE = 1e30
+# When `clipped` has to move a plane, it puts far at this many times near.
 _RATIO = 1000.0
 
 

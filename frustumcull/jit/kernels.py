@@ -29,7 +29,8 @@ def disk_cache(function: Callable[..., Any]) -> "KernelCache | None":
 
 
 def _dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """If numba has changed the private names that `Kernel` is built on, its own slower one does."""
+    """A `Kernel`, or numba's own dispatcher if the private names that `Kernel` needs have changed.
+    numba's takes longer to compile."""
     if not numba.config.DISABLE_JIT:
         with suppress(Exception):
             from frustumcull.jit.compiler import Kernel

@@ -1,8 +1,8 @@
 """The few vector operations that the kernels need and numba cannot express.
 
 They are written in LLVM's target-independent form, so each becomes NEON on Arm and SSE or AVX on
-x86. They can be called only from kernels. Arrays must be contiguous, a position `at` counts
-elements from the array's start whatever its shape. As in other kernels, bounds are checked only
+x86. They can be called only from kernels. Arrays must be contiguous. A position `at` counts
+elements from the array's start, whatever its shape. As in other kernels, bounds are checked only
 when NUMBA_BOUNDSCHECK=1 is set.
 """
 

@@ -45,7 +45,7 @@ class Decisions:
     # This repeats the sphere test for objects that were not visited, and raises if they have moved.
     _retest: Callable[[I32], Verdicts]
     fault: FaultyTest | None = None
-    # The objects of the last cull's ranges, and those of them whose numbers were not freed since.
+    # The objects that the last cull drew, and those of them that have not been removed since.
     _before: tuple[I32, I32] = (np.empty(0, np.int32),) * 2
 
     @classmethod

@@ -74,7 +74,8 @@ class Visibility:
         require_scene(scene)
         self._scene, self.mode, self.fault = scene, mode, fault
         self.detail, self.front_face = check_detail(detail), front_face
-        # Any other host may hold textures that we do not, so its materials' `alpha` is believed.
+        # Another renderer may have textures that the scene lacks. So unless this is for our own, a
+        # material that is declared masked or blended occludes nothing, even if it looks solid.
         self._for_renderer = False
         self._last_drawn, self._last_culled_at = no_ranges(), scene.revision
         self.geometry: Geometry = scene.cull_data.geometry  # with the last view's LOD selection
@@ -136,7 +137,7 @@ class Visibility:
         if has_lods != self._has_lods or contents.changes.happened(
             Change.RENUMBERING, self._revision
         ):
-            # What is remembered names the nodes of another tree.
+            # The remembered occludees use node numbers that are no longer valid.
             self._forget_history()
         elif contents.changes.happened(Change.MEMBERSHIP, self._revision):
             self._drop_removed_objects()

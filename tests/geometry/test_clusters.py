@@ -22,7 +22,7 @@ def build(sizes, keep_order=False):
 
 
 @pytest.mark.parametrize("sizes", [[1], [32], [33], [5, 1000, 64, 97]])
-def test_leaves_tile_each_section_and_every_box_holds_its_triangles(sizes):
+def test_leaves_tile_each_submesh_and_every_box_holds_its_triangles(sizes):
     geometry, rebuilt, original = build(sizes)
     for start, end in zip(np.cumsum([0, *sizes]), np.cumsum(sizes), strict=False):
         assert sorted(rebuilt[start:end].tolist()) == original[start:end].tolist()
@@ -46,6 +46,6 @@ def test_clusters_are_compact():
     assert volumes[geometry.nodes[:, COUNT] <= CLUSTER_SIZE].sum() < 1.3 * volumes[0]
 
 
-def test_blended_sections_keep_their_order():
+def test_blended_submeshes_keep_their_order():
     _, rebuilt, original = build([200], keep_order=True)
     assert rebuilt.tolist() == original.tolist()

@@ -31,7 +31,7 @@ def torn():
 @pytest.mark.parametrize(
     "shape", [hills(36), hills(20, 0.03), ring(30, 14), crumpled(), torn()], ids=range(5)
 )
-def test_no_level_is_farther_from_its_original_than_its_error(shape, copies):
+def test_no_lod_is_farther_from_its_original_than_its_error(shape, copies):
     scene, rng, closest = alone(fc.Part(*shape), copies=copies), np.random.default_rng(0), 0
     positions = scene.cull_data.geometry.positions.astype(float)
     for error, own, original in lods_of(scene):

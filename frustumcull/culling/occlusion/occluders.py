@@ -141,7 +141,7 @@ def review(
     """Judge this frame's trials by which survivors are still `visible`. It writes the next frame's
     occluders to `out`, which has room for 3K, from front to back. Returns how many there are."""
     occludees, box, order, triangles, few, scores = borrowed(survivors)
-    # For each survivor, these are how many it helped to hide, and the last of those. Each hidden
+    # For each survivor, these are how many it helped to hide, and the last of those. Each occluded
     # one credits the last occluder of every tile under it.
     credits, credited = out[len(order) :], out[2 * len(order) :]
     for k in range(len(order)):

@@ -97,7 +97,8 @@ class DrawState(NamedTuple):
     # The most that rounding moves a vertex at w = 1, in pixels and in depth.
     pixel_error: float
     depth_error: float
-    facing: float  # 1 if front faces wind anticlockwise in the picture, and otherwise −1
+    # 1 if front faces wind anticlockwise in the picture, −1 if clockwise, and 0 if that is unknown.
+    facing: float
     width: float
     height: float
     reach: float

@@ -80,8 +80,8 @@ class CasterCulling:
     """Chooses the casters for one camera.
 
     `sphere` and `tree` test each cascade's frustum. The stronger modes also drop what shades
-    nothing in the camera's or, with occlusion, nothing visible. The maps are drawn before the
-    picture is, so it is the CPU's rasteriser that says what is hidden, in every such mode.
+    nothing in the camera's frustum or, with occlusion, nothing visible. The maps are drawn before
+    the picture, so it is the CPU's rasteriser that says what is occluded, in every such mode.
 
     That takes the CPU several milliseconds. So a mode that has no use of its own for the rasteriser
     keeps whole objects by their spheres, unless that draws more than `triangles_worth_a_mask`.

@@ -86,10 +86,10 @@ class ShadowExtent:
     def _measure(self, changed: I32) -> None:
         scene, geometry = self._scene, self._scene.cull_data.geometry
         meshes = geometry.mesh_boxes, geometry.mesh_triangles
-        stale = np.zeros(self._bounds.shape[1], np.bool_)
+        done = np.zeros(self._bounds.shape[1], np.bool_)
         shown = scene.shown
         _measure_blocks(
-            scene.contents.objects, *meshes, shown, self._apart, changed, stale, self._bounds
+            scene.contents.objects, *meshes, shown, self._apart, changed, done, self._bounds
         )
 
     def _combine(self) -> None:
@@ -175,7 +175,8 @@ def _measure_blocks(
     done: Mask,
     bounds: F64,
 ) -> None:
-    """Measure the blocks of the `changed` numbers. Those `apart` are left out of the focus."""
+    """Measure the blocks of the `changed` numbers. Those `apart` are left out of the focus.
+    `done` starts as False for each block, and marks those that have been measured."""
     mesh_ids, m, centers, radii = objects
     for number in changed:
         block = number // _BLOCK

@@ -2,7 +2,7 @@
 
 J. Bittner, O. Mattausch, A. Silvennoinen and M. Wimmer, "Shadow Caster Culling for Efficient Shadow
 Mapping", 2011. The receiver mask is a depth pyramid for the light's view, which holds the farthest
-depth of the visible receivers. A caster that is hidden behind it shades none of them.
+depth of the visible receivers. A caster that lies behind it shades none of them.
 
 The receivers here are all of the space in front of the camera's depth. That holds blended surfaces
 too, and every fragment, wherever a rasteriser's rounding has put it along its pixel's ray.
@@ -59,11 +59,11 @@ def used_rectangle(mask: Pyramid) -> Rectangle:
 
 @kernel
 def _splat(beams: Beams, start: float, end: float, texels: U32) -> None:
-    starts, steps, wide, widening, lengths = beams
+    starts, steps, spread, widening, lengths = beams
     size, last = 1 << _SHIFT, len(texels) - 1.0
     for k in range(len(lengths)):
         near, far = start, min(end, lengths[k])
-        height, rise = starts[k, 3] + wide[3], steps[k, 3] + widening[3]
+        height, rise = starts[k, 3] + spread[3], steps[k, 3] + widening[3]
         if rise < 0:
             far = min(far, -height / rise)
         elif rise > 0:
@@ -72,17 +72,17 @@ def _splat(beams: Beams, start: float, end: float, texels: U32) -> None:
             continue
         # Pieces about as long as they are wide fit their boxes well enough.
         travel = (far - near) * max(abs(steps[k, 0]), abs(steps[k, 1]))
-        width = 2 * (wide[0] + far * widening[0]) + size
+        width = 2 * (spread[0] + far * widening[0]) + size
         pieces = int(min(travel / width + 1, _MOST_PIECES))
         for piece in range(pieces):
             length = (far - near) / pieces
             middle = near + (piece + 0.5) * length
             outer = middle + length / 2
             x, y = starts[k, 0] + middle * steps[k, 0], starts[k, 1] + middle * steps[k, 1]
-            across = abs(steps[k, 0]) * length / 2 + wide[0] + outer * widening[0]
-            upward = abs(steps[k, 1]) * length / 2 + wide[1] + outer * widening[1]
+            across = abs(steps[k, 0]) * length / 2 + spread[0] + outer * widening[0]
+            upward = abs(steps[k, 1]) * length / 2 + spread[1] + outer * widening[1]
             depth = starts[k, 2] + middle * steps[k, 2]
-            depth += abs(steps[k, 2]) * length / 2 + wide[2] + outer * widening[2]
+            depth += abs(steps[k, 2]) * length / 2 + spread[2] + outer * widening[2]
             stored = np.uint32(math.ceil(min(max(depth * FARTHEST, 1.0), FARTHEST)))
             left, right = max((x - across) / size, 0.0), min((x + across) / size, last)
             bottom, top = max((y - upward) / size, 0.0), min((y + upward) / size, last)

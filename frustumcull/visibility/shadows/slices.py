@@ -103,7 +103,7 @@ def slice_sphere(view: View, shape: FrustumShape, start: float, end: float) -> t
 
 
 def dot(a: Sequence[float], b: Sequence[float]) -> float:
-    """At this size, NumPy takes longer to start than plain floats take to finish."""
+    """In plain floats, because NumPy's call overhead is larger than the arithmetic."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
