@@ -28,6 +28,9 @@ _LEAST_CENTRAL = 0.12
 # A single roofless room has no such walls, so it needs furniture: this many separate obstacles in
 # the middle of the plan, each taller than this many eye heights.
 _LEAST_FURNITURE, _FURNITURE_HEIGHT = 4, 0.3
+# In cubic eye heights, a room of about 5 m by 5 m. A hollow cube has 13. If a scene encloses less
+# than this and declares a tiny size too, it is taken for a box.
+_SMALL_ROOM = 16.0
 # A village has at least this many houses. Obstacles are counted on a grid with this many squares a
 # side, which is coarse enough to join the parts of each.
 _LEAST_HOUSES, _SQUARES = 6, 96
@@ -80,7 +83,7 @@ def read_layout(
 
     def has_interior() -> bool:
         if scale.indoors or tiny:
-            return scale.indoors
+            return scale.indoors and not (tiny and scale.volume < _SMALL_ROOM * scale.eye**3)
         furniture = middle & (field.tops > scale.ground + _FURNITURE_HEIGHT * scale.eye)
         divided = bool(middle[walls].mean() >= _LEAST_CENTRAL)
         return divided or _count_islands(plan, furniture) >= _LEAST_FURNITURE

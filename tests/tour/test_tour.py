@@ -135,6 +135,14 @@ def test_a_tiny_declared_size_outweighs_weak_evidence_only(roof, walked):
     assert (scene.eye_height is not None) == walked
 
 
+@pytest.mark.parametrize(("unit", "walked"), [(0.01, False), (1, True)])
+def test_an_inside_out_cube_is_a_room_unless_its_declared_size_is_tiny(unit, walked):
+    [box] = cube().parts
+    scene = alone(fc.Mesh(fc.Part(3 * box.positions, box.triangles[:, ::-1])))
+    scene.presentation.unit = unit
+    assert (scene.eye_height is not None) == walked
+
+
 @pytest.mark.parametrize("height", [0.4, 1.2])
 def test_a_given_eye_height_is_kept(height):
     scene = flat().scene(scale=100)
