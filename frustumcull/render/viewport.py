@@ -26,6 +26,7 @@ from frustumcull.render.pixels import IdBuffer, Pixels
 from frustumcull.render.resources.gpu_scene import GpuScene
 from frustumcull.render.resources.materials import Paint
 from frustumcull.render.shadow_pass import ShadowPass
+from frustumcull.scene.changes import NEVER, Change
 from frustumcull.scene.detail import check_detail
 from frustumcull.scene.material import Sky
 from frustumcull.scene.scene import Scene
@@ -47,7 +48,7 @@ class Viewport(ResourceOwner):
         self.fault: str | None = None
         self._software = gpu_scene.driver.software
         self.outline, self.shadows, self.detail = False, False, check_detail(detail)
-        self._only = no_ranges()
+        self._only, self._only_revision = no_ranges(), NEVER
         self._visibility = Visibility.for_renderer(gpu_scene.scene)
         with self.building():
             self.canvas = self.own(Canvas(gpu_scene.ctx))
@@ -149,12 +150,13 @@ class Viewport(ResourceOwner):
         return frame
 
     def draw_only(self, ranges: I32, camera: Camera | View, size: Size | None = None) -> Frame:
-        """Draw just those ranges, with no culling. Given the same again, it skips
-        batching."""
-        start = time.perf_counter()
+        """Draw just those ranges, with no culling. Given the same again, it skips batching."""
+        start, changes = time.perf_counter(), self.scene.contents.changes
         view = self._view(camera, size)
-        if not np.array_equal(ranges, self._only):
-            self._only = self._checked(ranges).copy()
+        # Adding or removing objects can make the same ranges invalid.
+        stale = changes.happened(Change.MESHES, self._only_revision)
+        if stale or not np.array_equal(ranges, self._only):
+            self._only, self._only_revision = self._checked(ranges).copy(), changes.revision
         only = self._only
         with self._forward.drawing(view, self.canvas, self.scene.sky):
             self._forward.draw_cached(only)

@@ -269,9 +269,12 @@ def test_ranges_of_a_removed_object_are_refused(renderer_of):
     scene = arrange(("a", cube(), (0, 0, -5), 1))
     ranges = scene.draw_ranges([0], within=fc.Frustum([(0, 0, -1, -5.1)]))
     assert ranges[:, fc.Range.COUNT].sum() == 10
+    fresh, drew_them = renderer_of(scene), renderer_of(scene)
+    drew_them.draw_only(ranges, CAMERA, SIZE)
     scene.remove([0])
-    with pytest.raises(fc.InputError, match="removed"):
-        renderer_of(scene).draw_only(ranges, CAMERA, SIZE)
+    for renderer in (fresh, drew_them):
+        with pytest.raises(fc.InputError, match="removed"):
+            renderer.draw_only(ranges, CAMERA, SIZE)
 
 
 def test_the_limit_counts_only_meshes_in_use(monkeypatch):
