@@ -132,6 +132,10 @@ def test_no_walk_is_sought_for_info_or_for_a_camera_that_is_given(run, panes, mo
         assert run(f"render {file} {camera} --size 64x36 -o a.png").status == 0
 
 
+def test_info_gives_the_length_of_a_built_in_scenes_tour(run):
+    assert run("info trio --json").json["tour_seconds"] == 24
+
+
 def test_a_tour_that_cannot_be_had_is_refused(refused, panes):
     assert "walk or orbit" in refused("render trio -o a.png --tour fly")
     assert "leave out --tour" in refused("render trio -o a.png --tour walk --path a.json")
