@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import frustumcull as fc
 from frustumcull.measure.bench import LIMIT, Benchmark
 
+from ..ui.text import counted
 from .bottleneck import bounds, too_light
 from .figures import percent, short_count, three_figures, times_as
 
@@ -42,7 +43,7 @@ def _share(result: Benchmark, mode: str) -> float:
 
 def _wrong(result: Benchmark) -> str:
     return " ".join(
-        f"Mode {mode} drew {count:,} wrong pixel{'s' * (count > 1)} in the frames that were "
+        f"Mode {mode} drew {counted(count, 'wrong pixel')} in the frames that were "
         "checked, so it gets no speed-up; verify names what it lost."
         for mode, count in result.wrong_pixels.items()
         if count

@@ -16,11 +16,11 @@ class Picture(Enum):
     """What the main view shows."""
 
     SHADED = "shaded"
-    VERDICTS = "verdict colours"
+    VERDICTS = "verdicts"
     CLUSTERS = "clusters"
     LEVELS = "levels"
     OVERDRAW = "overdraw"
-    PYRAMID = "depth pyramid"
+    PYRAMID = "pyramid"
 
 
 class Guide(Enum):

@@ -114,7 +114,6 @@ class Frame:
     def counts(self) -> Counts:
         """Exact. In `gpu` mode this waits for the GPU."""
         tally = np.bincount(self.decisions.verdicts.outcomes, minlength=len(Outcome)).tolist()
-        self._hidden = len(self.decisions.membership.hidden)
         triangles = triangles_in(self.decisions.ranges)
         return self._counts(Tally(tally[INSIDE], tally[PARTIAL], tally[OCCLUDED], triangles))
 

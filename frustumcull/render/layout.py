@@ -145,7 +145,7 @@ INSTANCES_PER_ROW = 1024
 # The texels in a row of the texture of poses. A power of two makes finding one a shift and a mask.
 POSE_ROW = 4096
 
-# Level 0 of the pyramid of `gpu` mode covers 2**shift pixels each way.
+# A texel of the first mip of `gpu` mode's pyramid covers 2**shift pixels each way.
 COMPUTE_SHIFT = 1
 GROUP_SIZE = 64
 TILE_SIZE = 16
@@ -189,8 +189,9 @@ _STRUCTS = {
     "GpuCullParameters": CULL_PARAMETERS,
     "Cluster": CLUSTER,
     "Occludee": OCCLUDEE,
+    "Command": COMMAND,
+    "Counters": TALLY,
 }
-_STRUCTS |= {"Command": COMMAND, "Counters": TALLY}
 _CONSTANTS: dict[str, float | str] = {
     "AT_OWNER": OWNER,
     "INSTANCE_TEXELS": INSTANCE_TEXELS,

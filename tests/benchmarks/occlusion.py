@@ -46,9 +46,8 @@ def measure(name, scene, ctx, loop, end=None):
                 scene.set_time(start + frame / 30)
                 camera = scene.view(scene.camera_at(start + frame / 30), SIZE).camera
                 sampled = fc.View(camera, SIZE, multisampled=True)
-                slower += [milliseconds(lambda v: multisampled.cull(v).drawn, sampled)][
-                    : frame >= 0
-                ]
+                spent = milliseconds(lambda v: multisampled.cull(v).drawn, sampled)
+                slower += [spent][: frame >= 0]
             decisions, drawn = visibility.cull(view), renderer.settle(view)
             shown = drawn.pixels.contributors()
             if not np.isin(shown, decisions.drawn).all():

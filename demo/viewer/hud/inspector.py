@@ -16,7 +16,7 @@ from .layout import MARGIN, PANEL_WIDTH, HudLayout
 from .tooltips import TOOLTIPS, tooltip
 from .widgets import (
     SMALL,
-    buttons,
+    Switches,
     fitted,
     flush_right,
     fold,
@@ -25,6 +25,7 @@ from .widgets import (
     note,
     panel,
     swatch,
+    switch_row,
     wrapped,
     write,
 )
@@ -106,13 +107,12 @@ def _verdict(gui: Gui, report: ObjectReport, piece: SurfaceReport | None) -> Non
 
 
 def _visiting(state: ViewerState) -> None:
-    switches = {
+    switches: Switches = {
         "fly to  F2": (False, actions.fly_to),
         "orbit  F3": (state.orbiting, actions.switch_orbit),
         "isolate  F4": (state.isolated, actions.switch_isolation),
     }
-    if chosen := buttons(switches, [name for name, (on, _) in switches.items() if on]):
-        switches[chosen][1](state)
+    switch_row(state, switches)
 
 
 def _facts(scene: fc.Scene, report: ObjectReport) -> list[tuple[str, str]]:

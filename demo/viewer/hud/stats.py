@@ -10,6 +10,7 @@ from frustumcull.measure.triangles import TriangleCounts
 from ...ui import palette
 from ...ui.gui import Gui
 from ...ui.palette import packed
+from ...ui.text import counted
 from ..state import ViewerState
 from .history import History, Times
 from .layout import MARGIN, PANEL_WIDTH, HudLayout
@@ -42,7 +43,7 @@ def show_stats(
             _totals(counts, triangles_first=triangles is not None)
             if not brief:
                 _breakdown(frame, reading)
-            calls = f"{counts.draw_calls:,} draw call{'s' * (counts.draw_calls != 1)}"
+            calls = counted(counts.draw_calls, "draw call")
             write(f"{calls} · cull {milliseconds(cull_ms)}", palette.MUTED)
             if times:
                 flush_right(milliseconds(times.frame_ms), palette.ACCENT, _RIGHT)

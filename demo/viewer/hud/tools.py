@@ -15,20 +15,16 @@ from .costs import CostTable
 from .layout import MARGIN, PANEL_WIDTH, HudLayout
 from .search import SearchBox
 from .tooltips import TOOLTIPS, tooltip
-from .widgets import SMALL, buttons, choice, fold, font, measure, panel, write
+from .widgets import SMALL, Switches, buttons, choice, fold, font, measure, panel, switch_row, write
 
 _LABEL_WIDTH = 58
 # In pixels. Beyond this, shapes are plainly wrong.
 _COARSEST = 8
 _SLIDER = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
 _DEFAULT_CLIPS = "the default"
-_PICTURE_NAMES = {Picture.VERDICTS: "verdicts", Picture.PYRAMID: "pyramid"}
 # The three kinds of culling, each with the mode that stands for it, and their buttons' widths.
 _KINDS = {"no culling": "off", "frustum": "tree", "frustum + occlusion": "occlusion"}
 _KIND_WIDTHS = (0.27, 0.23, 0.5)
-
-# For each button, whether it is lit, and what it does.
-_Switches = dict[str, tuple[bool, Callable[[ViewerState], None]]]
 
 
 class Tools:
@@ -66,12 +62,12 @@ class Tools:
         lit = [name for name, mode in _KINDS.items() if _kind_of(mode) == _kind_of(state.mode)]
         if chosen := buttons(_KINDS, lit, _KIND_WIDTHS):
             actions.set_mode(state, _KINDS[chosen])
-        switches: _Switches = {
+        switches: Switches = {
             "freeze": (state.frozen is not None, actions.switch_freeze),
             "tour": (state.touring, partial(actions.switch_tour, scene=self._scene)),
             "shadows": (state.shadows, _flipping("shadows")),
         }
-        _switches(state, switches)
+        switch_row(state, switches)
 
     def _modes(self, state: ViewerState) -> None:
         reasons = {mode: f"This needs {missing}." for mode, missing in state.unavailable.items()}
@@ -80,17 +76,15 @@ class Tools:
         text = "within %.1f px" if state.detail else "exact"
         if (pixels := _slider("detail", state.detail, 0, _COARSEST, text)) is not None:
             actions.set_detail(state, self._scene, round(pixels, 1))
-        switches: _Switches = {
+        switches: Switches = {
             "live check": (state.checking, _flipping("checking")),
             "time all modes": (state.comparing is not None, _asking(Request.COMPARE)),
         }
-        _switches(state, switches)
+        switch_row(state, switches)
 
     def _internals(self, state: ViewerState) -> None:
-        pictures = {_PICTURE_NAMES.get(picture, picture.value): picture for picture in Picture}
-        lit = [name for name, picture in pictures.items() if picture is state.picture]
-        if chosen := buttons(pictures, lit):
-            actions.switch_picture(state, pictures[chosen])
+        if chosen := buttons([each.value for each in Picture], [state.picture.value]):
+            actions.switch_picture(state, Picture(chosen))
         if chosen := buttons([each.value for each in Guide], [each.value for each in state.guides]):
             actions.switch_guide(state, Guide(chosen))
         if Guide.HIERARCHY in state.guides:
@@ -113,12 +107,12 @@ class Tools:
             actions.set_lens(state, near=min(near, camera.far / 1.05))
         if far := _ratio("far", camera.far, scene.lens.near, highest, "far" in camera.fitted):
             actions.set_far(state, scene, max(far, camera.near * 1.05))
-        switches: _Switches = {
+        switches: Switches = {
             "ortho": (camera.ortho_height is not None, actions.switch_projection),
             "record": (state.recorded_seconds is not None, _asking(Request.RECORD)),
             "copy": (False, _asking(Request.COPY_CAMERA)),
         }
-        _switches(state, switches)
+        switch_row(state, switches)
         if scene.viewpoints and _combo("go to", f"one of {len(scene.viewpoints)} in the file"):
             for number, name in enumerate(scene.viewpoints):
                 if choice(number, name, name == state.viewpoint):
@@ -141,12 +135,6 @@ def _kind_of(mode: str) -> tuple[bool, bool]:
 def _faults(state: ViewerState) -> None:
     if chosen := buttons(fc.FAULTS, [state.fault], 2, color=palette.BAD):
         actions.set_fault(state, None if chosen == state.fault else chosen)
-
-
-def _switches(state: ViewerState, switches: _Switches) -> None:
-    lit = [name for name, (on, _) in switches.items() if on]
-    if chosen := buttons(switches, lit, len(switches)):
-        switches[chosen][1](state)
 
 
 def _asking(request: Request) -> Callable[[ViewerState], None]:

@@ -1,6 +1,6 @@
 """Small pieces that the panels share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from slimgui import imgui
@@ -9,8 +9,11 @@ from ...ui import palette
 from ...ui.gui import Gui, plain
 from ...ui.palette import Color, packed, rgba
 from ...ui.theme import FONT_SIZE
+from ..state import ViewerState
 from .tooltips import TOOLTIPS, tooltip
 
+# For each button, whether it is lit, and what it does.
+Switches = dict[str, tuple[bool, Callable[[ViewerState], None]]]
 SMALL = 13.5
 # No more than this many characters of a name can fit in a panel.
 _LONGEST = 120
@@ -183,6 +186,12 @@ def buttons(
         tooltip(disabled.get(name) or TOOLTIPS[name])
     imgui.pop_style_var()
     return pressed
+
+
+def switch_row(state: ViewerState, switches: Switches) -> None:
+    lit = [name for name, (on, _) in switches.items() if on]
+    if chosen := buttons(switches, lit, len(switches)):
+        switches[chosen][1](state)
 
 
 def fold(name: str) -> bool:

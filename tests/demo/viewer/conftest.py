@@ -88,6 +88,10 @@ class OffscreenViewer(fc.ResourceOwner):
     def state(self):
         return self.viewer.state
 
+    @property
+    def observer(self):
+        return self.viewer._opened.overlay.observer
+
     def run(self, frames=1, seconds=0.1):
         for _ in range(frames):
             self.viewer.draw(self.framebuffer, seconds)

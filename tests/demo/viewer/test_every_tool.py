@@ -120,7 +120,7 @@ def test_every_tool_sees_the_scene_as_it_is_now(edited, renderer_of, culling_mod
     assert user.viewer.diagnostics.report.name == "dancer"
     added = [put(scene, "new", (x, -3, -10)) for x in (-2, 0, 2)]
     user.press("o")
-    observer = user.viewer._opened.overlay.observer
+    observer = user.observer
     assert set(added) <= set(observer.proxies.objects) <= set(np.flatnonzero(scene.shown))
     x, y = observer.view.project([(4, 1, -10)])[0] / observer.view.size
     assert observer.pick(x, y).object == at["dancer"]

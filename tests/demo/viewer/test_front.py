@@ -122,5 +122,5 @@ def test_long_names_keep_both_ends(open_viewer, yard):
 def test_the_observer_fades_a_ground_that_is_far_wider_than_the_level(open_viewer, boxes):
     places = [(0, -2, 0), *((x, 0, -9) for x in range(-6, 7, 2))]
     user = open_viewer(boxes(places, [(900, 0.1, 900), *[(1, 1, 1)] * 7]))
-    proxies = user.viewer._opened.overlay.observer.proxies
+    proxies = user.observer.proxies
     assert proxies.objects[proxies.floors].tolist() == [0]

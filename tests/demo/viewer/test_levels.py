@@ -19,10 +19,6 @@ OUTWARD = np.array([0, 0.8, 0.6])
 WALL, CRATE = 0, 1
 
 
-def observer_of(user):
-    return user.viewer._opened.overlay.observer
-
-
 @pytest.mark.parametrize(
     ("unit", "cells", "form"), [(0.01, 16, SHAPE), (100, 16, SHAPE), (1, 100, COARSE)]
 )
@@ -32,7 +28,7 @@ def test_the_observer_sees_the_floor_through_the_storey_above(
     monkeypatch.setattr(observing, "FULL", observing.FULL._replace(triangles=2048))
     user = open_viewer(house(unit, cells))
     user.press("o")
-    picture, observer = user.bare_picture(), observer_of(user)
+    picture, observer = user.bare_picture(), user.observer
     assert 1.6 * unit < observer.room.cut < 2.9 * unit and observer.room.reach < 20 * unit
     assert observer.proxies.forms.tolist() == [form]
     x, y = observer.view.project([(0.5 * unit, 0, -5 * unit)])[0].astype(int)
@@ -42,11 +38,11 @@ def test_the_observer_sees_the_floor_through_the_storey_above(
 def test_a_pick_in_the_observer_explains_a_culled_cluster(open_viewer, house):
     user = open_viewer(house(cells=64))
     user.press("o", "u", "i")
-    user.click_on((0.1, 0, -10.2), observer_of(user).view)
+    user.click_on((0.1, 0, -10.2), user.observer.view)
     surface = user.viewer.diagnostics.report.surface
     assert (surface.material, surface.outcome) == ("tiles", fc.Outcome.OCCLUDED)
     assert surface.sentence.endswith("hidden behind the rest of house.")
-    user.click_on((-7, 0, -2), observer_of(user).view)
+    user.click_on((-7, 0, -2), user.observer.view)
     surface = user.viewer.diagnostics.report.surface
     assert (surface.outcome, surface.plane) == (fc.Outcome.OUTSIDE, "left")
 
@@ -148,7 +144,7 @@ def test_a_pick_in_the_observer_waits_for_the_rays_while_frames_go_on(open_viewe
     user = open_viewer(yard)
     user.press("o", "u")
     warming = user.start_compiling()
-    user.click_on(yard.centers[WALL], observer_of(user).view)
+    user.click_on(yard.centers[WALL], user.observer.view)
     waiting = user.state.picked
     warming.rays_done = True
     user.run()

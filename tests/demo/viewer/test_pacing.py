@@ -22,19 +22,15 @@ def counted(monkeypatch):
     return counts
 
 
-def observer_of(user):
-    return user.viewer._opened.overlay.observer
-
-
 @pytest.mark.parametrize(("rate", "layouts", "pictures"), [(60, 10, 10), (120, 10, 10), (8, 8, 2)])
 def test_refreshes_in_a_second(open_viewer, yard, counted, rate, layouts, pictures):
     user = open_viewer(yard, camera=None)
     user.run(12, 1 / rate)
     counted.clear()
-    views = [observer_of(user).view]
+    views = [user.observer.view]
     for _ in range(rate):
         user.run(1, 1 / rate)
-        views.append(observer_of(user).view)
+        views.append(user.observer.view)
     assert (len(counted), len(set(views)) - 1) == (layouts, pictures)
 
 
@@ -60,11 +56,11 @@ def test_a_change_shows_in_the_next_frame(open_viewer, yard, counted):
     user.run(8, STEP)
     user.state.mode = "off"
     user.run(1, STEP)
-    assert counted[-1].drawn == len(yard) and observer_of(user).proxies.drawn.all()
-    eye = observer_of(user).view.eye
+    assert counted[-1].drawn == len(yard) and user.observer.proxies.drawn.all()
+    eye = user.observer.view.eye
     user.state.orbit = replace(user.state.orbit, bearing=90)
     user.run(1, STEP)
-    assert np.linalg.norm(observer_of(user).view.eye - eye) > 1
+    assert np.linalg.norm(user.observer.view.eye - eye) > 1
 
 
 def test_dragging_the_view_does_not_lay_the_hud_out(open_viewer, yard, counted):
@@ -85,8 +81,8 @@ def test_objects_can_come_and_go_during_a_redraw(open_viewer, yard, frames):
     user.run(frames, STEP)
     yard.remove([1])
     user.run(1, STEP)
-    assert 1 not in observer_of(user).proxies.objects
+    assert 1 not in user.observer.proxies.objects
     mesh = fc.Mesh(fc.Part(np.eye(3), [(0, 1, 2)]))
     [added] = yard.add(mesh, fc.transforms([(0, 0, -5)]), vectors="column")
     user.run(1, STEP)
-    assert added in observer_of(user).proxies.objects
+    assert added in user.observer.proxies.objects

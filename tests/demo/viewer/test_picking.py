@@ -93,7 +93,7 @@ def test_the_observer_picks_the_near_face_of_a_mirrored_object(open_viewer, boxe
     for mirror in (1, -1):
         user = open_viewer(boxes([(0, 0, -10)], [(4 * mirror, 4, 4)]))
         user.press("o")
-        observer = user.viewer._opened.overlay.observer
+        observer = user.observer
         place = observer.view.project([(0, 0, -10)])[0] / observer.view.size
         distances.append(observer.pick(*place).distance)
     assert abs(distances[1] / distances[0] - 1) < 1e-6

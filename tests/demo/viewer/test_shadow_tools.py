@@ -23,7 +23,7 @@ def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(
     assert app.viewer.frame.counts.casters == 2
     app.press("o")
     app.press("f8")
-    observer = app.viewer._opened.overlay.observer
+    observer = app.observer
     assert observer.proxies.objects[observer.proxies.marks == SHADOW_ONLY].tolist() == [1]
     assert "cascade 0" in [label.text for label in observer.labels]
     app.press("f7")
@@ -36,7 +36,7 @@ def test_a_key_brings_shadows_and_the_observer_marks_what_only_casts(
 def test_casters_that_no_mask_chose_keep_their_verdicts(hardware_settings, open_viewer, scene):
     app = open_viewer(scene, camera=scene.lens)
     app.press("f", "f7", "o")
-    proxies = app.viewer._opened.overlay.observer.proxies
+    proxies = app.observer.proxies
     assert 1 in app.viewer.frame.casters.drawn
     assert proxies.marks[proxies.objects == 1].tolist() == [fc.Outcome.OUTSIDE]
 
