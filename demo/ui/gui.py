@@ -118,7 +118,7 @@ class Gui(fc.ResourceOwner):
         """
         io = self.io
         imgui.set_current_context(self._context)
-        # Dragging the view is the usual way to look around, and no widget can answer to it.
+        # Dragging the view is the usual way to look around, and no widget responds to it.
         if not isinstance(event, Motion) or io.want_capture_mouse or not any(io.mouse_down):
             # Each event but a motion may need a frame of its own.
             self._frames_awake += not isinstance(event, Motion)

@@ -24,8 +24,8 @@ class DriverProfile:
     read_back_shift: int = 2
     # Reading the depth again costs about as much as drawing this many triangles.
     triangles_worth_a_read: int = 2_000_000
-    # Finding what the camera sees, to cull shadow casters by, costs about as much as drawing this
-    # many of their triangles. `occlusion` and `gpu` ask, and at 0 it is always done.
+    # The receiver mask, which culls shadow casters by what the camera sees, costs about as much as
+    # drawing this many of their triangles. `occlusion` and `gpu` skip it for fewer.
     casters_worth_a_mask: int = 2_000_000
     # A software rasteriser fills pixels while later triangles are still being set up, if it is
     # flushed after about this many. Much more often, and it runs out of queued work.

@@ -100,7 +100,7 @@ class CullData:
         self.states = list(self._state_numbers)
         self._any_declared_clear = any(state.declared_clear for state in self.states)
         self.parts += parts
-        self.alpha_table: AlphaTable | None = None  # See `materials.alpha_table`.
+        self.alpha_table: AlphaTable | None = None  # `visibility.exact.materials` builds it.
         starts = np.cumsum([0, *(len(part.triangles) for part in parts)])
         opening = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
         submesh_meshes, states = keys[opening].T.copy()
@@ -179,8 +179,8 @@ class CullData:
             if (detail := self.detail) is None:
                 copies, sides = self.copies[self.submesh_meshes], self.submesh_sides(declared=False)
                 meshes = self.geometry, list(self.parts), self.part_meshes, self.vertex_sources
-                # Blended triangles are sorted one by one, a mask's holes would move, and a pose
-                # would stretch a LOD's error.
+                # Only opaque, rigid submeshes are simplified. Blended triangles are sorted one by
+                # one, a mask's holes would move, and a pose would stretch a LOD's error.
                 originals = Originals(*meshes, copies, sides > 0)
                 detail = self._detail = Detail(originals, self._detail, progress)
                 _spread_boxes(detail.geometry, self.posed_meshes.nonzero()[0])

@@ -14,8 +14,8 @@ from frustumcull.scene.triangles import by_pose
 
 # Farther than any camera is from any object.
 _BEYOND = 1e40
-# A box says too little about the near plane once it comes within this share of its own depth of
-# the eye, and then its triangles must be asked.
+# Once a box's distance from the eye is under this fraction of its own depth, it would give too near
+# a plane, so its triangles are measured instead.
 _TOO_NEAR = 0.02
 
 

@@ -38,8 +38,8 @@ class Membership(NamedTuple):
 
 
 class ObjectTable:
-    """The arrays are replaced as they grow, and a removed object's row stays as
-    it was until the number is used again.
+    """The arrays are replaced as they grow, and a removed object's row stays as it was until the
+    number is used again.
 
     `count` leaves out removed objects. `added` has the revision that brought each object.
     `tints` are the square roots of the objects' colours, as bytes. Edits are recorded in `changes`.

@@ -77,8 +77,8 @@ class Annotations:
             linear(palette.ACCENT, 0.045 if self._indoors else 0.022),
         )
         if ground is not None:
-            cut = shapes.ground_section(corners, ground)
-            self._stroke(shapes.rim(cut), linear(palette.ACCENT), 2, hidden=0.6)
+            section = shapes.ground_section(corners, ground)
+            self._stroke(shapes.rim(section), linear(palette.ACCENT), 2, hidden=0.6)
         edges = shapes.frustum_edges(filled)
         if depth < camera.far:
             debug.lines(shapes.frustum_edges(corners), linear(_EDGE, 0.12), self._weight)

@@ -28,7 +28,7 @@ SHADOW_ONLY = 4
 _WEIGHTS = np.array([1.0, 4.0, 4.0, 1.6, 3.0])
 # A floor is no thicker than this share of its radius.
 _FLAT = 0.05
-# A radius, as a share of the way across the scene.
+# An object sprawls if its radius is over this fraction of the scene's diagonal.
 _SPRAWL = 0.1
 
 

@@ -17,7 +17,7 @@ _LEAST_REACH, _MOST_REACH = 6.0, 16.0
 # Each picture moves this share of the way to what was measured. A roof comes back more slowly than
 # it goes, so that it does not flap in a row of arches.
 _EASING, _ROOF_EASING = 0.28, 0.06
-# As shares of the reach: a move that is worth new rays, and one that is a cut.
+# As fractions of the reach: a move that is worth casting new rays for, and one that is a jump.
 _STEP, _JUMP = 0.04, 0.3
 # With so few objects, a ray tries them all sooner than it walks the hierarchy.
 _FEW_OBJECTS = 2000
@@ -50,7 +50,7 @@ class RoomTracker:
             self._measured, self._measured_from = self._measure(camera, outward), pose
         now = self._measured
         if now and before and not jumped:
-            # A cut that the eye has climbed past would hide the floor under it.
+            # A cutaway plane that the eye has climbed past would hide the floor under it.
             opened = now.cut - camera.eye[1] > now.reach / 2
             shares = _EASING, _EASING, _ROOF_EASING if opened else 2 * _EASING
             reach, floor, cut = (np.add(before, np.subtract(now, before) * shares)).tolist()

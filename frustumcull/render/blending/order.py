@@ -173,7 +173,8 @@ def _corners(positions: F32, triangles: I32, triangle: int, to_eye: F64) -> Corn
 
 @inlined
 def _rectangle(corners: Corners, perspective: bool) -> tuple[float, float, float, float]:
-    """The bounds in clip space of a triangle's part in front of the eye: all of it, or nothing."""
+    """A triangle's bounding rectangle in clip space. It is infinite if the triangle crosses the
+    plane of the eye, and empty if it is behind."""
     a, b, c = corners
     p, q, r = (-1 / a[2], -1 / b[2], -1 / c[2]) if perspective else (1.0, 1.0, 1.0)
     if perspective and max(a[2], b[2], c[2]) >= 0:
