@@ -1,5 +1,7 @@
 """COLLADA."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from loaders.writers import DAE_SHAPE, collada
@@ -145,3 +147,22 @@ def test_instances_that_loop_or_multiply_without_end_are_refused(write, refused)
 
     refused(write("a.dae", chain(DAE_SHAPE)), "nodes is past the limit")
     refused(write("a.dae", chain('<instance_node url="#n0"/>')), "cycle")
+
+
+def test_a_url_may_be_percent_encoded(write):
+    text = collada(NODE).replace('id="shape"', 'id="my shape"').replace("#shape", "#my%20shape")
+    assert fc.load(write("a.dae", text)).triangle_count == 1
+
+
+def test_many_sources_in_one_array_take_no_memory_each(write):
+    array = f'<float_array id="all">{"0 0 0 1 0 0 0 1 0 " * 10_000}</float_array>'
+    piece = """<source id="s{0}"><technique_common><accessor source="#all" count="3" offset="{0}"
+    stride="3"/></technique_common></source>
+    <triangles><input semantic="POSITION" source="#s{0}"/><p>0 1 2</p></triangles>"""
+    pieces = "".join(piece.format(9 * n) for n in range(100))
+    path = write("a.dae", collada(NODE, libraries=array, mesh=pieces))
+    fc.load(write("warm.dae", collada(NODE)))
+    tracemalloc.start()
+    count, (_, peak) = fc.load(path).triangle_count, tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert count == 101 and peak < 20e6

@@ -297,3 +297,8 @@ def test_cycles_nesting_and_inflation_are_limited(write, refused):
     refused(
         write("a.fbx", whole.replace(b"d\x09\0\0\0", b"d\0\0\0\x70")), "inflated arrays is past"
     )
+
+
+def test_an_array_in_a_text_file_may_hold_a_comment(write):
+    text = fbx([fbx_model(2, "a")], PLACED, binary=False).replace(b"0,1,-3", b"0,1, ; last\n-3")
+    assert fc.load(write("a.fbx", text)).triangle_count == 1

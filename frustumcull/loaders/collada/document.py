@@ -1,6 +1,8 @@
 """A COLLADA file's elements, and the references and the numbers in them."""
 
 import re
+from itertools import product
+from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -35,7 +37,9 @@ class Document:
     def find(self, reference: str | None, *tags: str) -> Element | None:
         """The element of one of those tags that an id, or a URL within this file, names."""
         name = (reference or "").strip().removeprefix("#")
-        return next((self._ids[tag, name] for tag in tags if (tag, name) in self._ids), None)
+        # A URL should be percent-encoded, but many exporters write the id as it is.
+        keys = product(tags, (name, unquote(name)) if "%" in name else (name,))
+        return next((self._ids[key] for key in keys if key in self._ids), None)
 
     def instanced(self, instance: Element, *tags: str) -> Element | None:
         """What an instance's `url` names. Anything else is named in the warning."""

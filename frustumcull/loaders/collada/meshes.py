@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from frustumcull.arrays import F64, I64, runs
 from frustumcull.errors import InputError
@@ -92,7 +93,11 @@ class Meshes:
         if stride <= columns[-1]:
             return np.empty((0, width))
         count = max((len(values) - offset - int(columns[-1]) - 1) // stride + 1, 0)
-        return np.asarray(values[offset + stride * np.arange(count)[:, None] + columns])
+        if not count:
+            return np.empty((0, width))
+        # Many sources may each take a part of one array, so this is a view of it where it can be.
+        rows = sliding_window_view(values[offset:], columns[-1] + 1)[::stride]
+        return rows if columns[-1] < width else rows[: whole(accessor, "count", count), columns]
 
 
 def _attribute(values: F64, column: F64) -> Attribute:

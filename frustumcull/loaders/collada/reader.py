@@ -1,6 +1,7 @@
 """From a COLLADA document's visual scene to ours."""
 
 import math
+from collections.abc import Callable, Iterator
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, NamedTuple
@@ -70,14 +71,15 @@ def _fill(document: Document, contents: FileRecord) -> None:
         worlds[node] = outer @ matrix_of(node)
         placed += [(node, number, worlds[node])] if meshes[node] >= 0 else []
         waiting += [(each, number, worlds[node]) for each in reversed(children[node])]
-    by_joint = cache(lambda node: _placed_by_joint(document, node, shapes[node][0].skin, worlds))
+    joints = cache(lambda root: _joints(root, worlds))
+    by_joint = cache(lambda node: _placed_by_joint(document, node, shapes[node][0].skin, joints))
     for node, number, world in placed:
         skinned = None if shapes[node][0].skin is NOTHING else by_joint(node)
         contents.place(number, meshes[node], world if skinned is None else skinned)
 
 
 def _placed_by_joint(
-    document: Document, node: Element, skin: Element, worlds: dict[Element, F64]
+    document: Document, node: Element, skin: Element, joints: Callable[[Element], dict[str, F64]]
 ) -> F64 | None:
     """A skin's joints place it, and not its node. It is drawn rigidly, with its first joint."""
     names, inverses = (
@@ -89,11 +91,16 @@ def _placed_by_joint(
     )
     first = (names.findtext("Name_array") or names.findtext("IDREF_array") or "").split()[:1]
     inverse = numbers(child(inverses, "float_array"))[:16]
-    for root in node.iter("skeleton") if len(inverse) == 16 else ():
-        for joint in child(document.find(root.text, "node"), ".").iter("node"):
-            if joint in worlds and first in ([joint.get("sid")], [joint.get("id")]):
-                return worlds[joint] @ inverse.reshape(4, 4)
+    for root in node.iterfind("*/skeleton") if first and len(inverse) == 16 else ():
+        if first[0] in (found := joints(child(document.find(root.text, "node"), "."))):
+            return found[first[0]] @ inverse.reshape(4, 4)
     return None
+
+
+def _joints(root: Element, worlds: dict[Element, F64]) -> dict[str, F64]:
+    """The world matrices of a skeleton's nodes, by both their sids and their ids."""
+    placed = [joint for joint in root.iter("node") if joint in worlds]
+    return {joint.get(key, ""): worlds[joint] for joint in placed[::-1] for key in ("sid", "id")}
 
 
 def _hierarchy(document: Document, scene: Element) -> dict[Element, list[Element]]:
@@ -161,11 +168,7 @@ def _meshes(document: Document, shapes: dict[Element, tuple[_Shape, ...]]) -> di
         Meshes(document).primitives,
     )
     uses = {
-        key: [
-            (each, *_bound(document, shape, each))
-            for shape in key
-            for each in primitives(shape.geometry)
-        ]
+        key: [use for shape in key for use in _bound(document, shape, primitives(shape.geometry))]
         for key in dict.fromkeys(shapes.values())
     }
     stored = sum(len(each.corners) for listed in uses.values() for each, *_ in listed)
@@ -186,13 +189,15 @@ def _meshes(document: Document, shapes: dict[Element, tuple[_Shape, ...]]) -> di
 
 
 def _bound(
-    document: Document, shape: _Shape, primitive: Primitive
-) -> tuple[Element | None, dict[str, str], Element]:
-    """A primitive's material, the names of its sets of uvs, and its skin."""
-    for symbol, material, uv_sets in shape.bindings:
-        if symbol == primitive.symbol or not primitive.symbol:
-            return material, dict(uv_sets), shape.skin
-    return document.find(primitive.symbol, "material"), {}, shape.skin
+    document: Document, shape: _Shape, primitives: list[Primitive]
+) -> Iterator[tuple[Primitive, Element | None, dict[str, str], Element]]:
+    """Each primitive with its material, the names of its sets of uvs, and its skin. One that has
+    no symbol takes the first binding."""
+    bound = {symbol: (material, dict(sets)) for symbol, material, sets in reversed(shape.bindings)}
+    for primitive in primitives:
+        symbol = primitive.symbol or (shape.bindings[0][0] if bound else "")
+        material, uv_sets = bound.get(symbol) or (document.find(symbol, "material"), {})
+        yield primitive, material, uv_sets, shape.skin
 
 
 def _part(

@@ -23,6 +23,8 @@ _OPACITY_MAPS = (
 _TEXTURES = (b"Texture", b"LayeredTexture")
 # The `alphaMode` of 3ds Max's glTF material that makes its alpha a mask.
 _MASK = 2
+# An image is looked for through this many nodes of a shading graph, which may also be a cycle.
+_DEEPEST_GRAPH = 16
 
 
 def embedded_images(document: Document) -> dict[str, bytes]:
@@ -84,16 +86,16 @@ def _opacity(own: Properties) -> float:
 
 def _map(document: Document, texture: Element, contents: FileRecord) -> Map | None:
     """A layered texture or a colour correction stands for the first image that goes into it."""
-    seen = set()
-    while not (file := _file_of(texture)) and texture not in seen:
-        seen.add(texture)
+    for _ in range(_DEEPEST_GRAPH):
+        if file := _file_of(texture):
+            break
         below = [each for each, _ in texture.inputs if each.kind in (*_TEXTURES, b"Video")]
         if len(below) > 1:
             contents.leave_out("upper layers of textures", texture.name)
-        if below and below[0].kind == b"Video":
-            file = _file_of(below[0])
+        if not below or below[0].kind == b"Video":
+            file = _file_of(below[0]) if below else ""
             break
-        texture = below[0] if below else texture
+        texture = below[0]
     if not file:
         contents.leave_out("procedural textures", texture.name)
         return None

@@ -1,6 +1,7 @@
 """An FBX geometry: polygons, and layers of attributes that are mapped to them in several ways."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -57,6 +58,11 @@ class Geometry:
     def triangle_count(self) -> int:
         return len(self._corners)
 
+    @cached_property
+    def _polygons(self) -> I64:
+        """The polygon of each corner."""
+        return np.arange(len(self._sizes)).repeat(self._sizes)
+
     def parts(self, looks: Sequence[Look]) -> list[PartRecord]:
         """`looks` are a node's materials, which the polygons refer to by number."""
         groups, corners = [(looks[0] if looks else Look(), self._corners)], self._corners
@@ -91,7 +97,7 @@ class Geometry:
             if mapping.startswith((b"ByVert", b"ByControlPoint")):
                 rows = self._vertices[corners]
             elif mapping == b"ByPolygon":
-                rows = np.arange(len(self._sizes)).repeat(self._sizes)[corners]
+                rows = self._polygons[corners]
             else:
                 rows = corners if mapping == b"ByPolygonVertex" else np.zeros_like(corners)
             # Exporters write −1, or too few values, for corners that have none.

@@ -37,6 +37,7 @@ _TOKEN = re.compile(
     rb';[^\r\n]*+|(\w++):|"([^"]*+)"?|\*(\d{1,18}+)\s*+\{\s*+(?:a:)?([^}]*+\}?)|([{}])|([^\s,{}";]++)'
 )
 _NAME, _STRING, _COUNT, _ARRAY, _BRACE, _BARE = range(1, 7)
+_COMMENT = re.compile(rb";[^\r\n]*")
 _TEXT_VERSION = re.compile(rb"FBXVersion:\s*(\d{1,9})")
 _ESCAPES = {b"&quot;": b'"', b"&cr;": b"\r", b"&lf;": b"\n"}
 CUT_SHORT = "it is cut short"
@@ -218,7 +219,8 @@ def _bare_value(word: bytes) -> int | float | bytes:
 
 
 def _text_array(name: bytes, token: re.Match[bytes]) -> NDArray[Any]:
-    values = listed_numbers(token[_ARRAY][:-1].replace(b",", b" "), name.decode())
+    text = token[_ARRAY][:-1].replace(b",", b" ")
+    values = listed_numbers(_COMMENT.sub(b"", text) if b";" in text else text, name.decode())
     if len(values) != int(token[_COUNT]):
         raise InputError(f"{name.decode()} has {len(values):,} numbers, not {int(token[_COUNT]):,}")
     return values
