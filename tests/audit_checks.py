@@ -4,7 +4,6 @@ import numpy as np
 
 import frustumcull as fc
 from frustumcull.measure.audit.engine import Engine, depth_size
-from frustumcull.measure.audit.splits import piece_boxes
 
 
 def random_cameras(scene, count, seed, steepest=90):
@@ -19,7 +18,7 @@ def random_cameras(scene, count, seed, steepest=90):
 
 def costs_of(scene, cameras, size=(1280, 720)):
     """(K, 2): the triangles and the draw calls of each camera's view."""
-    engine = Engine(scene, piece_boxes([], len(scene.meshes)))
+    engine = Engine(scene)
     each = np.array([(mesh.triangle_count, len(mesh.parts)) for mesh in scene.meshes])
     drawn = (engine.cull(scene.view(camera, depth_size(size))).drawn for camera in cameras)
     return np.array([each[scene.mesh_ids[objects]].sum(axis=0) for objects in drawn])

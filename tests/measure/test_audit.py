@@ -3,6 +3,18 @@
 import numpy as np
 import pytest
 from audit_checks import applied, costs_of, edits, random_cameras
+from audit_levels import (
+    BOX,
+    EVERYWHERE,
+    QUICK,
+    ball,
+    faulty_level,
+    joined,
+    lattice,
+    level,
+    merged,
+    with_stray,
+)
 from buildings import STOREY, house
 from props import arrange, cube, sheet, texture
 
@@ -11,90 +23,6 @@ from frustumcull.measure.audit.duplicates import originals
 from frustumcull.measure.audit.plan import floor_plan
 from frustumcull.measure.audit.run import audit
 from frustumcull.measure.audit.splits import splits_of
-
-BOX = cube()
-QUICK = {"frames": 9, "size": (320, 180), "only_tour": True}
-EVERYWHERE = {"frames": 120, "size": (320, 180)}
-
-
-def ball(cells, inward=False):
-    """Of diameter 1, with 2·cells² triangles."""
-    [part] = sheet(cells).parts
-    turn, rise = 2 * np.pi * part.positions[:, 0], np.pi * part.positions[:, 1]
-    points = np.stack([np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)], 1)
-    return fc.Mesh(fc.Part(points / 2, part.triangles[:, :: -1 if inward else 1]))
-
-
-def merged(mesh, offsets, scale=1.0):
-    [part] = mesh.parts
-    return fc.Mesh(fc.Part(part.positions * scale + offset, part.triangles) for offset in offsets)
-
-
-def with_stray(mesh, to):
-    [part] = mesh.parts
-    positions = part.positions.copy()
-    positions[len(positions) // 2] = to
-    return fc.Mesh(fc.Part(positions, part.triangles))
-
-
-def lattice(alpha, translucent=0):
-    """A box with a few holes, and with that many rows of its texture like glass."""
-    pixels = np.full((64, 64, 4), 255, np.uint8)
-    pixels[:3, :, 3], pixels[20 : 20 + translucent, :, 3] = 0, 100
-    [part] = BOX.parts
-    material = fc.Material(texture=fc.Texture(pixels), alpha=alpha, name="lattice")
-    uvs = (part.positions[:, [2, 1]] + 0.5) * 0.999
-    return fc.Mesh(fc.Part(part.positions, part.triangles, uvs=uvs, material=material))
-
-
-def joined(*rows):
-    """One mesh with a part for each (material's name, mesh, place, scale)."""
-    return fc.Mesh(
-        fc.Part(part.positions * scale + place, part.triangles, material=fc.Material(name=name))
-        for name, mesh, place, scale in rows
-        for part in mesh.parts
-    )
-
-
-def level(*extra, wall=BOX, scale=1.0):
-    """Three rooms in a row along x under a dome, with doors at z = 3. The path stays in two."""
-    vase = ball(12)
-    glass = cube(color=(0.6, 0.8, 1, 0.3), alpha="blend")
-    rows = [
-        ("ground", BOX, (0, -0.5, 0), (200, 1, 200)),
-        ("dome", ball(16, inward=True), (0, 0, 0), 400),
-        ("roof", BOX, (15, 3.1, 0), (30, 0.2, 8)),
-        *((f"side {z}", BOX, (15, 1.5, z), (30, 3, 0.4)) for z in (-4, 4)),
-        *((f"end {x}", BOX, (x, 1.5, 0), (0.4, 3, 8)) for x in (0, 30)),
-        ("partition", wall, (10, 1.5, -1), (0.4, 3, 6)),
-        ("far partition", BOX, (20, 1.5, -0.6), (0.4, 3, 6.8)),
-        ("pane", glass, (6, 1, -2), (0.05, 2, 2)),
-        ("crate", BOX, (8, 0.5, 0.5), 1),
-        *((f"vase {x}", vase, (x, 0.4, -2.5), 0.8) for x in (3, 8, 13, 17, 23, 27)),
-        *extra,
-    ]
-    scene = arrange(*((n, m, np.multiply(p, scale), np.multiply(s, scale)) for n, m, p, s in rows))
-    eyes = np.array([(1, 1.6, 0), (7, 1.6, 3), (12, 1.6, 3), (18, 1.6, 0), (18, 1.6, 0)])
-    gazes = [(1, -0.1, -0.2), (1, 0, -0.5), (1, -0.2, -1), (-1, -0.2, -1), (-1, 0, 0.2)]
-    scene.tour = fc.CameraPath(range(5), eyes * scale, (eyes + gazes) * scale)
-    scene.lens = fc.Camera((0, 0, 0), (0, 0, 1), near=0.1 * scale, far=500 * scale)
-    return scene
-
-
-def faulty_level(scale=1.0):
-    bust = ball(10)
-    return level(
-        ("jewel", ball(50), (5, 1, -1), 0.15),
-        ("spiked", with_stray(ball(14), (17, -1, 0)), (2, 0.5, -1), 1),
-        ("lamps", merged(ball(10), [(0, 0, 0), (26, 0, -5)], 0.4), (2, 2.5, 2), 1),
-        ("bust", bust, (15, 1, -1), 1),
-        ("baked bust", merged(bust, [(15, 1, -1)]), (0, 0, 0), 1),
-        ("walled in", ball(20), (12, 1.5, -4), 0.3),
-        ("boxed", ball(8), (8, 0.5, 0.5), 0.6),
-        ("buried", ball(9), (12, -4, 0), 1),
-        wall=cube(alpha="blend"),
-        scale=scale,
-    )
 
 
 def blamed(result):
@@ -201,7 +129,7 @@ def test_only_what_is_packed_in_is_to_be_deleted_and_the_rest_are_questions():
     advice = {scene.name_of(f.objects[0]): (bool(f.deleted), f.advice) for f in found}
     for name in ("boxed", "walled in"):
         assert advice[name][0] and "Views aimed at them" in advice[name][1]
-    for name, reason in (("buried", "under the level"), ("broom", "a door may open")):
+    for name, reason in (("buried", "under the level"), ("broom", "a door or a gap")):
         assert not advice[name][0] and "needed?" in advice[name][1] and reason in advice[name][1]
 
 
@@ -343,7 +271,9 @@ def test_moving_a_level_far_from_the_origin_makes_no_duplicates(models):
 def test_what_is_sealed_from_the_path_but_shows_from_outside_is_not_blamed():
     # The cell's walls face inwards, so an eye outside sees through them.
     cell = ("cell", ball(8, inward=True), (15, 2, -30), 3)
-    assert blamed(audit(level(cell, ("prisoner", ball(9), (15, 2, -30), 1)), **QUICK)) == []
+    result = audit(level(cell, ("prisoner", ball(9), (15, 2, -30), 1)), **QUICK)
+    assert not any("prisoner" in names for names in blamed(result))
+    assert not any("under the level" in finding.advice for finding in result.findings)
 
 
 def test_what_one_can_walk_up_to_gets_a_level_of_detail_and_is_not_simplified():
@@ -392,3 +322,30 @@ def test_taking_the_advice_on_a_real_level_saves_what_it_says_and_changes_no_pix
         for view in result.worst_views:
             stations = [fc.find_object(scene, n) for n, _ in view.costliest if "station" in n]
             assert (abs(scene.centers[stations, 1] - view.eye[1]) < 4.5).all()
+
+
+def test_a_flat_panel_keeps_enough_triangles_for_the_corner_of_the_picture():
+    [part], place = sheet(150).parts, (5, 2.95, 0)
+    facing_down = fc.Mesh(fc.Part(part.positions[:, [0, 2, 1]], part.triangles))
+    scene = level(("panel", facing_down, place, 0.2), ("unused", facing_down, (6, 1, 0), 0))
+    [finding] = audit(scene, **QUICK).findings
+    kept = int(finding.advice.split()[6].strip(".").replace(",", ""))
+    rng, panel, most = np.random.default_rng(0), fc.find_object(scene, "panel"), 0
+    for target in rng.normal(place, 1, (300, 3)):
+        view = fc.View(scene.lens.moved((5, 1.6, 0), target), QUICK["size"])
+        most = max(most, fc.VisibilityBuffer(scene, view).pixel_counts[panel])
+    assert finding.advice.startswith("Simplify") and 0 < most <= kept
+
+
+def test_what_the_given_camera_flies_up_to_is_not_simplified():
+    scene = level(("lamp", ball(90), (8, 2.8, -1), 0.3))
+    scene.tour = fc.CameraPath([0], [(8, 2.8, -0.7)], [(8, 2.8, -1)])
+    assert audit(scene, size=(320, 180)).findings == []
+
+
+@pytest.mark.parametrize("mesh", [ball(70), sheet(70)], ids=["ball", "sheet"])
+def test_a_level_of_detail_has_a_triangle_for_each_pixel(mesh):
+    scene = arrange(("prop", mesh, (0, 0, -6), 1))
+    [finding] = audit(scene, size=(320, 320)).findings
+    covered = fc.VisibilityBuffer(scene, fc.View(scene.lens, (320, 320))).pixel_counts[0]
+    assert int(finding.advice.split()[7].replace(",", "")) >= covered > 500

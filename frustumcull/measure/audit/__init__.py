@@ -1,5 +1,5 @@
 """The audit: what a level costs from everywhere that one can stand, and what to change.
 
 Start with `run.audit`. `viewpoints` chooses the cameras, `engine` models the game's culler, `costs`
-adds up what it draws, and `findings` turns that into advice. Only `plan` needs OpenGL.
+adds up what it draws, and `rules` turns that into advice. Only `plan` needs OpenGL.
 """

@@ -6,22 +6,33 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from frustumcull.camera.camera import Camera
 from frustumcull.errors import InputError, LoadError
 from frustumcull.limits import MAX_PATH_BYTES, check_limit
+from frustumcull.measure.audit.engine import Engine, depth_size
 from frustumcull.measure.audit.result import FORMAT_VERSION, Audit, MeshCost
 from frustumcull.measure.audit.worst import WorstView
 
 # A cost may grow by this fraction of the baseline's.
 TOLERATED_GROWTH = 0.05
+# The worst views that two searches find in much the same level differ by less than this fraction.
+_SEARCH_NOISE = 0.15
 _NAMED = 3
 # Each cost's name in words, and its name in a worst view and in the JSON.
 _COSTS = {"triangles": "triangles_drawn", "draw calls": "draw_calls"}
 
 
-class Baseline(NamedTuple):
-    """`worst` and `mean` are by the costs' names in the JSON."""
+class _View(NamedTuple):
+    camera: Camera
+    moment: float
 
+
+class Baseline(NamedTuple):
+    """`views` are the worst ones. The three costs are by their names in the JSON."""
+
+    views: list[_View]
     worst: dict[str, float]
+    surveyed_worst: dict[str, float]
     mean: dict[str, float]
     meshes: dict[str, MeshCost]
 
@@ -73,8 +84,11 @@ def _from_document(document: Any, scene_name: str, options: dict[str, Any]) -> B
         if (then := document["options"].get(name)) != (now := options.get(name)):
             then, now = (f"no {name}" if v is None else f"{name} {v!s:.80}" for v in (then, now))
             raise InputError(f"the baseline was made with {then}, but this audit has {now}")
+    views = document["worst_views"]
     return Baseline(
-        {key: max(_figure(v[key]) for v in document["worst_views"]) for key in _COSTS.values()},
+        [_View(Camera(v["eye"], v["target"]), _figure(v["moment"], -math.inf)) for v in views],
+        {key: max(_figure(v[key]) for v in views) for key in _COSTS.values()},
+        {key: _figure(document["surveyed_worst"][key]) for key in _COSTS.values()},
         {key: _figure(document[key]) for key in _COSTS.values()},
         {
             name: MeshCost._make(_figure(mesh[field]) for field in MeshCost._fields)
@@ -83,8 +97,8 @@ def _from_document(document: Any, scene_name: str, options: dict[str, Any]) -> B
     )
 
 
-def _figure(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 <= float(value) < math.inf:
+def _figure(value: Any, least: float = 0) -> float:
+    if type(value) not in (int, float) or not (math.isfinite(value) and value >= least):
         raise ValueError(value)
     return float(value)
 
@@ -95,24 +109,47 @@ def failures(
     """One for each kind of cost that is over its budget in the worst view, or has grown."""
     for (what, key), budget in zip(_COSTS.items(), (max_triangles, max_draw_calls), strict=True):
         view = max(result.worst_views, key=lambda view: getattr(view, key))
-        worst, mean = getattr(view, key), result.mean(key.removesuffix("_drawn"))
-        problems = []
+        worst, problems = getattr(view, key), []
         if budget is not None and worst > budget:
             problems.append(f"The worst view has {worst:,} {what}, over the budget of {budget:,}.")
-        pairs = (
-            [("worst", worst, baseline.worst), ("mean", mean, baseline.mean)] if baseline else []
-        )
-        for which, now, then in pairs:
-            if now > then[key] * (1 + TOLERATED_GROWTH):
-                growth = f" by {now / then[key] - 1:.1%}" if then[key] else ""
-                problems.append(
-                    f"The {which} view's {what} have grown{growth} since the baseline, from "
-                    f"{_count(then[key])} to {_count(now)}."
-                )
+        for which, now, then in _grown(result, baseline, key, worst) if baseline else ():
+            growth = f" by {now / then - 1:.1%}" if then else ""
+            problems.append(
+                f"The {which} view's {what} have grown{growth} since the baseline, from "
+                f"{_count(then)} to {_count(now)}."
+            )
         if problems:
             causes = view.costliest if what == "triangles" else view.most_draw_calls
             changes = _changes(result.meshes, baseline.meshes, what) if baseline else []
             yield Failure(" ".join(problems), view, causes, changes)
+
+
+def _grown(
+    result: Audit, baseline: Baseline, key: str, worst: int
+) -> Iterator[tuple[str, float, float]]:
+    """The worst and the mean cost, now and in the baseline, if each has grown by too much.
+
+    After any edit, the search for the worst view may reach a peak that it missed before. So a small
+    growth must also show in views that both audits have: the survey, or the baseline's worst.
+    """
+    cost, then, most = key.removesuffix("_drawn"), baseline.worst[key], 1 + TOLERATED_GROWTH
+    if worst > most * then and (
+        worst > (1 + _SEARCH_NOISE) * then
+        or result.surveyed_worst(cost) > most * baseline.surveyed_worst[key]
+        or any(_cost_at(result, view, key) > most * then for view in baseline.views)
+    ):
+        yield "worst", worst, then
+    if (mean := result.mean(cost)) > most * baseline.mean[key]:
+        yield "mean", mean, baseline.mean[key]
+
+
+def _cost_at(result: Audit, view: _View, key: str) -> int:
+    scene, engine = result.scene, Engine(result.scene)
+    scene.set_time(view.moment)
+    camera = scene.lens.moved(view.camera.eye, view.camera.target)
+    meshes = scene.mesh_ids[engine.cull(scene.view(camera, depth_size(result.size))).drawn]
+    each = engine.draw_calls if key == "draw_calls" else scene.contents.meshes.triangles
+    return int(each[meshes].sum())
 
 
 def _changes(now: dict[str, MeshCost], then: dict[str, MeshCost], what: str) -> list[str]:

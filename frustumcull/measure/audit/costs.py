@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -69,9 +70,16 @@ class Costs:
 
     @property
     def moving(self) -> Mask:
-        """For each object number, whether the scene's animation may move or bend it."""
-        moving = self.scene.posed(np.arange(len(self.scene.mesh_ids), dtype=np.int32)).copy()
-        moving[self.scene.changed_since(self._revision)] = True
+        """For each object number, whether the scene's animation may move or bend it.
+
+        That goes for every clip, since a game plays others than the default one. An `animation`
+        function may move anything, at a moment that no view sampled.
+        """
+        scene = self.scene
+        moving = scene.posed(np.arange(len(scene.mesh_ids), dtype=np.int32))
+        moving = moving | (scene.animation is not None)
+        for playback in scene.contents.player.playbacks:
+            moving[playback.objects[replace(playback, chosen=playback.rig.clips).moving]] = True
         return moving
 
     def view_of(self, camera: Camera) -> View:

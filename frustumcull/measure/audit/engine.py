@@ -36,6 +36,9 @@ class PieceBoxes(NamedTuple):
     boxes: F64
 
 
+_NO_PIECES = PieceBoxes(np.zeros(1, np.int64), np.empty((0, 6)))
+
+
 class Culled(NamedTuple):
     """What the engine does in one view."""
 
@@ -59,7 +62,7 @@ def depth_size(size: Size) -> Size:
 class Engine:
     """Any number of threads may cull at once, while the scene does not change."""
 
-    def __init__(self, scene: Scene, pieces: PieceBoxes) -> None:
+    def __init__(self, scene: Scene, pieces: PieceBoxes = _NO_PIECES) -> None:
         self._scene, self._pieces = scene, pieces
         self._blending = Derived[Blending](scene.contents.changes, Change.MESHES)
         self._parts = Derived[I64](scene.contents.changes, Change.MESHES)

@@ -98,3 +98,8 @@ def shortlist(found: list[Finding]) -> list[Finding]:
             group[_MOST_OF_A_KIND - 1 :] = [combined]
     listed = (finding for group in groups.values() for finding in group)
     return sorted(listed, key=lambda each: -each.net_saving)
+
+
+def figure(value: float) -> str:
+    """A length or a coordinate, as advice gives it."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

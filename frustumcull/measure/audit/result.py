@@ -56,6 +56,10 @@ class Audit:
         """The mean of one of `Measured`'s figures."""
         return float(np.mean([getattr(view, cost) for view in self.views[: self.surveyed]]))
 
+    def surveyed_worst(self, cost: str) -> int:
+        """The most of one of `Measured`'s figures, before the search for worse views."""
+        return int(max(getattr(view, cost) for view in self.views[: self.surveyed]))
+
     @property
     def merged(self) -> bool:
         """Whether the objects are too large for a culler of whole ones to do much."""
@@ -88,6 +92,10 @@ class Audit:
             "triangles_drawn": self.mean("triangles"),
             "draw_calls": self.mean("draw_calls"),
             "triangles_in_clusters": self.mean("in_clusters"),
+            "surveyed_worst": {
+                "triangles_drawn": self.surveyed_worst("triangles"),
+                "draw_calls": self.surveyed_worst("draw_calls"),
+            },
             "worst_views": [view._asdict() for view in self.worst_views],
             "findings": [finding.to_json(scene) for finding in self.findings],
             "off_path": {

@@ -9,7 +9,8 @@ from frustumcull.arrays import whole_number
 from frustumcull.camera.view import Size, check_size
 from frustumcull.measure.audit.costs import Costs
 from frustumcull.measure.audit.result import Audit, mesh_costs
-from frustumcull.measure.audit.rules import Rules
+from frustumcull.measure.audit.rules import apply_rules
+from frustumcull.measure.audit.suspects import Suspects
 from frustumcull.measure.audit.viewpoints import FEWEST_VIEWS, MOST_VIEWS, Viewpoints
 from frustumcull.measure.audit.worst import search, worst_views
 from frustumcull.measure.drawable import check_drawable
@@ -47,7 +48,8 @@ def audit(
         _default_count(costs, viewpoints) if frames is None else whole_number(frames, "frames", 1)
     )
     searching = 0 if viewpoints.kind == "path" else int(_SEARCHING * count)
-    searching *= searching >= _FEWEST_SEARCHING
+    if searching < _FEWEST_SEARCHING:
+        searching = 0
 
     def done(views: int) -> None:
         progress(views, count + count // 10)  # The rules take about the last tenth.
@@ -56,9 +58,9 @@ def audit(
     search(costs, viewpoints, searching, done)
     worst = worst_views(costs)
     scene.set_time(scene.tour.start)
-    rules = Rules(costs)
-    findings = rules.findings()
-    unseen = np.flatnonzero(rules.unblamed & ~costs.seen)
+    suspects = Suspects(costs)
+    findings = apply_rules(suspects)
+    unseen = np.flatnonzero(suspects.unblamed & ~costs.seen)
     progress(count, count)
     return Audit(
         scene,
@@ -71,7 +73,7 @@ def audit(
         findings,
         unseen[np.argsort(-costs.triangles[unseen], kind="stable")],
         mesh_costs(costs),
-        rules.eyes,
+        suspects.eyes,
     )
 
 

@@ -18,13 +18,17 @@ from frustumcull.visibility.exact.materials import alpha_table
 # Each round gives this many lines of sight to each item that is still unseen, and to at most this
 # many items, the largest first. Most items drop out in the cheap rounds.
 _ROUNDS = ((4, 100_000), (32, 10_000), (256, 1000), (4096, 100))
-# This fraction of the lines go to eyes outside the scene, this many of its diagonals away.
-_TO_OUTSIDE, _OUTSIDE_DISTANCE = 0.25, 1.0
+# This fraction of the lines go to eyes outside the scene, one of its diagonals away.
+_TO_OUTSIDE = 0.25
 # The others go to the nearest of up to this many eyes that are drawn at random.
 _MOST_DRAWN = 64
-# An item is packed in if this fraction of random rays from it are inside a solid, or end within
-# this fraction of an eye height. Otherwise there may be room for a camera beside it.
-_PACKED, _TIGHT, _PROBES = 0.75, 0.15, 256
+# An item is embedded in a solid if this fraction of this many random rays from it first meet the
+# back of a face. Otherwise it is in a hollow, such as a cupboard, which a game may open.
+_EMBEDDED, _PROBES = 0.75, 256
+# The search for gaps casts this many lines of sight from an item. On the longest few, a point is
+# tested against this many eyes.
+_GAP_LINES, _LONGEST, _GAP_EYES = 1 << 15, 512, 8
+_ANIMATED = "it, or something around it, may be animated"
 
 
 class Sealed(NamedTuple):
@@ -47,15 +51,13 @@ def find_sealed(
         if not (items := items[:most]):
             return
         points = _surface_points(scene, items, lines, rng)
-        ends = _ends(scene, points, eyes, rng, min(lines, _MOST_DRAWN), from_below)
-        rays = Rays.of(points, ends - points, 1.0, alpha_table(scene.cull_data))
-        blockers = cast_at_scene(scene.contents, rays).objects.reshape(-1, lines)
-        items = [items[row] for row in np.flatnonzero(blockers.min(axis=1) >= 0)]
-    lowest_floor = eyes[:, 1].min() - (eye_height or 0)
+        blocked = _blocked(scene, points, eyes, rng, min(lines, _MOST_DRAWN), from_below)
+        items = [items[row] for row in np.flatnonzero(blocked.reshape(-1, lines).all(axis=1))]
+    lowest_floor = eyes[:, 1].min() - eye_height if eye_height else -math.inf
     for item in items:
         if not shows_when_aimed_at(scene, item, eyes):
-            reach = _TIGHT * (eye_height or item.sphere(scene)[1])
-            yield Sealed(item, _doubt(scene, item, reach, lowest_floor, moving, rng))
+            doubt = _doubt(scene, item, lowest_floor, moving, rng)
+            yield Sealed(item, doubt or _leak(scene, item, eyes, moving, rng, from_below))
 
 
 def _surface_points(scene: Scene, items: list[Item], count: int, rng: np.random.Generator) -> F64:
@@ -71,7 +73,8 @@ def _surface_points(scene: Scene, items: list[Item], count: int, rng: np.random.
     owners, triangles = _pick(
         np.concatenate(ranges), firsts.repeat(count) + rng.integers(sizes.repeat(count))
     )
-    weights = rng.dirichlet(np.ones(3), len(owners))
+    # These weights favour edges and corners, which are the likeliest to stick out.
+    weights = rng.dirichlet(np.full(3, 0.4), len(owners))
     corners = world_corners(scene.contents, owners, triangles)
     return np.asarray(np.einsum("nc,ncx->nx", weights, corners))
 
@@ -83,10 +86,11 @@ def _pick(ranges: I32, positions: I64) -> tuple[I32, I64]:
     return ranges[rows, RANGE_OBJECT], ranges[rows, RANGE_FIRST] + positions - starts[rows]
 
 
-def _ends(
+def _blocked(
     scene: Scene, points: F64, eyes: F64, rng: np.random.Generator, draws: int, from_below: bool
-) -> F64:
-    """An eye for each point. Near eyes are likelier, but any may be chosen."""
+) -> Mask:
+    """Whether each point is hidden from one random eye. Near eyes are likelier, and some are
+    outside the scene."""
     ends, wanted = rng.choice(eyes, len(points)), draws ** rng.random(len(points))
     for draw in range(1, draws):
         rows = np.flatnonzero(wanted > draw)
@@ -94,37 +98,59 @@ def _ends(
         old, new = (((each - points[rows]) ** 2).sum(axis=1) for each in (ends[rows], other))
         ends[rows[new < old]] = other[new < old]
     rows = np.arange(0, len(points), round(1 / _TO_OUTSIDE))
-    steps = rng.normal(size=(len(rows), 3))
-    steps *= _OUTSIDE_DISTANCE * math.dist(*scene.focus) / np.linalg.norm(steps, axis=1)[:, None]
+    steps = math.dist(*scene.focus) * _directions(len(rows), rng)
     ends[rows] = points[rows] + steps
     if not from_below:
         ends[rows, 1] = np.maximum(points[rows, 1] + np.abs(steps[:, 1]), eyes[:, 1].min())
-    return ends
+    rays = Rays.of(points, ends - points, 1.0, alpha_table(scene.cull_data))
+    return cast_at_scene(scene.contents, rays).objects >= 0
 
 
 def _doubt(
-    scene: Scene,
-    item: Item,
-    reach: float,
-    lowest_floor: float,
-    moving: Mask,
-    rng: np.random.Generator,
+    scene: Scene, item: Item, lowest_floor: float, moving: Mask, rng: np.random.Generator
 ) -> str | None:
-    """Why a camera might yet come to see an unseen item, if it might."""
-    points, steps = _surface_points(scene, [item], _PROBES, rng), rng.normal(size=(_PROBES, 3))
-    steps /= np.linalg.norm(steps, axis=1)[:, None]
-    rays = cast_at_scene(scene.contents, Rays.of(points + 1e-3 * reach * steps, steps))
+    """Why a camera might yet come to see an unseen item, unless a still solid embeds it."""
+    points, steps = _surface_points(scene, [item], _PROBES, rng), _directions(_PROBES, rng)
+    starts = points + 1e-3 * item.sphere(scene)[1] * steps  # just clear of its own surface
+    rays = cast_at_scene(scene.contents, Rays.of(starts, steps))
     met = rays.objects >= 0
     if moving[item.object] or moving[rays.objects[met]].any():
-        return "it, or something around it, is animated"
+        return _ANIMATED
     a, b, c = world_corners(scene.contents, rays.objects[met], rays.triangles[met]).swapaxes(0, 1)
     from_behind = (np.cross(b - a, c - a) * steps[met]).sum(axis=1) > 0
-    packed = from_behind | (rays.distances[met] < reach)
     # A ray that meets the item itself says nothing about its surroundings.
     parts = scene.cull_data.sources_of(rays.triangles[met])[0]
     own = (rays.objects[met] == item.object) & (item.part is None or parts == item.part)
-    if packed[~own].sum() >= _PACKED * (_PROBES - own.sum()):
+    if from_behind[~own].sum() >= _EMBEDDED * (_PROBES - own.sum()):
         return None
     if points[:, 1].max() < lowest_floor:
         return "it lies under the level, where a camera below would see it"
-    return "there is room around it, so a door may open on it"
+    return "there is space around it, so a door or a gap may open on it"
+
+
+def _leak(
+    scene: Scene, item: Item, eyes: F64, moving: Mask, rng: np.random.Generator, from_below: bool
+) -> str | None:
+    """Why the solid around an item may not hide it from every camera, if it may not.
+
+    A line of sight in a random direction shows the item to a camera anywhere along it. So if an eye
+    can see a point on such a line, that point is in the open, and there is a gap. This finds gaps
+    that line up with none of the `eyes`.
+    """
+    points, steps = _surface_points(scene, [item], _GAP_LINES, rng), _directions(_GAP_LINES, rng)
+    sight = Rays.of(points, steps, math.dist(*scene.focus), alpha_table(scene.cull_data))
+    rays = cast_at_scene(scene.contents, sight)
+    if moving[rays.objects[rays.objects >= 0]].any():
+        return _ANIMATED
+    rows = np.argsort(-rays.distances, kind="stable")[:_LONGEST].repeat(_GAP_EYES)
+    # The points keep clear of the line's end, since a surface does not hide what lies on it.
+    lengths = rays.distances[rows] * rng.uniform(0.1, 0.9, len(rows))
+    along = points[rows] + steps[rows] * lengths[:, None]
+    if _blocked(scene, along, eyes, rng, _MOST_DRAWN, from_below).all():
+        return None
+    return "a camera in just the right place would see it through a gap"
+
+
+def _directions(count: int, rng: np.random.Generator) -> F64:
+    steps = rng.normal(size=(count, 3))
+    return np.asarray(steps / np.linalg.norm(steps, axis=1)[:, None])
