@@ -50,10 +50,15 @@ def floor_plan(result: Audit, plan: FloorPlan) -> bytes:
         halo = [withStroke(linewidth=2.8, foreground="white")]
         if result.viewed_from != "floor":
             ax.plot(x, z, color=_PATH, linewidth=1.3, path_effects=halo)
-        for rank, view in enumerate(result.worst_views, 1):
+        for view in result.worst_views:
             if plan.storey_of(np.array(view.eye[1])) == number:
                 ahead = np.subtract(view.target, view.eye)[::2] * (1, -1)
-                _badge(ax, rank, view.eye[0], view.eye[2], ahead / (np.hypot(*ahead) or 1))
+                # Views from one place share a badge, which would otherwise hide the one below.
+                ranks = (
+                    n for n, other in enumerate(result.worst_views, 1) if other.eye == view.eye
+                )
+                label = ",".join(map(str, ranks))
+                _badge(ax, label, view.eye[0], view.eye[2], ahead / (np.hypot(*ahead) or 1))
         ax.set(xlim=(left, right), ylim=(near, far))
         ax.tick_params(labelsize=8)
         if count > 1:
@@ -82,7 +87,7 @@ def along_path(result: Audit) -> bytes:
     ax.plot(times, drawn, color=_COST, linewidth=1.6)
     for rank, view in enumerate(result.worst_views, 1):
         if view.time is not None:
-            _badge(ax, rank, view.time, view.triangles_drawn)
+            _badge(ax, str(rank), view.time, view.triangles_drawn)
     ax.set(xlabel="seconds along the path", ylabel="triangles drawn")
     ax.set_ylim(0, 1.15 * drawn.max() or 1)
     ax.yaxis.set_major_formatter(FuncFormatter(tick_text))
@@ -91,10 +96,10 @@ def along_path(result: Audit) -> bytes:
     return as_svg(figure)
 
 
-def _badge(ax: Axes, rank: int, x: float, y: float, heading: np.ndarray | None = None) -> None:
+def _badge(ax: Axes, label: str, x: float, y: float, heading: np.ndarray | None = None) -> None:
     """A numbered disc, with an arrow if it has a `heading` on the page."""
     if heading is not None:
         arrow = {"arrowstyle": "<|-", "color": _INK, "shrinkA": 0, "shrinkB": 0, "linewidth": 1.5}
         ax.annotate("", (x, y), tuple(22 * heading), textcoords="offset points", arrowprops=arrow)
     disc = {"boxstyle": "circle,pad=0.25", "facecolor": _INK, "edgecolor": "white"}
-    ax.text(x, y, str(rank), color="white", weight="bold", ha="center", va="center", bbox=disc)
+    ax.text(x, y, label, color="white", weight="bold", ha="center", va="center", bbox=disc)

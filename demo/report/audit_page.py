@@ -89,10 +89,10 @@ def _finding(result: Audit, finding: Finding, picture: Picture) -> str:
     saving = "It costs a mean frame nothing, since it is always culled."
     if triangles or draw_calls:
         share = percent(triangles / result.mean("triangles"))
+        calls = f", with {abs(draw_calls):.2f} draw calls {'more' if draw_calls < 0 else 'fewer'}"
         saving = (
             f"Net saving {short_count(finding.net_saving)}: {counted(triangles, 'triangle')} "
-            f"({share} of a mean frame), with {abs(draw_calls):.2f} draw calls "
-            f"{'more' if draw_calls < 0 else 'fewer'}."
+            f"({share} of a mean frame){calls if draw_calls else ''}."
         )
     names = page.text(audit_words.names(result, finding.items, _NAMED))
     cases = "".join(

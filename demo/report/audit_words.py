@@ -56,8 +56,14 @@ def detail_hint(result: Audit) -> str:
 
 
 def names(result: Audit, items: list[Item], most: int) -> str:
+    """The first few names. Those that repeat get their object's number, to tell them apart."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(item.name(result.scene) for item in items[:most]) + more
+    first = [item.name(result.scene) for item in items[:most]]
+    told_apart = (
+        f"{name} (object {item.object})" if first.count(name) > 1 else name
+        for name, item in zip(first, items, strict=False)
+    )
+    return ", ".join(told_apart) + more
 
 
 def off_path(result: Audit) -> str:

@@ -9,6 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from audit_levels import BOX, QUICK, level
+from frustumcull.demo.report import audit_words
+
+from frustumcull.measure.audit.run import audit
 
 STILL = "--size 64x36 --eye=0,0,0 --target=0,0,-1"
 NAME = "<script>[red]$x$"
@@ -109,3 +113,9 @@ def test_a_walk_needs_no_opengl_repeats_exactly_and_opens_its_worst_view_with_it
     [there] = run("audit", *opener[2:], "--json").json["worst_views"]
     assert worst["time"] is None and there["fov"] == worst["fov"] == 65
     assert there["triangles_drawn"] == worst["triangles_drawn"]
+
+
+def test_objects_of_one_name_are_told_apart():
+    result = audit(level(("crate", BOX, (8, 0.5, 0.5), 1)), **QUICK)
+    named = audit_words.names(result, result.findings[0].items, 3)
+    assert named == "crate (object 10), crate (object 17)"
