@@ -302,3 +302,12 @@ def test_cycles_nesting_and_inflation_are_limited(write, refused):
 def test_an_array_in_a_text_file_may_hold_a_comment(write):
     text = fbx([fbx_model(2, "a")], PLACED, binary=False).replace(b"0,1,-3", b"0,1, ; last\n-3")
     assert fc.load(write("a.fbx", text)).triangle_count == 1
+
+
+def test_a_node_with_two_parents_is_refused(write, refused):
+    models = [fbx_model(2, "a"), fbx_model(3, "left"), fbx_model(4, "right")]
+    links = [(1, 2), (3, 0), (4, 0), (2, 3)]
+    refused(write("a.fbx", fbx(models, [*links, (2, 4)])), "'a' has two parents")
+    # Neither a repeated link nor being another node's target gives a node a second parent.
+    for link in (2, 3), (2, 4, "LookAtProperty"):
+        assert fc.load(write("a.fbx", fbx(models, [*links, link]))).triangle_count == 1

@@ -91,8 +91,12 @@ def _declared_frame(document: Document, contents: FileRecord) -> F64:
 def _nodes(document: Document) -> tuple[list[_Node], F64]:
     """Every model, depth first, and each one's row for `mesh_matrices`."""
     models = list(document.of_kind(b"Model"))
-    children = {child for model in models for child in model.connected(b"Model")}
-    roots = [*document.root.connected(b"Model"), *(m for m in models if m not in children)]
+    parent_of = dict[Element, Element]()
+    for model in models:
+        for child in model.connected(b"Model"):
+            if parent_of.setdefault(child, model) is not model:
+                raise InputError(f"the node {child.name!r:.80} has two parents")
+    roots = [*document.root.connected(b"Model"), *(m for m in models if m not in parent_of)]
     in_hidden_layers = {
         model
         for layer in document.of_kind(b"CollectionExclusive")
