@@ -245,15 +245,6 @@ class View:
         return across, np.broadcast_to(steps[2], across.shape)
 
     @property
-    def ray_steps(self) -> tuple[Triple, Triple, Triple]:
-        """The step of the ray through the middle of the picture, and how it changes from there to
-        the right edge and to the top."""
-        across, upward, ahead = self._unprojection[0]
-        if not self.perspective:
-            return ahead, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
-        return ahead, across, upward
-
-    @property
     def picture_axes(self) -> tuple[Triple, Triple, Triple, Triple]:
         """The start, relative to the eye, and the step of the ray through the picture's middle.
         Then how its step changes towards the right edge and towards the top. In an orthographic

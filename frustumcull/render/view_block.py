@@ -55,7 +55,9 @@ def view_block(view: View, sky: Sky) -> bytes:
 def _block_at_origin(view: View, sky: Sky) -> bytes:
     """The block without the eye. A shadow cascade moves in every frame, but keeps all of this."""
     x, y, (a, b, c, d), w = view.to_clip.tolist()
-    middle, across, upward = view.ray_steps
+    _, middle, across, upward = view.picture_axes
+    if not view.perspective:  # Every ray has the same step.
+        across = upward = (0.0, 0.0, 0.0)
     near, far = abs(view.near), abs(view.far if view.far < math.inf else 1e6 * view.near)
     scale = 1e3 / (math.sqrt(near * far) or max(near, far))
     members = {
